@@ -1,0 +1,20 @@
+"""Agentic episodic control: a language agent that learns a text task from its own experience."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from aec.api import Agent, evaluate
+    from aec.core.errors import AecError, InputError, RunError
+    from aec.memory import EpisodicMemory
+
+__all__ = ["AecError", "Agent", "EpisodicMemory", "InputError", "RunError", "evaluate"]
+
+# Loaded on first use, so that `import aec` costs next to nothing.
+_HOMES = {"Agent": "aec.api", "evaluate": "aec.api", "EpisodicMemory": "aec.memory"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'aec' has no attribute {name!r}")
+    return getattr(import_module(_HOMES.get(name, "aec.core.errors")), name)

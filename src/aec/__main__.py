@@ -1,0 +1,3 @@
+from aec.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The agents that learn without gradients, and their controls."""

@@ -1,0 +1,1 @@
+"""The `aec` command."""

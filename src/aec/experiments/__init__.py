@@ -1,0 +1,1 @@
+"""Sweeps, benchmarks and the experiments behind the documented figures."""

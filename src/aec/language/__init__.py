@@ -1,0 +1,1 @@
+"""Language models, the sentence encoder, and the reading of text into facts."""

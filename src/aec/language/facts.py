@@ -1,0 +1,62 @@
+"""The typed facts that text about a spatial world is read into. All words are in lower case."""
+
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+Side = Literal["forward", "back", "left", "right"]
+
+
+class Thing(Struct, frozen=True, cache_hash=True):
+    """A noun phrase without its article: its head noun, and its other words in sorted order.
+
+    The reader does not say which words are colours and which are states. Experience tells them apart.
+    """
+
+    kind: str
+    traits: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return " ".join((*self.traits, self.kind))
+
+
+class Scene(Struct, frozen=True):
+    """One observation. Offsets are (forward, right) from the agent, negative for back and left."""
+
+    things: dict[tuple[int, int], Thing] = {}
+    walls: frozenset[tuple[int, int]] = frozenset()
+    held: Thing | None = None
+
+
+class Wanted(Struct, frozen=True):
+    """What a mission asks for: the words that the thing must have, and where it lay when the episode began.
+
+    A word that fits anything, such as "item", is not among `words`.
+    """
+
+    words: frozenset[str]
+    side: Side | None = None
+
+
+class Clause(Struct, frozen=True):
+    """One thing to do. `verb` is the mission's own wording; `anchor` is the second object, if there is one."""
+
+    verb: str
+    target: Wanted
+    anchor: Wanted | None = None
+
+
+Mission = tuple[tuple[Clause, ...], ...]
+"""Stages in the order that they must be done. The clauses of one stage may be done in any order."""
+
+
+class Reader(Protocol):
+    """Turns text into facts. What it cannot read it counts and leaves out; if that is most of the text, it raises."""
+
+    def is_spatial(self, text: str) -> bool:
+        """Whether this observation places things by offsets from the agent."""
+
+    def scene(self, text: str) -> Scene: ...
+
+    def mission(self, text: str) -> Mission:
+        """The mission's stages: none if it could not be read."""

@@ -1,0 +1,1 @@
+"""The World-Graph: what an agent knows of its surroundings within one episode."""
