@@ -18,7 +18,9 @@ class Cost(Struct, frozen=True):
     seconds: float = 0.0
 
     def __add__(self, other: "Cost") -> "Cost":
-        return Cost(*(mine + theirs for mine, theirs in zip(structs.astuple(self), structs.astuple(other), strict=True)))
+        return Cost(
+            *(mine + theirs for mine, theirs in zip(structs.astuple(self), structs.astuple(other), strict=True))
+        )
 
 
 class Usage:

@@ -1,0 +1,191 @@
+"""The one loop. Frames, episodes and success mean the same thing here for every agent."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from hashlib import blake2b
+from itertools import count
+from random import Random
+from threading import Event
+
+from msgspec import Struct
+
+from aec.core.contract import Env, TextEnv
+from aec.core.protocols import Episode, Policy, Start
+from aec.core.records import Decision, EpisodeResult, Percept, Recording, Transition
+
+ROUND = 64
+"""Steps that parallel lanes take between writes to memory. Writing only then, in lane order, makes a run repeat."""
+
+
+class Moment(Struct, frozen=True):
+    """A step that is about to be taken. `episode.explain()` and `env` still describe it while an observer runs."""
+
+    env: Env
+    episode: Episode
+    index: int
+    percept: Percept
+    decision: Decision
+
+
+class Observer:
+    """Watches a run from outside the agent. With several lanes, the first two methods run in the lanes' threads."""
+
+    def decided(self, moment: Moment) -> None:
+        """The agent has chosen, and the environment has not yet moved."""
+
+    def stepped(self, transition: Transition) -> None:
+        """The environment has moved, and the agent has seen it."""
+
+    def ended(self, result: EpisodeResult) -> None:
+        """An episode is over and, in training, has been learned from."""
+
+
+def episode_seed(seed: int, index: int, *, learning: bool) -> int:
+    """The reset seed of a run's `index`-th episode. Training's are even and evaluation's odd, so none is shared."""
+    digest = blake2b(f"{seed}/{index}".encode(), digest_size=4).digest()
+    return (int.from_bytes(digest) >> 2 << 1) + (not learning)
+
+
+class Lane:
+    """One environment, playing one episode after another."""
+
+    def __init__(
+        self, policy: Policy, env: TextEnv, *, learning: bool, max_steps: int, observers: Sequence[Observer]
+    ) -> None:
+        self._policy, self._env, self._learning = policy, env, learning
+        self._max_steps, self._observers = max_steps, observers
+
+    def play(self, seed: int, budget: int | None = None) -> Iterator[tuple[Episode, EpisodeResult] | None]:
+        """Yield once a frame: nothing while the episode lasts, and the episode with its result on its last frame."""
+        env, observers = self._env, self._observers
+        percept = env.reset(seed)
+        episode = self._policy.begin(Start(percept, Random(seed), self._learning, env.description))
+        limit = min(self._max_steps, budget or self._max_steps)
+        reward, recalls, fallbacks = 0.0, 0, 0
+        for index in range(limit):
+            decision = episode.act()
+            for observer in observers:
+                observer.decided(Moment(env.env, episode, index, percept, decision))
+            transition = env.step(decision.action, cut_off=index + 1 == limit)
+            episode.observe(transition)
+            for observer in observers:
+                observer.stepped(transition)
+            percept = transition.percept
+            reward += transition.reward
+            recalls += decision.source == "recall"
+            fallbacks += decision.source == "fallback"
+            if transition.done:
+                success, cut = transition.success, not transition.terminated
+                yield episode, EpisodeResult(seed, index + 1, reward, success, cut, recalls, fallbacks)
+                return
+            yield None
+
+    def spend(self, frames: int, seeds: Iterator[int]) -> Iterator[tuple[Episode, EpisodeResult] | None]:
+        """Play for exactly this many frames, cutting off the last episode if need be."""
+        while frames:
+            for ending in self.play(next(seeds), frames):
+                frames -= 1
+                yield ending
+
+
+def train(
+    policy: Policy, envs: Sequence[TextEnv], frames: int, seed: int, max_steps: int, observers: Sequence[Observer] = ()
+) -> list[EpisodeResult]:
+    """Take exactly `frames` steps, shared among `envs`, and learn from every episode."""
+    width, first = len(envs), policy.episodes
+    runs = [
+        Lane(policy, env, learning=True, max_steps=max_steps, observers=observers).spend(
+            share, (episode_seed(seed, index, learning=True) for index in count(first + lane, width))
+        )
+        for lane, (env, share) in enumerate(zip(envs, split(frames, width), strict=True))
+    ]
+    endings: list[list[tuple[Episode, EpisodeResult]]] = [[] for _ in envs]
+    results: list[EpisodeResult] = []
+    stride = ROUND if width > 1 else 1
+
+    def advance(lane: int, stop: Event) -> None:
+        for _ in range(stride):
+            if not stop.is_set() and (ending := next(runs[lane], None)):
+                endings[lane].append(ending)
+
+    def learn() -> None:
+        for waiting in endings:
+            while waiting:
+                episode, result = waiting.pop(0)
+                episode.finish()
+                results.append(result)
+                for observer in observers:
+                    observer.ended(result)
+
+    stop = Event()
+    try:
+        for _ in range(0, max(split(frames, width)), stride):
+            try:
+                _in_lanes(advance, width, stop)
+            finally:
+                learn()
+    finally:
+        policy.flush()
+    return results
+
+
+def evaluate(
+    policy: Policy,
+    envs: Sequence[TextEnv],
+    episodes: int,
+    seed: int,
+    max_steps: int,
+    observers: Sequence[Observer] = (),
+) -> list[EpisodeResult]:
+    """Play `episodes` held-out episodes without learning. The results do not depend on the number of lanes."""
+    results: dict[int, EpisodeResult] = {}
+    indices = iter(range(episodes))
+
+    def work(number: int, stop: Event) -> None:
+        lane = Lane(policy, envs[number], learning=False, max_steps=max_steps, observers=observers)
+        for index in indices:
+            for ending in lane.play(episode_seed(seed, index, learning=False)):
+                if stop.is_set():
+                    return
+                if ending:
+                    results[index] = ending[1]
+                    for observer in observers:
+                        observer.ended(ending[1])
+
+    _in_lanes(work, len(envs), Event())
+    return [results[index] for index in range(episodes)]
+
+
+def replay(policy: Policy, recordings: Sequence[Recording]) -> None:
+    """Learn from episodes that someone else played."""
+    try:
+        for recording in recordings:
+            episode = policy.begin(Start(recording.first, Random(0), learning=True))
+            for transition in recording.transitions:
+                episode.observe(transition)
+            episode.finish()
+    finally:
+        policy.flush()
+
+
+def split(total: int, parts: int) -> list[int]:
+    """Equal shares, with the remainder going to the first ones."""
+    return [total // parts + (part < total % parts) for part in range(parts)]
+
+
+def _in_lanes(work: Callable[[int, Event], None], width: int, stop: Event) -> None:
+    """Run `work` for each lane, and stop them all at the first error or at Ctrl-C."""
+    if width == 1:
+        work(0, stop)
+        return
+    pool = ThreadPoolExecutor(width, thread_name_prefix="aec-lane")
+    try:
+        done, _ = wait([pool.submit(work, lane, stop) for lane in range(width)], return_when=FIRST_EXCEPTION)
+        for future in done:
+            future.result()
+    except BaseException:
+        stop.set()
+        raise
+    finally:
+        # A lane may be stuck on a server that hangs, so a failed run does not wait for it.
+        pool.shutdown(wait=False)
