@@ -1,0 +1,232 @@
+"""The memory's file: its format, its one writer, and its transactions.
+
+At rest it is a single plain SQLite file. A run writes ahead to a log, so that commits are cheap and readers never
+wait, and `flush` folds the log back in.
+"""
+
+import os
+import sqlite3
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from threading import RLock
+
+import msgspec
+
+from aec.core.errors import AecError, InputError, RunError
+
+APPLICATION_ID = int.from_bytes(b"AECM")
+FORMAT_VERSION = 1
+WRITER_WAIT_SECONDS = 5
+BUSY_MILLISECONDS = 60_000
+
+SCHEMA = f"""
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE header (identity TEXT NOT NULL, dim INTEGER, entries INTEGER NOT NULL, episodes INTEGER NOT NULL,
+    frames INTEGER NOT NULL, removals INTEGER NOT NULL);
+CREATE TABLE states (id INTEGER PRIMARY KEY, topic TEXT NOT NULL, key TEXT NOT NULL, vector BLOB NOT NULL,
+    UNIQUE (topic, key));
+CREATE TABLE entries (id INTEGER PRIMARY KEY AUTOINCREMENT, state INTEGER NOT NULL REFERENCES states, action NOT NULL,
+    count INTEGER NOT NULL, returns INTEGER NOT NULL, mean_return REAL NOT NULL, best_return REAL NOT NULL,
+    worst_return REAL NOT NULL, outcomes TEXT NOT NULL, written INTEGER NOT NULL, UNIQUE (state, action));
+CREATE TABLE episodes (id INTEGER PRIMARY KEY, frames INTEGER NOT NULL, success INTEGER NOT NULL,
+    truncated INTEGER NOT NULL, fingerprint TEXT NOT NULL);
+CREATE TABLE steps (id INTEGER PRIMARY KEY, episode INTEGER NOT NULL REFERENCES episodes, key TEXT NOT NULL,
+    action NOT NULL, reward REAL NOT NULL, next_key TEXT NOT NULL, return REAL NOT NULL);
+CREATE TABLE attachments (name TEXT PRIMARY KEY, content BLOB NOT NULL);
+"""
+
+
+class Database:
+    """One connection, which threads may share. Until the first write makes the file, it is an empty one in RAM.
+
+    With `sync`, each commit also survives a power cut. Without it, that holds from the next `flush`.
+    """
+
+    def __init__(self, path: Path | None, identity: str, dim: int | None, *, sync: bool) -> None:
+        self.path, self.lock = path, RLock()
+        self._sync, self._commits = sync, 0
+        self._opened, self._claim = ExitStack(), ExitStack()
+        self._close = weakref.finalize(self, _close, self._claim, self._opened)
+        if path and path.exists():
+            self._connect(_reading_mode(path))
+        else:
+            self._sql = self._opened.enter_context(closing(_connection(":memory:")))
+            self._sql.executescript(SCHEMA)
+            self._sql.execute("INSERT INTO header VALUES (?, ?, 0, 0, 0, 0)", (identity, dim))
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """One consistent view of the file."""
+        with self._transaction("BEGIN") as sql:
+            yield sql
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing. The first write claims the file until `flush`."""
+        with self.lock:
+            if self.path and self._close.alive and not self._sql.in_transaction:
+                with self._explained():
+                    self._prepare(self.path)
+            with self._transaction("BEGIN IMMEDIATE") as sql:
+                yield sql
+
+    def flush(self) -> None:
+        """Leave everything in the file itself, and let another writer in."""
+        with self.lock, self._explained():
+            self._commits = 0
+            self._claim.close()
+
+    def close(self) -> None:
+        with self.lock, self._explained():
+            self._close()
+
+    def _prepare(self, path: Path) -> None:
+        if self._commits == 0:
+            with ExitStack() as claim:
+                claim.enter_context(sole_writer(path))
+                if not path.exists():
+                    with replacing(path) as draft, closing(sqlite3.connect(draft)) as copy:
+                        self._sql.backup(copy)
+                self._connect("mode=rw")
+                claim.callback(_fold_log, self._sql)
+                self._claim.push(claim.pop_all())
+        elif self._commits == 1:
+            # The log pays off from the second commit: a lone one is cheaper without it.
+            self._sql.execute("PRAGMA journal_mode = WAL")
+            self._sql.execute(f"PRAGMA synchronous = {'FULL' if self._sync else 'NORMAL'}")
+        self._commits += 1
+
+    def _connect(self, mode: str) -> None:
+        assert self.path
+        with self._explained(), ExitStack() as opened:
+            sql = opened.enter_context(closing(_connection(f"{self.path.resolve().as_uri()}?{mode}")))
+            if sql.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+                raise _foreign(self.path)
+            if (version := sql.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+                raise InputError(
+                    f"{self.path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+                    "Upgrade aec to open it."
+                )
+            # Forgotten text must not linger in free pages.
+            sql.execute("PRAGMA secure_delete = ON")
+            self._opened.close()
+            self._opened.push(opened.pop_all())
+            self._sql = sql
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+        with self.lock, self._explained():
+            if not self._close.alive:
+                raise InputError("This memory is closed. Open it again to use it.")
+            if self._sql.in_transaction:
+                yield self._sql
+                return
+            with self._sql:
+                self._sql.execute(begin)
+                yield self._sql
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
+            raise _explain(self.path, error) from error
+
+
+def damaged(path: Path | None, detail: object) -> InputError:
+    return InputError(f"{path} is damaged ({detail}), and was left untouched. Restore a copy, or use a new file.")
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist. Create it, or keep the memory elsewhere.")
+    if not _writable(path):
+        raise InputError(f"{path} or its folder is read-only. Copy the memory to a folder that you can write to.")
+    lock = FileLock(beside(path, "lock"), thread_local=False)
+    try:
+        lock.acquire(timeout=WRITER_WAIT_SECONDS)
+    except Timeout:
+        raise RunError(
+            f"Another run is writing to {path}. Wait for it to end, or write to another file and merge the two."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to fill, which takes the place of `path` only once it is whole."""
+    draft = beside(path, f"draft-{os.getpid()}")
+    try:
+        yield draft
+        with draft.open("r+b") as written:
+            os.fsync(written.fileno())
+        # A log left by the file's last holder would be replayed into the new one.
+        for log in ("wal", "shm", "journal"):
+            beside(path, log).unlink(missing_ok=True)
+        draft.replace(path.resolve())
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def beside(path: Path, suffix: str) -> Path:
+    return Path(f"{path.resolve()}-{suffix}")
+
+
+def _connection(uri: str) -> sqlite3.Connection:
+    return sqlite3.connect(uri, BUSY_MILLISECONDS / 1000, isolation_level=None, check_same_thread=False, uri=True)
+
+
+def _reading_mode(path: Path) -> str:
+    """How to open a file so that reading neither changes it nor leaves anything beside it."""
+    if beside(path, "wal").exists():
+        return "mode=ro"
+    # Only a connection that may write can undo a killed commit, and tidy up after itself.
+    return "mode=rw" if _writable(path) else "immutable=1"
+
+
+def _writable(path: Path) -> bool:
+    return os.access(path.resolve().parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
+
+
+def _fold_log(sql: sqlite3.Connection) -> None:
+    if sql.execute("PRAGMA journal_mode").fetchone()[0] == "wal":
+        sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        # While a reader has the file open it stays in this mode, with an empty log.
+        with suppress(sqlite3.OperationalError):
+            sql.execute("PRAGMA busy_timeout = 0")
+            sql.execute("PRAGMA journal_mode = DELETE")
+        sql.execute(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
+
+
+def _close(claim: ExitStack, opened: ExitStack) -> None:
+    with opened:
+        claim.close()
+
+
+def _foreign(path: Path | None) -> InputError:
+    return InputError(f"{path} is not an aec memory, and was left untouched. Check the path, or use a new file.")
+
+
+def _explain(path: Path | None, error: Exception) -> AecError:
+    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        case sqlite3.SQLITE_NOTADB:
+            return _foreign(path)
+        case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+            return RunError(
+                f"Could not write to {path} ({error}): is the disk full? Every earlier episode is kept. "
+                "Free some space, and go on from the same file."
+            )
+        case sqlite3.SQLITE_BUSY:
+            return RunError(f"Another program has locked {path}. Close it, and try again.")
+        case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
+            return InputError(f"Could not open {path} ({error}). Check that it is a file, and its permissions.")
+    return damaged(path, error)

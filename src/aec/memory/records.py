@@ -1,0 +1,82 @@
+"""What a memory holds."""
+
+from collections.abc import Mapping, Sequence
+from math import fsum
+from typing import Any
+
+from msgspec import Struct, structs
+
+Action = str | int
+
+
+class Identity(Struct, frozen=True):
+    """Who wrote a memory. `agent` is empty for one that is used alone."""
+
+    agent: str
+    model: str | None
+    encoder: str
+    options: dict[str, Any] = {}
+
+
+class Evidence(Struct, frozen=True):
+    """What one episode adds to the entry (topic, key, action)."""
+
+    topic: str
+    key: str
+    action: str
+    returns: tuple[float, ...] = ()
+    outcomes: dict[str, int] = {}
+
+
+class Entry(Struct, frozen=True, forbid_unknown_fields=True):
+    """All the evidence on one action in one state. It was seen `count` times, of which `returns` had a return.
+
+    `written` is the number of the last episode that added to it. Reading changes nothing here.
+    """
+
+    id: int
+    topic: str
+    key: str
+    action: Action
+    count: int
+    returns: int = 0
+    mean_return: float = 0.0
+    best_return: float = 0.0
+    worst_return: float = 0.0
+    outcomes: dict[str, int] = {}
+    written: int = 0
+
+    @classmethod
+    def of(cls, topic: str, key: str, action: Action, returns: Sequence[float], outcomes: Mapping[str, int]) -> "Entry":
+        """An entry that is not stored yet, and so has no id."""
+        count = max(len(returns), sum(outcomes.values()), 1)
+        summary = (fsum(returns) / len(returns), max(returns), min(returns)) if returns else (0, 0, 0)
+        mean, best, worst = map(float, summary)
+        return cls(0, topic, key, action, count, len(returns), mean, best, worst, dict(outcomes))
+
+    def __add__(self, other: "Entry") -> "Entry":
+        """Both bodies of evidence under this entry's id. Neither overrules the other."""
+        outcomes = dict(self.outcomes)
+        for outcome, times in other.outcomes.items():
+            outcomes[outcome] = outcomes.get(outcome, 0) + times
+        rewarded = [entry for entry in (self, other) if entry.returns] or [self]
+        returns = self.returns + other.returns
+        return structs.replace(
+            self,
+            count=self.count + other.count,
+            returns=returns,
+            mean_return=self.mean_return + (other.mean_return - self.mean_return) * other.returns / (returns or 1),
+            best_return=max(entry.best_return for entry in rewarded),
+            worst_return=min(entry.worst_return for entry in rewarded),
+            outcomes=outcomes,
+            written=max(self.written, other.written),
+        )
+
+
+class Step(Struct, frozen=True):
+    """One step of a trajectory, between abstract states."""
+
+    key: str
+    action: Action
+    reward: float
+    next_key: str
