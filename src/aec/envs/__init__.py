@@ -1,0 +1,8 @@
+"""The built-in text environments. Importing this package registers them with Gymnasium."""
+
+from aec.envs import babyai
+from aec.envs.registry import built_in, make
+
+babyai.register()
+
+__all__ = ["built_in", "make"]
