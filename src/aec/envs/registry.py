@@ -22,16 +22,19 @@ def make(name: str, /, **keywords: Any) -> Env:
     if module:
         _import(module)
     short = built_in()
+    identifier = name if module else short.get(name, name)
+    # Gymnasium also takes an id without its version.
+    if identifier not in gymnasium.registry and not any(
+        key.startswith(f"{identifier}-v") for key in gymnasium.registry
+    ):
+        if module:
+            raise InputError(f"Importing {module} did not register {name!r}. Call gymnasium.register there.")
+        raise InputError(f"{unknown('environment', name, short)} For an environment of your own, write module:id.")
     try:
         # The loop checks the contract itself at every step, with messages that say what to change.
-        return gymnasium.make(name if module else short.get(name, name), **{"disable_env_checker": True, **keywords})
+        return gymnasium.make(identifier, **{"disable_env_checker": True, **keywords})
     except AecError:
         raise
-    except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
-        if module:
-            raise InputError(f"Importing {module} did not register {name!r}. {error}") from error
-        hint = "For an environment of your own, write module:id."
-        raise InputError(f"{unknown('environment', name, short)} {hint}") from error
     except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
         raise InputError(f"Cannot make the environment {name!r}: {error}") from error
     except Exception as error:

@@ -1,4 +1,7 @@
-"""BabyAI-Text on minigrid. Registering the levels does not import minigrid."""
+"""BabyAI-Text: grid worlds told in sentences. The first five are the paper's.
+
+Registering the levels does not import minigrid.
+"""
 
 import gymnasium
 

@@ -15,9 +15,11 @@ from msgspec import Meta
 
 from aec.core.errors import InputError, unknown
 from aec.core.settings import parse_settings
+from aec.envs.babyai.drawing import draw
 from aec.envs.babyai.levels import Task, build_level
 from aec.envs.babyai.narrator import Narrator
 from aec.envs.babyai.wordings import FRENCH, STANDARD, VOCABULARIES, WORDINGS
+from aec.envs.picture import Picture
 
 Observation = dict[str, str]
 
@@ -126,6 +128,9 @@ class BabyAIText(gymnasium.Wrapper[Observation, Any, Any, Any]):
         if terminated or truncated:
             info["success"] = bool(reward > 0)
         return observation, float(reward), terminated, truncated, info
+
+    def grid_picture(self) -> Picture:
+        return draw(self._level)
 
     def _tell(self, view: dict[str, Any]) -> tuple[Observation, dict[str, Any]]:
         text = self._narrator.scene(view["image"].tobytes(), self._level.step_count)

@@ -1,0 +1,126 @@
+"""One run, from training to its last evaluation."""
+
+import platform
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing, redirect_stdout
+from dataclasses import asdict
+from functools import partial
+from importlib import import_module, metadata
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Lock
+from time import perf_counter, process_time
+from typing import Any
+
+from msgspec import structs
+
+from aec.api import Agent, Result
+from aec.core import loop
+from aec.core.contract import TextEnv
+from aec.core.errors import AecError
+from aec.core.names import AGENTS
+from aec.core.settings import parse_settings
+from aec.envs import make
+from aec.experiments.sweep.plan import STANDARD, Run
+from aec.experiments.sweep.results import FORMAT_VERSION, Evaluation, Record, failure
+from aec.experiments.trace import Tracer
+
+Outcome = tuple[Record, bytes | None]
+"""A run's record, and its memory file if that is to be kept. A worker may have no disk in common with the sweep."""
+
+PACKAGES = ("gymnasium", "minigrid", "numpy", "onnxruntime", "torch", "transformers", "textworld")
+
+
+def perform(run: Run, scratch: Path | None = None) -> Outcome:
+    """Carry out a run. Whatever goes wrong becomes its record's `error`."""
+    try:
+        with TemporaryDirectory(dir=scratch) as folder, redirect_stdout(sys.stderr):
+            memory = Path(folder, "memory") if run.frames else None
+            record = _train_and_test(run, memory)
+            return record, memory.read_bytes() if memory and run.keep_memory else None
+    except Exception as error:
+        return failure(run, str(error) if isinstance(error, AecError) else f"{type(error).__name__}: {error}"), None
+
+
+def _train_and_test(run: Run, memory: Path | None) -> Record:
+    began = process_time()
+    with Agent(run.agent, memory=memory, **run.options) as agent:
+        episodes = run.checkpoint_episodes or run.episodes
+        curve = _Curve(run, partial(_score, agent, run.envs[-1], run.env_args, episodes, run.seed))
+        training = None
+        if run.frames:
+            envs = [partial(make, env, **run.env_args) for env in run.envs]
+            training = agent.learn(envs, run.frames, run.seed, [curve])
+            training = structs.replace(training, seconds=training.seconds - curve.seconds)
+        evaluations = curve.evaluations
+        for env in dict.fromkeys(run.envs):
+            result = _score(agent, env, run.env_args, run.episodes, run.seed)
+            evaluations.append(Evaluation(STANDARD, env, run.frames, result))
+        tracer = Tracer(run.name)
+        if run.traces:
+            _score(agent, run.envs[-1], run.env_args, run.traces, run.seed, [tracer])
+        settings = _resolved_settings(agent)
+    for trial in run.tests:
+        with Agent(run.agent, memory=None if trial.empty else memory, **run.options | trial.options) as agent:
+            for env in dict.fromkeys(trial.envs or run.envs):
+                result = _score(agent, env, run.env_args | trial.env_args, trial.episodes or run.episodes, run.seed)
+                evaluations.append(Evaluation(trial.name, env, 0 if trial.empty else run.frames, result))
+    seconds = process_time() - began
+    return Record(
+        FORMAT_VERSION, run, settings, _versions(), training, tuple(evaluations), tuple(tracer.traces), seconds
+    )
+
+
+class _Curve(loop.Observer):
+    """Pauses training at each checkpoint to evaluate what has been learned so far. Training goes on unchanged."""
+
+    def __init__(self, run: Run, score: Callable[[], Result]) -> None:
+        self.evaluations: list[Evaluation] = []
+        self.seconds = 0.0
+        self._env, self._checkpoints, self._score = run.envs[-1], set(run.checkpoints), score
+        self._frames = 0
+        self._lock = Lock()
+
+    def decided(self, moment: loop.Moment) -> None:
+        with self._lock:
+            if self._frames in self._checkpoints:
+                result = self._score()
+                self.evaluations.append(Evaluation(STANDARD, self._env, self._frames, result))
+                self.seconds += result.seconds
+            self._frames += 1
+
+
+def _score(
+    agent: Agent,
+    env: str,
+    env_args: Mapping[str, Any],
+    episodes: int,
+    seed: int,
+    observers: Sequence[loop.Observer] = (),
+) -> Result:
+    """As `aec.evaluate`, but safe in the middle of training, whose count of model calls it leaves as it was."""
+    began, usage = perf_counter(), agent.parts.usage
+    # Traces come in the order that episodes end, which only one lane keeps fixed.
+    lanes = 1 if observers else min(agent.policy.lanes, episodes)
+    with ExitStack() as stack:
+        envs = [TextEnv(stack.enter_context(closing(make(env, **env_args)))) for _ in range(lanes)]
+        stack.callback(setattr, usage, "roles", usage.roles)
+        usage.roles = {}
+        outcomes = loop.evaluate(agent.policy, envs, episodes, seed, agent.parts.settings.max_steps, observers)
+        return Result.of(agent.name, outcomes, usage.roles, perf_counter() - began, sum(env.seconds for env in envs))
+
+
+def _resolved_settings(agent: Agent) -> dict[str, Any]:
+    identity = agent.parts.identity
+    options = parse_settings(import_module(AGENTS[agent.name]).Options, identity.options)
+    return asdict(agent.parts.settings) | {"model": identity.model, "encoder": identity.encoder} | asdict(options)
+
+
+def _versions() -> dict[str, str]:
+    loaded = {name: metadata.version(name) for name in PACKAGES if _is_installed(name)}
+    return {"aec": metadata.version("agentic-episodic-control"), "python": platform.python_version(), **loaded}
+
+
+def _is_installed(name: str) -> bool:
+    return any(metadata.distributions(name=name))
