@@ -49,7 +49,7 @@ env_arg_option = pairs_option("--env-arg", "env_args", help="A keyword for gymna
 def settings_options(command: Command) -> Command:
     """One option for each field of `Settings`."""
     for declared in reversed(fields(Settings)):
-        kind = int if declared.type in (int, int | None) else str
+        kind = next((number for number in (int, float) if declared.type in (number, number | None)), str)
         default = "" if declared.default is None else f"  [default: {declared.default}]"
         option = click.option(
             f"--{declared.name.replace('_', '-')}", type=kind, help=declared.metadata["help"] + default

@@ -1,11 +1,11 @@
 """The one loop. Frames, episodes and success mean the same thing here for every agent."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from hashlib import blake2b
 from itertools import count
+from queue import SimpleQueue
 from random import Random
-from threading import Event
+from threading import Event, Thread
 
 from msgspec import Struct
 
@@ -178,14 +178,23 @@ def _in_lanes(work: Callable[[int, Event], None], width: int, stop: Event) -> No
     if width == 1:
         work(0, stop)
         return
-    pool = ThreadPoolExecutor(width, thread_name_prefix="aec-lane")
+    endings: SimpleQueue[BaseException | None] = SimpleQueue()
+
+    def run(lane: int) -> None:
+        try:
+            work(lane, stop)
+        except BaseException as error:
+            endings.put(error)
+        else:
+            endings.put(None)
+
+    # Daemon threads, unlike a pool's, do not keep a failed run waiting on a server that hangs.
+    for lane in range(width):
+        Thread(target=run, args=(lane,), daemon=True).start()
     try:
-        done, _ = wait([pool.submit(work, lane, stop) for lane in range(width)], return_when=FIRST_EXCEPTION)
-        for future in done:
-            future.result()
+        for _ in range(width):
+            if error := endings.get():
+                raise error
     except BaseException:
         stop.set()
         raise
-    finally:
-        # A lane may be stuck on a server that hangs, so a failed run does not wait for it.
-        pool.shutdown(wait=False)

@@ -24,6 +24,7 @@ class Settings:
     model: str | None = setting(None, "A Hugging Face name, a local folder, or a model on the --base-url server.")
     base_url: str | None = setting(None, "An OpenAI-compatible server. Its key is read from AEC_API_KEY.")
     encoder: str | None = setting(None, "The sentence encoder: a Hugging Face name or a local folder.")
+    timeout: float = setting(60.0, "Seconds to wait for a server's reply before trying again.")
     device: str = setting("auto", "Where torch models run: auto, cpu, cuda or mps.")
     max_model_calls: int | None = setting(None, "Stop a run before it makes more model calls than this.")
     parallel: int | None = setting(None, "Episodes played at once by an agent that prompts a server.")
@@ -37,6 +38,8 @@ class Settings:
             value = getattr(self, name)
             if value is not None and value < least:
                 raise InputError(f"{name} must be at least {least}, not {value}.")
+        if not self.timeout > 0:
+            raise InputError(f"timeout must be above 0, not {self.timeout}.")
 
 
 def parse_settings(schema: type[T], values: Mapping[str, Any], what: str = "option") -> T:

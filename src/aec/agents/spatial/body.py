@@ -1,0 +1,97 @@
+"""What the agent has learned about itself: which actions move it, and how far it sees."""
+
+from typing import NamedTuple
+
+from aec.agents.spatial.ledger import Ledger
+from aec.world.grid.routes import Moves
+from aec.world.grid.view import MOTIONS, STILL, Motion, Reach
+
+MOTION, SIGHT = "motion", "sight"
+ANYWHERE, VIEW = "on open floor", "the edge of the view"
+STAYS, UNCLEAR = "stays in place", "has an unclear effect"
+
+VOTES = 2
+"""Votes that settle what an action does."""
+PATIENCE = 12
+"""Tries after which an action with no clear motion is taken to have none."""
+
+_BY_NAME = {name: motion for motion, name in MOTIONS.items()}
+
+
+class Controls(NamedTuple):
+    """A list of actions, sorted by what they are known to do."""
+
+    moves: Moves
+    in_place: tuple[str, ...]
+    unsettled: tuple[str, ...]
+    forward: str | None
+
+
+class Body:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self.reload()
+
+    def reload(self) -> None:
+        self._motions = {action: self._settle(action) for _, action in self._ledger.topics[MOTION]}
+        self._controls: dict[tuple[str, ...], Controls] = {}
+        sights = self._ledger.topics[SIGHT]
+        ahead, aside = (
+            max((int(cells.split()[0]) for cells in sights.get((VIEW, f"look {way}"), ())), default=1)
+            for way in Reach._fields
+        )
+        self.reach = Reach(ahead, aside)
+
+    def motion(self, action: str) -> Motion | None:
+        """What the action does to the pose: STILL if nothing, and None if that is not settled yet."""
+        return self._motions.get(action)
+
+    def controls(self, actions: tuple[str, ...]) -> Controls:
+        if actions not in self._controls:
+            motions = [(action, self.motion(action)) for action in actions]
+            # Only the latest list is kept, since a world may list other actions at every step.
+            self._controls = {
+                actions: Controls(
+                    tuple((action, motion) for action, motion in motions if motion and motion != STILL),
+                    tuple(action for action, motion in motions if motion == STILL),
+                    tuple(action for action, motion in motions if motion is None),
+                    next((action for action, motion in motions if motion == Motion(forward=1)), None),
+                )
+            }
+        return self._controls[actions]
+
+    def vote(self, action: str, motion: Motion | None) -> bool:
+        """Count what an action seemed to do. True if the action no longer does what it used to."""
+        outcome = UNCLEAR if motion is None else MOTIONS.get(motion, STAYS)
+        known = self.motion(action)
+        changed = self._ledger.weigh(MOTION, ANYWHERE, action, outcome, uneventful=motion not in MOTIONS)
+        if (changed or known is None or motion != known) and (settled := self._settle(action)) != known:
+            self._motions[action] = settled
+            self._controls = {}
+            return known is not None
+        return False
+
+    def saw(self, reach: Reach) -> None:
+        for way, cells, known in zip(Reach._fields, reach, self.reach, strict=True):
+            if cells > known:
+                self._ledger.add(SIGHT, VIEW, f"look {way}", f"{cells} cells")
+        self.reach = Reach(*map(max, reach, self.reach))
+
+    def doubt_stillness(self) -> None:
+        """After a change, an action that never moved the agent may do so now."""
+        for action, motion in self._motions.items():
+            if motion == STILL:
+                self._ledger.forget(MOTION, ANYWHERE, action)
+        self.reload()
+
+    def _settle(self, action: str) -> Motion | None:
+        counts = self._ledger.topics[MOTION].get((ANYWHERE, action))
+        if not counts:
+            return None
+        moving = {name: times for name, times in counts.items() if name in _BY_NAME}
+        if moving:
+            name = max(moving, key=moving.__getitem__)
+            votes = moving[name]
+            if votes >= VOTES and 3 * votes >= 2 * sum(moving.values()) and 2 * votes >= counts[STAYS]:
+                return _BY_NAME[name]
+        return STILL if counts[STAYS] >= VOTES * (1 + sum(moving.values())) or counts.total() >= PATIENCE else None

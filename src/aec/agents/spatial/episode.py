@@ -1,0 +1,167 @@
+"""One episode of `aec-plus` in a world of offsets: augment, update the graph, recognise, then recall or explore."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Literal
+
+from aec.agents.spatial.body import Controls
+from aec.agents.spatial.explorer import LOOKING, Explorer
+from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.planner import Plan, Planner
+from aec.agents.spatial.progress import Progress
+from aec.agents.spatial.pursuit import Pursuit
+from aec.agents.spatial.recipes import LIKELY, POSSIBLE, Recipes
+from aec.agents.spatial.tracker import Tracker
+from aec.core.protocols import Start
+from aec.core.records import Decision, Explanation, Source, Transition
+from aec.core.settings import setting
+from aec.language.facts import Reader
+from aec.memory import Step
+from aec.world.grid.rooms import describe
+
+RETRY_ROUNDS = 6
+DOUBT_ROUND = 3
+"""When all has been tried this often, the walls that were only inferred are the next suspects."""
+RUT = 4
+"""Planning this often from the very same state means going in circles, which a random step breaks."""
+
+
+@dataclass(frozen=True)
+class SpatialOptions:
+    augment: bool = setting(True, "Remember things by kind, state and role. If false, by all of their words.")
+    working_memory: bool = setting(True, "Keep a map. If false, the agent knows only what it sees now.")
+    recogniser: Literal["default", "always"] = setting(
+        "default", "With always, every step is a recall: there is no explorer, and a miss is a random action."
+    )
+    recall: bool = setting(True, "If false, the learned motion is kept, and the remembered outcomes are left out.")
+
+
+class SpatialEpisode:
+    def __init__(self, start: Start, knowledge: Knowledge, reader: Reader, options: SpatialOptions, frames: int = 0):
+        self._knowledge, self._reader, self._options = knowledge, reader, options
+        self._learning, self._rng, self._percept = start.learning, start.rng, start.percept
+        scene = reader.scene(start.percept.text)
+        self._tracker = Tracker(knowledge, scene, learning=start.learning, remembering=options.working_memory)
+        self._graph = self._tracker.graph
+        self._planner = Planner(self._graph, Recipes(knowledge, self._tracker))
+        self._read_mission()
+        self._plan: Plan | None = None
+        self._source: Source = "random"
+        self._note = ""
+        self._planned_at = -1
+        self._states: Counter[Hashable] = Counter()
+        self._frames, self._success, self._truncated = frames, False, True
+        self._steps: list[Step] = []
+        self._abstraction = self._pursuit.abstraction() if start.learning else ""
+
+    def act(self) -> Decision:
+        controls = self._knowledge.body.controls(self._percept.actions)
+        if self._learning and controls.unsettled:
+            return self._unplanned(self._explorer.probe(controls), "explore", "find out what the actions do")
+        if not controls.moves:
+            return self._at_random("no action is known to move the agent")
+        if (action := self._next_in_plan()) is None:
+            self._replan(controls)
+            action = self._next_in_plan()
+        if self._learning and not self._about_to_need_front() and (novel := self._explorer.untried_here(controls)):
+            return self._unplanned(novel, "explore", "try what has never been tried on such a thing")
+        return (
+            self._at_random("nothing remembered or untried helps") if action is None else Decision(action, self._source)
+        )
+
+    def observe(self, transition: Transition) -> None:
+        mission, self._percept = self._percept.mission, transition.percept
+        success, failure = transition.success, transition.terminated and not transition.success
+        happening = self._tracker.track(transition.action, self._reader.scene(transition.percept.text), lost=failure)
+        if self._progress.update(happening, success=success, failure=failure):
+            self._plan = None
+        if transition.percept.mission != mission and not transition.done:
+            self._read_mission()
+            self._plan = None
+        self._frames += 1
+        self._success, self._truncated = success, not transition.terminated
+        if self._learning:
+            before, self._abstraction = self._abstraction, self._pursuit.abstraction()
+            self._steps.append(Step(before, transition.action, transition.reward, self._abstraction))
+
+    def explain(self) -> Explanation:
+        plan, critical = self._plan, self._source == "recall"
+        recalled = self._pursuit.recalled() if critical else []
+        for faced, tool, action, chance in plan.recipes if plan else ():
+            if chance:
+                recalled.append(self._knowledge.effects.recalled(faced, tool and tool.thing, action, chance))
+        intent = plan.purpose if plan else self._note
+        return Explanation(self._pursuit.abstraction(), describe(self._graph), critical, tuple(recalled), intent)
+
+    def finish(self) -> None:
+        self._tracker.survey()
+        self._knowledge.commit(self._frames, self._steps, success=self._success, truncated=self._truncated)
+
+    def _read_mission(self) -> None:
+        text, goals = self._percept.mission, self._knowledge.goals
+        key = "" if self._options.augment else text
+        self._progress = Progress(self._reader.mission(text), self._graph, goals, learning=self._learning, key=key)
+        self._pursuit = Pursuit(self._progress, goals, self._planner)
+        self._explorer = Explorer(self._knowledge, self._tracker, self._progress, self._planner, self._rng)
+
+    def _replan(self, controls: Controls) -> None:
+        graph, planner = self._graph, self._planner
+        planner.moves, planner.recipes.actions = controls.moves, controls.in_place
+        self._plan = None
+        if self._options.working_memory:
+            state = (graph.pose, graph.held, graph.occupied, graph.closed, graph.free, len(self._tracker.attempts))
+            self._states[state] += 1
+            if self._states[state] > RUT and self._rng.random() < 0.5:
+                return
+        self._plan = self._recall_or_explore(controls)
+        self._planned_at = graph.version
+
+    def _recall_or_explore(self, controls: Controls) -> Plan | None:
+        """A state is critical when memory sets one course above the rest: it knows a way to what the mission asks."""
+        planner, pursuit, explorer = self._planner, self._pursuit, self._explorer
+        exploring = self._options.recogniser != "always"
+        for planner.least, errands in ((LIKELY, False), (POSSIBLE, True)):
+            if plan := pursuit.plan():
+                self._source = "recall" if pursuit.remembered else "explore"
+                return plan
+            self._source = "explore"
+            if exploring and (plan := explorer.look_around(errands=errands)):
+                return pursuit.pick_up_early() or plan if not errands else plan
+        if not exploring:
+            return None
+        if plan := explorer.look_inside():
+            return plan
+        for tries in range(RETRY_ROUNDS):
+            if tries == DOUBT_ROUND and self._graph.trusts_lines:
+                self._graph.doubt_walls()
+                self._tracker.failures.clear()
+                return explorer.look_around(errands=True)
+            if plan := explorer.experiment(controls, tries) or pursuit.retry(tries):
+                return plan
+        self._tracker.attempts.clear()
+        self._tracker.failures.clear()
+        return None
+
+    def _next_in_plan(self) -> str | None:
+        plan, graph = self._plan, self._graph
+        if plan is None or self._planned_at != graph.version or graph.pose not in plan.route.poses:
+            return None
+        index = plan.route.poses.index(graph.pose)
+        if index == len(plan.route.actions):
+            return plan.action
+        if index and plan.purpose == LOOKING and not graph.worth_a_look(plan.route.poses[-1]):
+            return None
+        return plan.route.actions[index]
+
+    def _about_to_need_front(self) -> bool:
+        """Curiosity might spoil a thing that the mission names, so it waits while memory has a use for that thing."""
+        faced = self._graph.faced
+        return faced is not None and self._progress.is_named(faced) and not self._pursuit.stumped(self._plan)
+
+    def _unplanned(self, action: str, source: Source, note: str) -> Decision:
+        self._plan, self._source, self._note = None, source, note
+        return Decision(action, source)
+
+    def _at_random(self, reason: str) -> Decision:
+        return self._unplanned(self._rng.choice(self._percept.actions), "random", f"act at random: {reason}")

@@ -1,0 +1,139 @@
+"""What to do when memory has no answer: learn the controls, look somewhere new, or try something untried."""
+
+from collections.abc import Iterator
+from random import Random
+
+from aec.agents.spatial.body import Controls
+from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.planner import Plan, Planner, cells_of
+from aec.agents.spatial.progress import Progress, Task
+from aec.agents.spatial.recipes import Recipe
+from aec.agents.spatial.things import HARMS
+from aec.agents.spatial.tracker import WALKING, Tracker
+from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL
+from aec.language.facts import Thing
+from aec.world.grid.graph import Item
+from aec.world.grid.view import FRONT
+
+LOOKING = "look at what has not been seen"
+DOOR_TOLL, STRICT_DOOR_TOLL = 2, 30
+"""Extra steps counted for opening something just to look behind it; far more if that has ever failed the mission."""
+WELL_TRIED = 2
+"""Tries in memory count only up to this, so that a stuck agent comes to question what it remembers."""
+
+
+class Explorer:
+    def __init__(
+        self, knowledge: Knowledge, tracker: Tracker, progress: Progress, planner: Planner, rng: Random
+    ) -> None:
+        self._knowledge, self._tracker, self._progress = knowledge, tracker, progress
+        self._planner, self._graph, self._rng = planner, tracker.graph, rng
+
+    def probe(self, controls: Controls) -> str:
+        """An action that helps to settle what the actions do. Only a free cell ahead shows a step for what it is."""
+        view = self._tracker.view
+        uninformative = FRONT in view.things or FRONT in view.walls or not (view.things or view.walls)
+        if uninformative and controls.moves and self._rng.random() < 0.6:
+            return self._rng.choice(controls.moves)[0]
+        return self._rng.choice(controls.unsettled)
+
+    def untried_here(self, controls: Controls) -> str | None:
+        """An action never tried on a thing like the one in front, with hands like these. It costs a single step."""
+        view = self._tracker.view
+        if FRONT in view.walls:
+            return None
+        faced, outcomes = view.things.get(FRONT), self._knowledge.effects.outcomes
+        if faced and controls.forward and not self._tries_at(faced, None, WALKING):
+            return controls.forward
+        if faced or view.held:
+            untried = [action for action in controls.in_place if not outcomes(faced, view.held, action, roughly=True)]
+            # What is expected to do something comes last, since it ends the situation.
+            eventful = {prospect.action for prospect in self._knowledge.effects.prospects(faced, view.held)}
+            return min(untried, key=eventful.__contains__, default=None)
+        return None
+
+    def look_around(self, *, errands: bool) -> Plan | None:
+        strict = any(
+            self._knowledge.goals.is_strict(task.key) and self._names_fixture(task) for task in self._progress.tasks
+        )
+        lookouts = self._graph.lookouts()
+        lookouts[self._graph.pose[1]] &= ~(1 << self._graph.pose[0])
+        toll = STRICT_DOOR_TOLL if strict else DOOR_TOLL
+        return self._planner.reach(lookouts, LOOKING, errands=errands, toll=toll)
+
+    def look_inside(self) -> Plan | None:
+        """Repeat what has ever turned up another thing, even if it mostly does not."""
+        effects, actions = self._knowledge.effects, self._planner.recipes.actions
+        for item in self._graph.items.values():
+            for tool in dict.fromkeys((self._graph.held, None)):
+                for action in actions:
+                    held = tool and tool.thing
+                    if (
+                        effects.outcomes(item.thing, held, action)[REVEAL]
+                        and self._tracker.failures[item.thing, held, action] < 3
+                        and not self._progress.is_named(item)
+                        and (plan := self._planner.apply(Recipe(item.thing, tool, action, 0), 1 << item.cell))
+                    ):
+                        return plan
+        return None
+
+    def experiment(self, controls: Controls, most_tries: int) -> Plan | None:
+        """Go and try something that has been tried no more than `most_tries` times."""
+        graph, planner = self._graph, self._planner
+        for items, tool in self._setups():
+            faced, held = items[0].thing if items else None, tool and tool.thing
+            cells = cells_of(items) if items else graph.free & ~(1 << graph.pose[0])
+            if faced and controls.forward and tool is graph.held and self._tries_at(faced, None, WALKING) <= most_tries:
+                plan = planner.apply(Recipe(faced, tool, controls.forward, 0), cells)
+                if plan:
+                    return plan
+            tries = {action: self._tries_at(faced, held, action) for action in controls.in_place}
+            if faced and any(map(self._progress.is_named, items)):
+                for prospect in self._knowledge.effects.prospects(faced, held):
+                    if prospect.event in (REMOVE, REVEAL) and prospect.action in tries:
+                        tries[prospect.action] += 2 * WELL_TRIED
+            action = min(tries, key=tries.__getitem__, default=None)
+            if (
+                action
+                and tries[action] <= most_tries
+                and (plan := planner.apply(Recipe(faced, tool, action, 0), cells))
+            ):
+                return plan
+        return None
+
+    def _names_fixture(self, task: Task) -> bool:
+        meaning = self._knowledge.goals.meaning(task.key)
+        return meaning is not None and meaning.deed.kind == "change"
+
+    def _setups(self) -> Iterator[tuple[list[Item], Item | None]]:
+        """Things to face, each with something to hold. First comes what is named or cannot be carried off."""
+        graph, recipes, situation = self._graph, self._planner.recipes, self._knowledge.effects.situation
+        groups: dict[Thing, list[Item]] = {}
+        for item in sorted(
+            graph.items.values(), key=lambda item: sum(map(abs, graph.board.offset(graph.pose, item.cell)))
+        ):
+            groups.setdefault(item.thing, []).append(item)
+        portable = [items for items in groups.values() if recipes.portable(items[0])]
+        vital = [
+            items
+            for thing, items in groups.items()
+            if any(map(self._progress.is_named, items)) or not (items in portable or self._knowledge.passable(thing))
+        ]
+        yield from ((items, graph.held) for items in vital)
+        if graph.held:
+            yield [], graph.held
+        pairs = [(items, tools[0]) for items in vital for tools in portable if tools is not items]
+        yield from (pair for pair in pairs if situation(pair[0][0].thing, pair[1].thing).sharing)
+        if graph.held:
+            yield from ((items, None) for items in vital)
+        yield from ((items, graph.held) for items in groups.values() if items not in vital)
+        yield from pairs
+
+    def _tries_at(self, faced: Thing | None, held: Thing | None, action: str) -> int:
+        now = self._tracker.attempts[faced, held, action]
+        if faced and action == WALKING:
+            walks = self._knowledge.things.walks(faced)
+            pointless = walks[HARMS] or self._knowledge.passable(faced)
+            return 1000 if pointless else min(walks.total(), WELL_TRIED) + now
+        outcomes = self._knowledge.effects.outcomes(faced, held, action)
+        return (min(outcomes.total(), WELL_TRIED) if set(outcomes) <= {NOTHING} else WELL_TRIED) + now

@@ -1,0 +1,189 @@
+"""Chaining remembered outcomes on the map: to do this, first be there; to get there, first open that; and so on.
+
+A plan runs only as far as the next thing to be handled. The chain is worked out again from whatever then results.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from aec.agents.spatial.recipes import LIKELY, POSSIBLE, Recipe, Recipes
+from aec.agents.spatial.vocabulary import PLACE, TAKE, Event
+from aec.world.grid.board import Cells, Pose, Poses
+from aec.world.grid.graph import Item, WorldGraph
+from aec.world.grid.routes import Moves, Route, find_route
+
+OPENING_TOLL, ERRAND_TOLL = 1, 12
+"""The extra steps that a route counts for opening something, and for first fetching a tool or moving a thing."""
+MAX_CHAIN = 6
+SPOTS_TRIED = 12
+
+Barred = frozenset[Item]
+"""The items that a chain is already trying to get past, which its errands must therefore do without."""
+
+
+class Plan(NamedTuple):
+    """Follow `route`, then take `action` if there is one. `recipes` are the memories that it rests on."""
+
+    route: Route
+    action: str | None
+    purpose: str
+    recipes: tuple[Recipe, ...] = ()
+
+    def because(self, recipe: Recipe) -> "Plan":
+        return self._replace(recipes=(recipe, *self.recipes))
+
+
+def cells_of(items: Iterable[Item]) -> Cells:
+    return sum(1 << item.cell for item in items)
+
+
+class Planner:
+    def __init__(self, graph: WorldGraph, recipes: Recipes) -> None:
+        self.graph, self.recipes = graph, recipes
+        self.moves: Moves = ()
+        self.least = LIKELY
+        """The lowest chance of a recipe that is worth acting on."""
+
+    def face(self, items: Sequence[Item]) -> Plan | None:
+        return self.reach(self.graph.board.facing(cells_of(items)), f"face the {items[0].thing}")
+
+    def bring_about(
+        self, items: Sequence[Item], wanted: Callable[[Event], bool], barred: Barred = frozenset()
+    ) -> Plan | None:
+        """Make the wanted event happen to one of the items, the likeliest first and then the nearest."""
+        groups: dict[tuple[Item | None, str], tuple[Recipe, list[Item]]] = {}
+        for item in items:
+            if recipe := self.recipes.best(item, wanted, self.least):
+                groups.setdefault((recipe.tool, recipe.action), (recipe, []))[1].append(item)
+        held = self.graph.held
+        for recipe, alike in sorted(groups.values(), key=lambda group: (group[0].tool is not held, -group[0].chance)):
+            if plan := self.apply(recipe, cells_of(alike), barred):
+                return plan
+        return None
+
+    def apply(self, recipe: Recipe, cells: Cells, barred: Barred = frozenset()) -> Plan | None:
+        """Follow a recipe on one of these cells. The way is cleared before the tool is fetched: both need the hands."""
+        goals = self.graph.board.facing(cells)
+        plan = self.reach(goals, "", barred)
+        if plan and plan.action is None:
+            if recipe.tool is not self.graph.held:
+                plan = self._equip(recipe.tool, goals, barred)
+            else:
+                faced = self.graph.items.get(self.graph.board.cell_at(plan.route.poses[-1], 1, 0))
+                plan = plan._replace(action=recipe.action, purpose=_purpose(recipe, faced))
+                recipe = recipe._replace(faced=faced and faced.thing)
+        return plan and plan.because(recipe)
+
+    def put_beside(self, items: Sequence[Item], anchors: Sequence[Item]) -> Plan | None:
+        graph = self.graph
+        if graph.held in items:
+            items = [graph.held]
+        items = [item for item in items if any(anchor is not item for anchor in anchors)]
+        items = sorted(items, key=lambda item: sum(map(abs, graph.board.offset(graph.pose, item.cell))))
+        for item in items:
+            if (recipe := self.recipes.holding(None, item, PLACE.__eq__, self.least)) is None:
+                continue
+            others = [anchor for anchor in anchors if anchor is not item and anchor is not graph.held]
+            if not others:
+                return self.put_down([0] * 4)
+            beside = graph.board.around(cells_of(others))
+            if plan := self.apply(recipe, beside & graph.walkable & ~graph.occupied):
+                return plan
+            crowd = [other for cell, other in graph.items.items() if beside >> cell & 1 and other not in others]
+            if plan := self.bring_about(crowd, TAKE.__eq__):
+                return plan
+        return None
+
+    def put_down(self, next_goals: Poses) -> Plan | None:
+        """Free the hands on the nearest spot that shuts nothing off, or at least not the way to `next_goals`."""
+        graph = self.graph
+        if (recipe := self.recipes.at_hand(None, PLACE.__eq__, POSSIBLE)) is None:
+            return None
+        spots = graph.board.facing(graph.walkable & ~graph.occupied)
+        fallback = None
+        for _ in range(SPOTS_TRIED):
+            if (plan := self.reach(spots, f"put down the {graph.held and graph.held.thing}", errands=False)) is None:
+                break
+            if plan.action is not None:
+                return fallback or plan
+            cell, heading = pose = plan.route.poses[-1]
+            plan = plan._replace(action=recipe.action, recipes=(recipe,))
+            harmless, passable = self._judge_spot(pose, next_goals)
+            if harmless:
+                return plan
+            if passable and fallback is None:
+                fallback = plan
+            spots[heading] &= ~(1 << cell)
+        return fallback
+
+    def reach(
+        self,
+        goals: Poses,
+        purpose: str,
+        barred: Barred = frozenset(),
+        *,
+        errands: bool = True,
+        toll: int = OPENING_TOLL,
+    ) -> Plan | None:
+        """Get to one of the poses, or else deal with the first thing in the way. `errands` allows using the hands."""
+        graph, recipes = self.graph, self.recipes
+        if not any(goals):
+            return None
+        walkable, closed = graph.walkable, graph.closed
+        obstacles = [item for cell, item in graph.items.items() if item not in barred and closed >> cell & 1]
+        ways = {
+            item: recipe
+            for item in obstacles
+            if recipes.changeable(item.thing) and (recipe := recipes.at_hand(item.thing, recipes.opens(item.thing)))
+        }
+        tolls = {toll: cells_of(ways)} if ways else {}
+        route = find_route(graph.board, graph.pose, goals, self.moves, walkable, tolls)
+        if route is None and errands and len(barred) < MAX_CHAIN:
+            harder = {item: recipe for item in obstacles if item not in ways and (recipe := self._way_past(item))}
+            if harder:
+                ways |= harder
+                tolls[toll + ERRAND_TOLL] = cells_of(harder)
+                route = find_route(graph.board, graph.pose, goals, self.moves, walkable, tolls)
+        if route is None:
+            return None
+        for index, (cell, _) in enumerate(route.poses[1:] if ways else ()):
+            if (item := graph.items.get(cell)) in ways and item and cell != graph.pose[0]:
+                recipe = ways[item]
+                if recipe.tool is graph.held:
+                    prefix = Route(route.poses[: index + 1], route.actions[:index], route.cost)
+                    return Plan(prefix, recipe.action, _purpose(recipe, item), (recipe,))
+                if plan := self._equip(recipe.tool, graph.board.facing(1 << cell), barred | {item}):
+                    return plan.because(recipe)
+                return self.reach(goals, purpose, barred | {item}, toll=toll)
+        return Plan(route, None, purpose)
+
+    def _way_past(self, item: Item) -> Recipe | None:
+        recipes = self.recipes
+        opening = recipes.changeable(item.thing) and recipes.best(item, recipes.opens(item.thing), self.least)
+        return (
+            opening
+            or recipes.at_hand(item.thing, TAKE.__eq__)
+            or recipes.holding(item.thing, None, TAKE.__eq__, self.least)
+        )
+
+    def _equip(self, tool: Item | None, next_goals: Poses, barred: Barred) -> Plan | None:
+        if tool is None:
+            return self.put_down(next_goals)
+        if tool in barred:
+            return None
+        return self.bring_about([tool], TAKE.__eq__, barred | {tool})
+
+    def _judge_spot(self, pose: Pose, next_goals: Poses) -> tuple[bool, bool]:
+        """Whether a thing put down from this pose leaves everything within reach, and whether it leaves the goals."""
+        graph, board = self.graph, self.graph.board
+        spot = 1 << board.cell_at(pose, 1, 0)
+        floor = graph.walkable | graph.occupied & (graph.lines[0] | graph.lines[1])
+        before, after = board.flood(pose[0], floor), board.flood(pose[0], floor & ~spot)
+        things = graph.occupied & board.around(before)
+        harmless = before == after | spot and not things & ~board.around(after)
+        return harmless, not any(next_goals) or any(after & cells for cells in next_goals)
+
+
+def _purpose(recipe: Recipe, faced: Item | None) -> str:
+    tool = f" with the {recipe.tool.thing}" if recipe.tool else ""
+    return f'try "{recipe.action}" on the {faced.thing if faced else "floor"}{tool}'

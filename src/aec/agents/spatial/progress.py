@@ -1,0 +1,135 @@
+"""How far a mission has got. The reward comes only at its end, so the agent keeps count by what it has learned."""
+
+from collections import Counter
+
+from aec.agents.spatial.goals import Goals
+from aec.agents.spatial.tracker import Happening
+from aec.agents.spatial.vocabulary import FACE, NOTHING, PLACE, Event, lacking
+from aec.language.facts import Clause, Mission, Wanted
+from aec.world.grid.graph import Item, WorldGraph
+
+_SIDES = {"forward": (1, 0), "back": (-1, 0), "right": (0, 1), "left": (0, -1)}
+
+
+class Task:
+    """A clause, in one episode. `aim` is the deed that the agent is trying for it."""
+
+    def __init__(self, clause: Clause, key: str) -> None:
+        self.clause, self.key = clause, key
+        self.done = False
+        self.aim: Event | None = None
+        self.tried: Counter[tuple[str, Item]] = Counter()
+        self.reported: set[Event] = set()
+
+
+class Progress:
+    """`key`, if given, replaces every verb as what is remembered: the ablation without the augmenter."""
+
+    def __init__(self, mission: Mission, graph: WorldGraph, goals: Goals, *, learning: bool, key: str = "") -> None:
+        self._stages = [[Task(clause, key or clause.verb) for clause in stage] for stage in mission if stage]
+        self.tasks = [task for stage in self._stages for task in stage]
+        self._graph, self._goals, self._learning = graph, goals, learning
+        self.pending = self._first_open_stage()
+
+    def fits(self, wanted: Wanted, item: Item) -> bool:
+        lacked = lacking(wanted.words, item.thing)
+        return lacked <= self._goals.needless and (wanted.side is None or self._lay_towards(wanted.side, item))
+
+    def matching(self, wanted: Wanted, *, loosely: bool = False) -> list[Item]:
+        """The known items that fit. `loosely`, and if none does, those that come nearest."""
+        graph = self._graph
+        items = [*graph.items.values(), graph.held] if graph.held else list(graph.items.values())
+        if not loosely:
+            return [item for item in items if self.fits(wanted, item)]
+        fewest = min((len(lacking(wanted.words, item.thing)) for item in items), default=0)
+        return [item for item in items if len(lacking(wanted.words, item.thing)) == fewest]
+
+    def is_named(self, item: Item) -> bool:
+        """Whether the mission may need this item."""
+        clauses = [task.clause for task in self.tasks]
+        return any(self.fits(wanted, item) for clause in clauses for wanted in (clause.target, clause.anchor) if wanted)
+
+    def update(self, happening: Happening, *, success: bool, failure: bool) -> bool:
+        """Take in a step. True if it bore on the mission."""
+        faced = self._graph.faced
+        happenings = [happening] if happening.event != NOTHING and happening.item else []
+        happenings += [Happening(FACE, faced)] if faced else []
+        if not happenings:
+            return False
+        if self._learning and success:
+            self._credit(*happenings[0])
+        elif self._learning and failure and happenings[0].event != FACE:
+            for task in self.pending:
+                self._goals.record_failure(task.key)
+        return not success and self._advance(happenings)
+
+    def _advance(self, happenings: list[Happening]) -> bool:
+        relevant, stage = False, None
+        # What ends one stage may end the next one too.
+        while stage != self.pending and (stage := self.pending):
+            for task in stage:
+                for event, item in happenings:
+                    if item and (event != PLACE or self._beside_anchor(task, item)):
+                        relevant |= self._count(task, event, item)
+            self.pending = self._first_open_stage()
+        if self.tasks and not self.pending:
+            # All seemed done, yet the episode goes on. Something was wrong, so go through it again another way.
+            for task in self.tasks:
+                task.done = False
+            self.pending = self._first_open_stage()
+        return relevant
+
+    def _count(self, task: Task, event: Event, item: Item) -> bool:
+        fits = self.fits(task.clause.target, item)
+        aimed = task.aim is not None and event.counts_as(task.aim)
+        if not (fits or aimed):
+            return False
+        meaning = self._goals.meaning(task.key)
+        task.tried[event.kind, item] += 1
+        if fits:
+            task.done |= aimed or (meaning is not None and event.counts_as(meaning.deed))
+        else:
+            task.done |= not self.matching(task.clause.target) and item in self.matching(
+                task.clause.target, loosely=True
+            )
+        # Only a mission of one clause shows that a deed was not enough, and each episode shows it once.
+        sure = fits and len(self.tasks) == 1 and (self._graph.anchored or not task.clause.target.side)
+        if self._learning and sure and (deed := event._replace(lost=())) not in task.reported:
+            task.reported.add(deed)
+            self._goals.record(task.key, deed, completed=False)
+        return True
+
+    def _credit(self, event: Event, item: Item | None) -> None:
+        """Give the last deed of a success to the clause that it most plainly belongs to."""
+        if item is None or not self._stages:
+            return
+
+        def implausibility(task: Task) -> tuple[int, bool, bool]:
+            meaning = self._goals.meaning(task.key)
+            unexpected = meaning is not None and not event.counts_as(meaning.deed)
+            return len(lacking(task.clause.target.words, item.thing) - self._goals.needless), task.done, unexpected
+
+        task = min(self._stages[-1], key=implausibility)
+        words = task.clause.target.words
+        lacked = lacking(words, item.thing) - set(event.lost)
+        if len(self.tasks) == 1:
+            self._goals.record_words(words, lacked)
+        elif lacked - self._goals.needless:
+            return
+        self._goals.record(task.key, event._replace(lost=()), completed=True)
+
+    def _beside_anchor(self, task: Task, item: Item) -> bool:
+        anchor, graph = task.clause.anchor, self._graph
+        neighbours = (graph.items.get(item.cell + step) for step in graph.board.steps)
+        return anchor is None or any(other and self.fits(anchor, other) for other in neighbours)
+
+    def _lay_towards(self, side: str, item: Item) -> bool:
+        """A side is a half of the first room, as the agent stood when the episode began."""
+        graph = self._graph
+        if not graph.anchored or not item.origin:
+            return True
+        (forward, right), (along, across) = graph.board.offset(graph.start, item.origin), _SIDES[side]
+        return forward * along + right * across > 0 and graph.in_first_room(item.origin)
+
+    def _first_open_stage(self) -> list[Task]:
+        return next((tasks for stage in self._stages if (tasks := [task for task in stage if not task.done])), [])

@@ -1,0 +1,135 @@
+"""From what the mission's verbs are remembered to ask for, to a plan."""
+
+from collections.abc import Sequence
+
+from aec.agents.spatial.goals import Goals, Meaning
+from aec.agents.spatial.planner import Plan, Planner
+from aec.agents.spatial.progress import Progress, Task
+from aec.agents.spatial.vocabulary import CHANGE, ENTER, FACE, PLACE, REMOVE, TAKE, Event
+from aec.core.records import Recalled
+from aec.world.grid.graph import Item
+from aec.world.grid.routes import Route
+
+GUESSES = (FACE, TAKE, CHANGE, ENTER)
+"""What a verb that has never been rewarded might ask for, the most harmless first."""
+
+
+class Pursuit:
+    def __init__(self, progress: Progress, goals: Goals, planner: Planner) -> None:
+        self._progress, self._goals, self._planner, self._graph = progress, goals, planner, planner.graph
+        self._focus: Task | None = None
+        self.remembered: Meaning | None = None
+        """The memory behind the last plan, unless that was a guess."""
+
+    def plan(self) -> Plan | None:
+        """The shortest plan for a clause that is due. A clause once begun is kept to, since two may need the hands."""
+        pending, focus = self._progress.pending, self._focus
+        if focus and len(pending) > 1 and focus in pending and (plan := self._plan_task(focus)):
+            return self._adopt(focus, plan)
+        plans = [(task, plan) for task in pending if (plan := self._plan_task(task))]
+        return self._adopt(*min(plans, key=lambda pair: pair[1].route.cost)) if plans else None
+
+    def retry(self, most_tries: int) -> Plan | None:
+        """When all else has failed: things that fit only loosely, other deeds, and what has been done already."""
+        for task in self._progress.pending:
+            meaning = self._goals.meaning(task.key)
+            for loosely in (False, True):
+                for deed in (*([meaning.deed] if meaning else []), *(self._guesses(task) if most_tries else ())):
+                    if plan := self._plan_deed(task, deed, most_tries + (not loosely), loosely=loosely):
+                        return plan
+            if most_tries > 2 and (plan := self._plan_deed(task, REMOVE, 0)):
+                return plan
+        return None
+
+    def pick_up_early(self) -> Plan | None:
+        """While the place for a thing is still to be found, fetch the thing, if the hands are free."""
+        if self._graph.held is None and len(pending := self._progress.pending) == 1:
+            clause, meaning = pending[0].clause, self._goals.meaning(pending[0].key)
+            if clause.anchor and meaning and meaning.deed == PLACE and not self._progress.matching(clause.anchor):
+                return self._planner.bring_about(self._progress.matching(clause.target), TAKE.__eq__)
+        return None
+
+    def stumped(self, plan: Plan | None) -> bool:
+        """Whether some clause that is due has a verb of unknown meaning, and nothing is planned for it."""
+        unknown = any(self._own_meaning(task) is None for task in self._progress.pending)
+        return unknown and not (plan and plan.action and not plan.route.actions)
+
+    def recalled(self) -> list[Recalled]:
+        return [self._goals.recalled(self.remembered)] if self.remembered else []
+
+    def abstraction(self) -> str:
+        """The state by roles: the verb that is due, what is held, and where the nearest thing that fits is."""
+        graph, pending = self._graph, self._progress.pending
+        if not pending:
+            return "no mission"
+        task = self._focus if self._focus in pending and self._focus else pending[0]
+        targets = self._progress.matching(task.clause.target)
+        hands = (
+            "empty-handed" if graph.held is None else "holding the target" if graph.held in targets else "hands full"
+        )
+        name = "target"
+        if graph.held in targets and task.clause.anchor:
+            name, targets = "second thing", self._progress.matching(task.clause.anchor)
+        offsets = [graph.board.offset(graph.pose, item.cell) for item in targets if item is not graph.held]
+        if not offsets:
+            return f"{task.clause.verb}; {hands}" + f"; {name} not found" * (not targets)
+        forward, right = min(offsets, key=lambda offset: abs(offset[0]) + abs(offset[1]))
+        along = f" {abs(forward)} {'ahead' if forward > 0 else 'behind'}" * bool(forward)
+        across = f" {abs(right)} {'right' if right > 0 else 'left'}" * bool(right)
+        return f"{task.clause.verb}; {hands}; {name}{along + across or ' underfoot'}"
+
+    def _adopt(self, task: Task, plan: Plan) -> Plan:
+        meaning = self._goals.meaning(task.key)
+        self._focus, self.remembered = task, meaning if meaning and meaning.deed == task.aim else None
+        return plan
+
+    def _own_meaning(self, task: Task) -> Meaning | None:
+        meaning = self._goals.meaning(task.key)
+        return meaning if meaning and meaning.similarity == 1 else None
+
+    def _guesses(self, task: Task) -> Sequence[Event]:
+        return (PLACE,) if task.clause.anchor else GUESSES
+
+    def _plan_task(self, task: Task) -> Plan | None:
+        if meaning := self._own_meaning(task):
+            return self._plan_deed(task, meaning.deed, 0)
+        near = self._goals.meaning(task.key)
+        deeds = sorted(self._guesses(task), key=lambda deed: near is None or deed.kind != near.deed.kind)
+        deeds = [near.deed if near and deed.kind == near.deed.kind else deed for deed in deeds]
+        return next(filter(None, (self._plan_deed(task, deed, 0) for deed in deeds)), None)
+
+    def _plan_deed(self, task: Task, deed: Event, most_tries: int, *, loosely: bool = False) -> Plan | None:
+        fitting = self._progress.matching(task.clause.target, loosely=loosely)
+        items = [item for item in fitting if task.tried.get((deed.kind, item), 0) <= most_tries]
+        if not items:
+            return None
+        if deed == PLACE and task.clause.anchor:
+            plan = self._planner.put_beside(items, self._progress.matching(task.clause.anchor, loosely=loosely))
+        else:
+            plan = self._do(deed, items)
+        if plan:
+            task.aim = deed
+        return plan
+
+    def _do(self, deed: Event, items: list[Item]) -> Plan | None:
+        graph, planner = self._graph, self._planner
+        if graph.held in items and (len(items) == 1 or deed in (TAKE, PLACE)):
+            return planner.put_down([0] * 4)
+        items = [item for item in items if item is not graph.held]
+        if deed in (FACE, ENTER):
+            plan = planner.face(items)
+            if plan and plan.action is None and deed == ENTER:
+                forward = next((action for action, motion in planner.moves if motion.forward == 1), None)
+                blocked = all(planner.recipes.blocked_by(item.thing) for item in items)
+                return None if blocked or forward is None else plan._replace(action=forward)
+            if plan and plan.action is None and not plan.route.actions:
+                # Facing it already has not counted, so turn away and come back.
+                return plan._replace(route=Route([graph.pose], [], 2), action=planner.moves[0][0])
+            return plan
+        if deed == PLACE:
+            return planner.bring_about(items, TAKE.__eq__)
+        already = [item for item in items if deed.gained and set(deed.gained) <= set(item.thing.traits)]
+        plan = planner.bring_about([item for item in items if item not in already], lambda event: event.counts_as(deed))
+        # A thing that is in the wanted state already has to leave it before it can be brought there.
+        undo = planner.bring_about(already, lambda event: event.kind == "change") if already else None
+        return min(filter(None, (plan, undo)), key=lambda plan: plan.route.cost + len(plan.recipes), default=None)

@@ -1,0 +1,71 @@
+"""Recalling how to bring something about: with which action, and with what in hand."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.tracker import WALKING, Tracker
+from aec.agents.spatial.vocabulary import TAKE, Event
+from aec.language.facts import Thing
+from aec.world.grid.graph import Item
+
+LIKELY, POSSIBLE = 0.4, 0.15
+AFTER_FAILURE = 0.7
+"""Each failure in a row, within an episode, scales a chance by this. A lost action is retried; a wrong one is not."""
+
+
+class Recipe(NamedTuple):
+    """Face `faced` while holding `tool`, or nothing, and take `action`."""
+
+    faced: Thing | None
+    tool: Item | None
+    action: str
+    chance: float
+
+
+class Recipes:
+    def __init__(self, knowledge: Knowledge, tracker: Tracker) -> None:
+        self._knowledge, self._tracker, self._graph = knowledge, tracker, tracker.graph
+        self.actions: tuple[str, ...] = ()
+        """The actions allowed now that leave the agent in place."""
+
+    def at_hand(self, faced: Thing | None, wanted: Callable[[Event], bool], least: float = LIKELY) -> Recipe | None:
+        """A recipe that needs only what is held now."""
+        return self.holding(faced, self._graph.held, wanted, least)
+
+    def holding(
+        self, faced: Thing | None, tool: Item | None, wanted: Callable[[Event], bool], least: float
+    ) -> Recipe | None:
+        held, failures, best = tool and tool.thing, self._tracker.failures, None
+        for chance, action, event in self._knowledge.effects.prospects(faced, held):
+            if chance >= least and action in self.actions and wanted(event):
+                chance *= AFTER_FAILURE ** failures.get((faced, held, action), 0)
+                if chance >= least:
+                    best, least = Recipe(faced, tool, action, chance), chance
+        return best
+
+    def best(self, item: Item, wanted: Callable[[Event], bool], least: float) -> Recipe | None:
+        """The recipe at hand if it is likely, else the likeliest with empty hands or with any known thing as a tool."""
+        if recipe := self.at_hand(item.thing, wanted) or self.holding(item.thing, None, wanted, LIKELY):
+            return recipe
+        graph = self._graph
+        tools = [None, graph.held, *(other for other in graph.items.values() if other is not item)]
+        recipes = (recipe for tool in tools if (recipe := self.holding(item.thing, tool, wanted, least)))
+        usable = (recipe for recipe in recipes if recipe.tool in (None, graph.held) or self.portable(recipe.tool))
+        return max(usable, key=lambda recipe: recipe.chance, default=None)
+
+    def portable(self, item: Item | None) -> bool:
+        return item is not None and self.holding(item.thing, None, TAKE.__eq__, POSSIBLE) is not None
+
+    def opens(self, thing: Thing) -> Callable[[Event], bool]:
+        """The test for a change after which this thing can be walked through."""
+        return lambda event: event.kind == "change" and self._knowledge.passable(event.applied_to(thing))
+
+    def changeable(self, thing: Thing) -> bool:
+        things = self._knowledge.things
+        return bool(things.stand_in(thing)[0].traits) or thing.kind in self._knowledge.effects.changing
+
+    def blocked_by(self, thing: Thing) -> bool:
+        """Whether walking into such a thing has failed, in this episode or as a rule."""
+        things = self._knowledge.things
+        return not things.passable(thing) and bool(things.walks(thing) or self._tracker.attempts[thing, None, WALKING])

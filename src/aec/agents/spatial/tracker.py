@@ -1,0 +1,149 @@
+"""Working out what each action did, to keep the map true and to learn from it."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.things import BLOCKS, HARMS, PASSES
+from aec.agents.spatial.vocabulary import ENTER, NOTHING, PLACE, REMOVE, REVEAL, TAKE, Event
+from aec.language.facts import Scene, Thing
+from aec.world.grid.graph import Item, WorldGraph
+from aec.world.grid.view import FRONT, STILL, Motion, View, fit, infer_motion
+
+WALKING = ""
+"""Stands for the action in an attempt to walk into a thing."""
+
+
+class Happening(NamedTuple):
+    """What a step did, and to which item."""
+
+    event: Event = NOTHING
+    item: Item | None = None
+
+
+class Tracker:
+    """One episode's map. With `remembering` off it holds the current view alone: the ablation of working memory."""
+
+    def __init__(self, knowledge: Knowledge, scene: Scene, *, learning: bool, remembering: bool = True) -> None:
+        self._knowledge, self._learning, self._remembering = knowledge, learning, remembering
+        self.view = self._view(scene)
+        self.graph = WorldGraph(knowledge, self.view)
+        self.attempts: Counter[tuple[Thing | None, Thing | None, str]] = Counter()
+        """How often each (faced, held, action) was tried in this episode."""
+        self.failures: Counter[tuple[Thing | None, Thing | None, str]] = Counter()
+        """How often in a row each did nothing."""
+
+    def track(self, action: str, scene: Scene, *, lost: bool = False) -> Happening:
+        """Update the map after an action. `lost` says that the step ended the episode in failure."""
+        before, after, graph = self.view, self._view(scene), self.graph
+        self.view = after
+        motion, sure = self._motion(action, before, after)
+        if motion is None:
+            if self._learning and self._knowledge.body.motion(action) is None and (before.things or before.walls):
+                self._knowledge.body.vote(action, None)
+            graph.restart(after)
+            return Happening()
+        if motion == STILL:
+            happening = self._stayed(action, before, after)
+        else:
+            graph.move(motion)
+            entered = None if motion.turn else graph.items.get(graph.pose[0])
+            happening = Happening(ENTER, entered) if entered else Happening()
+            if self._learning and sure:
+                self._vote(action, motion)
+                if entered:
+                    self._knowledge.things.walked(entered.thing, HARMS if lost else PASSES)
+        if self._remembering:
+            graph.see(after)
+        else:
+            graph.restart(after)
+        return happening
+
+    def survey(self) -> None:
+        """At the episode's end, note which kinds of thing were set in walls."""
+        graph, things = self.graph, self._knowledge.things
+        if graph.trusts_lines:
+            lines, placed = graph.lines[0] | graph.lines[1], {}
+            for cell, item in graph.items.items():
+                look = things.look(item.thing)
+                placed[look] = placed.get(look, 0) + (1 if lines >> cell & 1 else -1)
+            for look, balance in placed.items():
+                things.found(look, in_wall=balance >= 0)
+
+    def _view(self, scene: Scene) -> View:
+        view, body = View(scene), self._knowledge.body
+        if self._learning and (view.reach.ahead > body.reach.ahead or view.reach.aside > body.reach.aside):
+            body.saw(view.reach)
+        return view
+
+    def _motion(self, action: str, before: View, after: View) -> tuple[Motion | None, bool]:
+        """The motion that took place, and whether the views show it or it is only what the action usually does."""
+        expected, reach = self._knowledge.body.motion(action), self._knowledge.reach
+        if before.held != after.held:
+            return STILL, True
+        if before.scene == after.scene:
+            # Where the view would look the same after the usual motion, trust the action.
+            if expected and expected != STILL:
+                usual = fit(before, after, expected, reach)
+                if not usual.clashes and not usual.doubts:
+                    return expected, False
+            return STILL, True
+        if expected is None:
+            inferred = infer_motion(before, after, reach)
+            return inferred and inferred[0], True
+        usual = fit(before, after, expected, reach)
+        if not usual.clashes and usual.matches > usual.doubts:
+            return expected, True
+        inferred = infer_motion(before, after, reach)
+        if inferred and (inferred[0] == expected or inferred[1] > usual.score + 1):
+            return inferred[0], True
+        return expected, False
+
+    def _stayed(self, action: str, before: View, after: View) -> Happening:
+        graph, knowledge = self.graph, self._knowledge
+        expected, faced = knowledge.body.motion(action), before.things.get(FRONT)
+        event, item = _event(before, after), graph.faced
+        if event != NOTHING:
+            item = graph.held if event == PLACE else item
+            graph.change_front(after, same_item=event.kind == "change")
+        # A step that is blocked says nothing about the action, and neither does a view with nothing in it.
+        way = (expected.forward, expected.right) if expected else FRONT
+        blocked = event == NOTHING and (way in before.things or way in before.walls)
+        walked = blocked and expected is not None and way in before.things
+        attempt = (before.things[way], None, WALKING) if walked else (faced, before.held, action)
+        if walked or expected == STILL:
+            self.attempts[attempt] += 1
+            self.failures[attempt] = self.failures[attempt] + 1 if event == NOTHING else 0
+            graph.version += 1
+        if self._learning:
+            if walked:
+                if knowledge.things.passable(before.things[way]):
+                    self._vote(action, STILL)
+                knowledge.things.walked(before.things[way], BLOCKS)
+            elif not blocked and (before.things or before.walls or event != NOTHING):
+                self._vote(action, STILL)
+            handled = event != NOTHING or (expected == STILL and FRONT not in before.walls)
+            if handled and knowledge.effects.record(faced, before.held, action, event):
+                knowledge.world_changed(None)
+        return Happening(event, item)
+
+    def _vote(self, action: str, motion: Motion) -> None:
+        if self._knowledge.body.vote(action, motion):
+            self._knowledge.world_changed(action)
+            self.failures.clear()
+            self.graph.version += 1
+
+
+def _event(before: View, after: View) -> Event:
+    old, new = before.things.get(FRONT), after.things.get(FRONT)
+    if old == new:
+        return NOTHING
+    if old is None:
+        return PLACE if before.held != after.held else NOTHING
+    if after.held == old != before.held:
+        return TAKE
+    if new is None:
+        return REMOVE
+    if new.kind != old.kind:
+        return REVEAL
+    return Event("change", *(tuple(sorted({*one.traits} - {*other.traits})) for one, other in ((new, old), (old, new))))

@@ -1,0 +1,67 @@
+"""Which cells have been seen, and from where the others could be. The text lists things, never empty floor."""
+
+from aec.world.grid.board import Board, Cells, Pose, Poses, shift
+from aec.world.grid.view import Reach
+
+
+class Sight:
+    """The looks taken so far. What each one covered is worked out on demand, and again when a wall turns up in it."""
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._covered: dict[tuple[Pose, Cells], Cells] = {}
+        self._waiting: list[tuple[Pose, Cells]] = []
+        self._seen: Cells = 0
+
+    def look(self, pose: Pose, closed: Cells) -> None:
+        self._waiting.append((pose, closed))
+
+    def blocked_by(self, line: Cells) -> None:
+        if self._seen & line:
+            self._seen = 0
+            for look, cells in list(self._covered.items()):
+                if cells & line:
+                    self._waiting.append(look)
+                    del self._covered[look]
+                else:
+                    self._seen |= cells
+
+    def seen(self, masonry: Cells, lines: Cells, reach: Reach) -> Cells:
+        for look in self._waiting:
+            pose, closed = look
+            self._covered[look] = cells = self.visible(pose, masonry | closed & lines, reach)
+            self._seen |= cells
+        self._waiting.clear()
+        return self._seen
+
+    def visible(self, pose: Pose, opaque: Cells, reach: Reach) -> Cells:
+        """Sight spreads sideways and forward through whatever is not opaque."""
+        board, (cell, heading) = self._board, pose
+        cone = board.cone(pose, *reach)
+        if not cone & opaque:
+            return cone
+        ahead, aside, clear = board.steps[heading], abs(board.steps[heading - 3]), cone & ~opaque
+        visible = lit = 1 << cell
+        while lit:
+            lit |= lit << aside | lit >> aside
+            lit = (lit | (lit << ahead if ahead > 0 else lit >> -ahead)) & cone & ~visible
+            visible |= lit
+            lit &= clear
+        return visible
+
+    def lookouts(self, unseen: Cells, opaque: Cells, reach: Reach) -> Poses:
+        """The poses with a clear way, first forward and then sideways, to an unseen cell in range."""
+        board, clear = self._board, self._board.inside & ~opaque
+        beside = []
+        for aside in (1, board.size):
+            cells = unseen
+            for _ in range(reach.aside):
+                cells |= (cells << aside | cells >> aside) & clear
+            beside.append(cells)
+        poses = []
+        for heading, ahead in enumerate(board.steps):
+            cells = beside[heading % 2]
+            for _ in range(max(reach.ahead, 1)):
+                cells |= shift(cells, -ahead) & clear
+            poses.append(cells & clear)
+        return poses
