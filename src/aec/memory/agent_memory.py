@@ -1,16 +1,27 @@
 """The memory as agents use it: entries under text keys, matched exactly or by a sentence encoder."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
-
 from aec.core.protocols import Encoder
-from aec.memory.records import Entry, Evidence, Identity, Step
+from aec.memory.batches import Vectors, as_actions, packed, unpacked
+from aec.memory.forgetting import Capacity
+from aec.memory.prediction import MIN_SIMILARITY, K, Prediction, Predictor
+from aec.memory.records import Ending, Entry, Evidence, Identity, Step
+from aec.memory.search import Searches
 from aec.memory.store import Store
+
+READINGS = "readings"
+CACHED_KEYS = 8192
 
 
 class AgentMemory:
+    """Threads may read at once. With no path it is kept in RAM; a new file appears at the first commit.
+
+    `readings` is set in a distilled memory, which recalls without running the encoder.
+    """
+
     def __init__(
         self,
         path: Path | None,
@@ -20,7 +31,16 @@ class AgentMemory:
         capacity: int | None = None,
         eviction: str | None = None,
     ) -> None:
-        self._store, self._encoder = Store(path, identity, None, capacity, eviction, sync=False), encoder
+        self._capacity = Capacity(capacity, eviction)
+        self._store = Store(path, identity, sync=False)
+        self._store.require(identity)
+        self._identity, self._encoder = identity, encoder
+        self.readings = self._store.attachment(READINGS)
+        self._searches = Searches(self._store, keep=False)
+        self._predictor = Predictor(self._store, None if self.readings else self._encode)
+        self._lookup = lru_cache(CACHED_KEYS)(self._read_state)
+        self._nearest = lru_cache(CACHED_KEYS)(self._search)
+        self._query = lru_cache(CACHED_KEYS)(self._vector)
 
     @property
     def episodes(self) -> int:
@@ -31,19 +51,26 @@ class AgentMemory:
         return self._store.header().frames
 
     def entries(self, topic: str | None = None) -> list[Entry]:
-        return list(self._store.entries() if topic is None else self._store.entries("topic = ?", topic))
+        return self._store.entries() if topic is None else self._store.entries("topic = ?", topic)
 
     def lookup(self, topic: str, key: str) -> list[Entry]:
-        return list(self._store.entries("topic = ? AND key = ?", topic, key))
+        """The entries with exactly this key, one for each action."""
+        return list(self._lookup(topic, key))
 
     def nearest(self, topic: str, key: str, k: int = 1, action: str | None = None) -> list[tuple[Entry, float]]:
-        entries = [entry for entry in self.entries(topic) if action in (None, entry.action)]
-        if not entries:
-            return []
-        vectors = dict(self._store.rows("SELECT key, vector FROM states WHERE topic = ?", topic))
-        query = self._encoder.encode([key])[0]
-        scored = [(entry, float(np.frombuffer(vectors[entry.key], np.float32) @ query)) for entry in entries]
-        return sorted(scored, key=lambda pair: -pair[1])[:k]
+        """The k entries whose keys are most like this one, each with its cosine similarity."""
+        return list(self._nearest(topic, key, k, action))
+
+    def predict(
+        self,
+        states: str | Sequence[str],
+        actions: str | Sequence[str],
+        k: int = K,
+        min_similarity: float = MIN_SIMILARITY,
+    ) -> Prediction:
+        """What follows an action in an abstract state, or the last few steps, oldest first."""
+        states = [states] if isinstance(states, str) else states
+        return self._predictor.predict(states, as_actions(actions, len(states)), k, min_similarity)
 
     def commit(
         self,
@@ -55,22 +82,57 @@ class AgentMemory:
         evidence: Iterable[Evidence] = (),
         forget: Iterable[tuple[str, str, str]] = (),
     ) -> list[Entry]:
+        """Store one episode, all or nothing, and return what was evicted for it. `forget` applies first."""
         store = self._store
         news = [Entry.of(one.topic, one.key, one.action, one.returns, one.outcomes) for one in evidence]
-        with store.database.writing() as sql:
+        vectors = self._vectors(news)
+        dim = next((len(vector) // 4 for vector in vectors.values()), None)
+        with store.database.writing():
+            header = store.require(self._identity, dim)
+            if header.identity != self._identity or (dim and not header.dim):
+                store.describe(self._identity, dim)
             for name in forget:
-                store.remove(sql, list(store.entries("topic = ? AND key = ? AND action = ?", *name)))
-            store.add_episode(
-                sql,
-                news,
-                lambda new: self._encoder.encode([new.key])[0].tobytes(),
-                steps,
-                (frames, bool(success), bool(truncated)),
+                store.remove(store.entries("topic = ? AND key = ? AND action = ?", *name))
+            store.learn(
+                Ending(frames, bool(success), bool(truncated)), [(new, vectors[new.key]) for new in news], steps
             )
-            return store.evict(sql)
+            evicted = self._capacity.enforce(store)
+        self._lookup.cache_clear()
+        self._nearest.cache_clear()
+        return evicted
 
     def flush(self) -> None:
+        """A run has ended: the file alone holds everything, and another writer may come."""
         self._store.database.flush()
 
     def close(self) -> None:
         self._store.close()
+
+    def _read_state(self, topic: str, key: str) -> list[Entry]:
+        return self._store.entries("topic = ? AND key = ?", topic, key)
+
+    def _search(self, topic: str, key: str, k: int, action: str | None) -> list[tuple[Entry, float]]:
+        search = self._searches[topic, action]
+        if not len(search) or (self.readings and not self._lookup(topic, key)):
+            return []
+        ids, similarities = (column[0].tolist() for column in search.nearest(self._query(topic, key), k))
+        entries = self._store.by_id(ids)
+        return [(entries[id], similarity) for id, similarity in zip(ids, similarities, strict=True) if id in entries]
+
+    def _vector(self, topic: str, key: str) -> Vectors:
+        stored = self._store.vector(topic, key)
+        return unpacked([stored]) if stored else self._encode([key])
+
+    def _vectors(self, news: Sequence[Entry]) -> dict[str, bytes]:
+        """The vector of each entry's key. Those that the store lacks are encoded in one batch."""
+        names = dict.fromkeys((new.topic, new.key) for new in news)
+        with self._store.database.reading():
+            vectors = {key: vector for topic, key in names if (vector := self._store.vector(topic, key))}
+        if missing := list(dict.fromkeys(key for _, key in names if key not in vectors)):
+            vectors.update(zip(missing, map(packed, self._encode(missing)), strict=True))
+        return vectors
+
+    def _encode(self, texts: Sequence[str]) -> Vectors:
+        vectors = self._encoder.encode(texts)
+        self._store.require(self._identity, vectors.shape[1])
+        return vectors

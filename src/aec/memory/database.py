@@ -4,28 +4,29 @@ At rest it is a single plain SQLite file. A run writes ahead to a log, so that c
 wait, and `flush` folds the log back in.
 """
 
-import os
 import sqlite3
 import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from threading import RLock
+from typing import Any
 
 import msgspec
 
 from aec.core.errors import AecError, InputError, RunError
+from aec.memory.files import beside, replacing, sole_writer, writable
 
 APPLICATION_ID = int.from_bytes(b"AECM")
 FORMAT_VERSION = 1
-WRITER_WAIT_SECONDS = 5
 BUSY_MILLISECONDS = 60_000
 
 SCHEMA = f"""
+PRAGMA page_size = 8192;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE header (identity TEXT NOT NULL, dim INTEGER, entries INTEGER NOT NULL, episodes INTEGER NOT NULL,
-    frames INTEGER NOT NULL, removals INTEGER NOT NULL);
+    frames INTEGER NOT NULL);
 CREATE TABLE states (id INTEGER PRIMARY KEY, topic TEXT NOT NULL, key TEXT NOT NULL, vector BLOB NOT NULL,
     UNIQUE (topic, key));
 CREATE TABLE entries (id INTEGER PRIMARY KEY AUTOINCREMENT, state INTEGER NOT NULL REFERENCES states, action NOT NULL,
@@ -33,10 +34,13 @@ CREATE TABLE entries (id INTEGER PRIMARY KEY AUTOINCREMENT, state INTEGER NOT NU
     worst_return REAL NOT NULL, outcomes TEXT NOT NULL, written INTEGER NOT NULL, UNIQUE (state, action));
 CREATE TABLE episodes (id INTEGER PRIMARY KEY, frames INTEGER NOT NULL, success INTEGER NOT NULL,
     truncated INTEGER NOT NULL, fingerprint TEXT NOT NULL);
-CREATE TABLE steps (id INTEGER PRIMARY KEY, episode INTEGER NOT NULL REFERENCES episodes, key TEXT NOT NULL,
-    action NOT NULL, reward REAL NOT NULL, next_key TEXT NOT NULL, return REAL NOT NULL);
+CREATE TABLE steps (id INTEGER PRIMARY KEY AUTOINCREMENT, episode INTEGER NOT NULL REFERENCES episodes, key NOT NULL,
+    action NOT NULL, reward REAL NOT NULL, next_key NOT NULL, return REAL NOT NULL);
+CREATE TABLE removals (id INTEGER PRIMARY KEY, entry INTEGER NOT NULL);
 CREATE TABLE attachments (name TEXT PRIMARY KEY, content BLOB NOT NULL);
 """
+
+_FAULTS = (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeError)
 
 
 class Database:
@@ -47,7 +51,7 @@ class Database:
 
     def __init__(self, path: Path | None, identity: str, dim: int | None, *, sync: bool) -> None:
         self.path, self.lock = path, RLock()
-        self._sync, self._commits = sync, 0
+        self._sync, self._commits, self._writes = sync, 0, 0
         self._opened, self._claim = ExitStack(), ExitStack()
         self._close = weakref.finalize(self, _close, self._claim, self._opened)
         if path and path.exists():
@@ -55,7 +59,20 @@ class Database:
         else:
             self._sql = self._opened.enter_context(closing(_connection(":memory:")))
             self._sql.executescript(SCHEMA)
-            self._sql.execute("INSERT INTO header VALUES (?, ?, 0, 0, 0, 0)", (identity, dim))
+            self._sql.execute("INSERT INTO header VALUES (?, ?, 0, 0, 0)", (identity, dim))
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        """The rows of one query. Searches call this at every step, so it sets up as little as it can."""
+        with self.lock:
+            self._require_open()
+            try:
+                return self._sql.execute(query, values).fetchall()
+            except _FAULTS as error:
+                raise _explain(self.path, error) from error
+
+    def version(self) -> tuple[int, int]:
+        """A value that changes whenever anyone writes."""
+        return self._writes, self.rows("PRAGMA data_version")[0][0]
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -67,7 +84,9 @@ class Database:
     def writing(self) -> Iterator[sqlite3.Connection]:
         """All or nothing. The first write claims the file until `flush`."""
         with self.lock:
-            if self.path and self._close.alive and not self._sql.in_transaction:
+            self._require_open()
+            self._writes += 1
+            if self.path and not self._sql.in_transaction:
                 with self._explained():
                     self._prepare(self.path)
             with self._transaction("BEGIN IMMEDIATE") as sql:
@@ -82,6 +101,10 @@ class Database:
     def close(self) -> None:
         with self.lock, self._explained():
             self._close()
+
+    def _require_open(self) -> None:
+        if not self._close.alive:
+            raise InputError("This memory is closed. Open it again to use it.")
 
     def _prepare(self, path: Path) -> None:
         if self._commits == 0:
@@ -105,11 +128,7 @@ class Database:
             sql = opened.enter_context(closing(_connection(f"{self.path.resolve().as_uri()}?{mode}")))
             if sql.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
                 raise _foreign(self.path)
-            if (version := sql.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
-                raise InputError(
-                    f"{self.path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
-                    "Upgrade aec to open it."
-                )
+            require_version(self.path, sql.execute("PRAGMA user_version").fetchone()[0])
             # Forgotten text must not linger in free pages.
             sql.execute("PRAGMA secure_delete = ON")
             self._opened.close()
@@ -119,8 +138,7 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         with self.lock, self._explained():
-            if not self._close.alive:
-                raise InputError("This memory is closed. Open it again to use it.")
+            self._require_open()
             if self._sql.in_transaction:
                 yield self._sql
                 return
@@ -132,53 +150,20 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
+        except _FAULTS as error:
             raise _explain(self.path, error) from error
+
+
+def require_version(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has the newer format version {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade aec to open it."
+        )
 
 
 def damaged(path: Path | None, detail: object) -> InputError:
     return InputError(f"{path} is damaged ({detail}), and was left untouched. Restore a copy, or use a new file.")
-
-
-@contextmanager
-def sole_writer(path: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {path.parent} does not exist. Create it, or keep the memory elsewhere.")
-    if not _writable(path):
-        raise InputError(f"{path} or its folder is read-only. Copy the memory to a folder that you can write to.")
-    lock = FileLock(beside(path, "lock"), thread_local=False)
-    try:
-        lock.acquire(timeout=WRITER_WAIT_SECONDS)
-    except Timeout:
-        raise RunError(
-            f"Another run is writing to {path}. Wait for it to end, or write to another file and merge the two."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to fill, which takes the place of `path` only once it is whole."""
-    draft = beside(path, f"draft-{os.getpid()}")
-    try:
-        yield draft
-        with draft.open("r+b") as written:
-            os.fsync(written.fileno())
-        # A log left by the file's last holder would be replayed into the new one.
-        for log in ("wal", "shm", "journal"):
-            beside(path, log).unlink(missing_ok=True)
-        draft.replace(path.resolve())
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def beside(path: Path, suffix: str) -> Path:
-    return Path(f"{path.resolve()}-{suffix}")
 
 
 def _connection(uri: str) -> sqlite3.Connection:
@@ -190,11 +175,7 @@ def _reading_mode(path: Path) -> str:
     if beside(path, "wal").exists():
         return "mode=ro"
     # Only a connection that may write can undo a killed commit, and tidy up after itself.
-    return "mode=rw" if _writable(path) else "immutable=1"
-
-
-def _writable(path: Path) -> bool:
-    return os.access(path.resolve().parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
+    return "mode=rw" if writable(path) else "immutable=1"
 
 
 def _fold_log(sql: sqlite3.Connection) -> None:
@@ -217,6 +198,8 @@ def _foreign(path: Path | None) -> InputError:
 
 
 def _explain(path: Path | None, error: Exception) -> AecError:
+    if isinstance(error, UnicodeEncodeError):
+        return InputError(f"The text {error.object[:80]!a} is not valid Unicode, so a memory cannot hold it.")
     match getattr(error, "sqlite_errorcode", 0) & 0xFF:
         case sqlite3.SQLITE_NOTADB:
             return _foreign(path)

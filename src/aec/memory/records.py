@@ -7,6 +7,8 @@ from typing import Any
 from msgspec import Struct, structs
 
 Action = str | int
+State = str | bytes
+"""A state on a trajectory: an agent's abstraction of it, or a vector's bytes."""
 
 
 class Identity(Struct, frozen=True):
@@ -28,7 +30,7 @@ class Evidence(Struct, frozen=True):
     outcomes: dict[str, int] = {}
 
 
-class Entry(Struct, frozen=True, forbid_unknown_fields=True):
+class Entry(Struct, frozen=True):
     """All the evidence on one action in one state. It was seen `count` times, of which `returns` had a return.
 
     `written` is the number of the last episode that added to it. Reading changes nothing here.
@@ -76,7 +78,25 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
 class Step(Struct, frozen=True):
     """One step of a trajectory, between abstract states."""
 
-    key: str
+    key: State
     action: Action
     reward: float
-    next_key: str
+    next_key: State
+
+
+class Ending(Struct, frozen=True):
+    """How long an episode was, and how it ended."""
+
+    frames: int
+    success: bool = False
+    truncated: bool = False
+
+
+class Header(Struct, frozen=True):
+    """A memory's identity and totals. `dim` is the width of its vectors, unknown until it has one."""
+
+    identity: Identity
+    dim: int | None
+    entries: int
+    episodes: int
+    frames: int

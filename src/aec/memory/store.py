@@ -1,84 +1,52 @@
 """The one store beneath every memory: entries, their vectors, and the episodes that they came from."""
 
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from hashlib import blake2b
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import structs
 
-from aec.core.errors import InputError, unknown
+from aec.core.errors import InputError
 from aec.memory.database import Database, damaged
-from aec.memory.records import Entry, Identity, Step
-
-EVICTION_ORDERS = {
-    "recency": "written",
-    "frequency": "count, written",
-    "importance": "max(abs(best_return), abs(worst_return)), count, written",
-}
-"""Entries go in this order. Only writing moves an entry up it."""
-
-STEPS_PER_ENTRY = 10
-"""A memory with a capacity keeps this many of its newest steps for each entry that it may hold."""
+from aec.memory.records import Action, Ending, Entry, Header, Identity, State, Step
 
 CHECKED_BYTES = 2**27
 """A file up to this size has its structure checked whenever it is opened."""
 
-_ENTRIES = """SELECT entries.id, topic, key, action, count, returns, mean_return, best_return, worst_return, outcomes,
-    written FROM entries JOIN states ON states.id = state"""
+LOGGED_REMOVALS = 10_000
+"""Indexes follow a log of removed entries. It keeps this many, and one more for each entry."""
+
+_COLUMNS = "entries.id, topic, key, action, count, returns, mean_return, best_return, worst_return, outcomes, written"
+_JOINED = "entries JOIN states ON states.id = state"
 _decode_outcomes = msgspec.json.Decoder(dict[str, int]).decode
 
-
-class Header(Struct, frozen=True):
-    """`removals` counts the times that vectors were taken away, so that what is derived from them can tell."""
-
-    identity: Identity
-    dim: int | None
-    entries: int
-    episodes: int
-    frames: int
-    removals: int
+StepRow = tuple[State, Action, float, State, float]
+"""A step as it is stored: its four fields, then the sum of the rewards from there to the episode's end."""
 
 
 class Store:
-    """Methods that change it run inside `database.writing()`, so that several make one transaction."""
+    """Its methods that write are called inside `database.writing()`, so that several make one transaction."""
 
-    def __init__(
-        self,
-        path: Path | None,
-        identity: Identity,
-        dim: int | None = None,
-        capacity: int | None = None,
-        eviction: str | None = None,
-        *,
-        sync: bool = True,
-    ) -> None:
-        if capacity is not None and (not isinstance(capacity, int) or capacity < 1):
-            raise InputError(f"capacity must be a whole number of at least 1, not {capacity!r}.")
-        if eviction is not None and eviction not in EVICTION_ORDERS:
-            raise unknown("eviction rule", eviction, EVICTION_ORDERS)
-        self.path, self._capacity, self._eviction = path, capacity, eviction or "recency"
+    def __init__(self, path: Path | None, identity: Identity, dim: int | None = None, *, sync: bool = True) -> None:
+        self.path = path
         self.database = Database(path, _json(identity), dim, sync=sync)
+        self.rows = self.database.rows
+        if path and path.exists() and path.stat().st_size <= CHECKED_BYTES:
+            self.require_sound("quick_check")
 
     @classmethod
     def open(cls, path: Path) -> "Store":
         """A memory that must exist already."""
         if not path.exists():
             raise InputError(f"There is no memory at {path}. Check the path, or train one first.")
-        store = cls(path, Identity("", None, ""))
-        if path.stat().st_size <= CHECKED_BYTES:
-            store.require_sound("quick_check")
-        return store
+        return cls(path, Identity("", None, ""))
 
     def close(self) -> None:
         self.database.close()
-
-    def rows(self, query: str, *values: Any) -> list[Any]:
-        with self.database.reading() as sql:
-            return sql.execute(query, values).fetchall()
 
     def require_sound(self, check: str) -> None:
         if (verdict := self.rows(f"PRAGMA {check}(1)")[0][0]) != "ok":
@@ -91,82 +59,109 @@ class Store:
                 raise damaged(self.path, "it has no header")
             return Header(msgspec.json.decode(row[0], type=Identity), *row[1:])
 
-    def entries(self, where: str = "TRUE", *values: Any) -> Iterator[Entry]:
+    def require(self, identity: Identity, dim: int | None = None) -> Header:
+        """Refuse a user whose keys would not be comparable with the stored ones."""
+        header = self.header()
+        stored, name = header.identity, self.path or "The memory"
+        if identity.agent != stored.agent:
+            owner, user = (f"the agent {one.agent}" if one.agent else "EpisodicMemory" for one in (stored, identity))
+            raise InputError(f"{name} is written by {owner}, not by {user}. Use another file.")
+        if identity.encoder != stored.encoder:
+            fix = f"move it with `aec memory reindex {name} --encoder NAME`" if stored.agent else "use another file"
+            raise InputError(
+                f"{name} is keyed by the encoder {stored.encoder or '(unnamed)'}, not by "
+                f"{identity.encoder or 'an unnamed one'}. Keep to its own encoder, or {fix}."
+            )
+        if dim and header.dim and dim != header.dim:
+            raise InputError(f"{name} holds vectors of width {header.dim}, not {dim}. Keep to it, or use another file.")
+        return header
+
+    def describe(self, identity: Identity, dim: int | None) -> None:
+        self.rows("UPDATE header SET identity = ?, dim = coalesce(dim, ?)", _json(identity), dim)
+
+    def entries(self, where: str = "TRUE", *values: object) -> list[Entry]:
         """The entries that meet an SQL condition, oldest first."""
         with self.database.reading() as sql:
-            yield from map(_entry, sql.execute(f"{_ENTRIES} WHERE {where} ORDER BY entries.id", values))
+            query = f"SELECT {_COLUMNS} FROM {_JOINED} WHERE {where} ORDER BY entries.id"
+            return [_entry(row) for row in sql.execute(query, values)]
 
-    def add(self, sql: sqlite3.Connection, news: Iterable[Entry], vector: Callable[[Entry], bytes]) -> list[Entry]:
-        """Add evidence, and return each entry as it then stands. `vector` is asked only about new states."""
-        stored, added = [], 0
-        for new in news:
-            state = sql.execute("SELECT id FROM states WHERE topic = ? AND key = ?", (new.topic, new.key)).fetchone()
-            old = state and sql.execute(f"{_ENTRIES} WHERE state = ? AND action = ?", (*state, new.action)).fetchone()
-            if old:
-                entry = _entry(old) + new
-                sql.execute(
-                    """UPDATE entries SET count = ?, returns = ?, mean_return = ?, best_return = ?, worst_return = ?,
-                    outcomes = ?, written = ? WHERE id = ?""",
-                    (*_evidence(entry), entry.id),
-                )
-            else:
-                if not state:
-                    values = (new.topic, new.key, vector(new))
-                    state = (sql.execute("INSERT INTO states VALUES (NULL, ?, ?, ?)", values).lastrowid,)
+    def by_id(self, ids: Iterable[int]) -> dict[int, Entry]:
+        found = self.entries("entries.id IN (SELECT value FROM json_each(?))", _json(list(ids)))
+        return {entry.id: entry for entry in found}
+
+    def everything(self) -> Iterator[tuple[Entry, bytes]]:
+        """Each entry with its vector, one at a time. The caller holds a transaction."""
+        with self.database.reading() as sql:
+            rows = sql.execute(f"SELECT {_COLUMNS}, vector FROM {_JOINED} ORDER BY entries.id")
+        return ((_entry(row[:-1]), row[-1]) for row in rows)
+
+    def vector(self, topic: str, key: str) -> bytes | None:
+        found = self.rows("SELECT vector FROM states WHERE topic = ? AND key = ?", topic, key)
+        return found[0][0] if found else None
+
+    def attachment(self, name: str) -> bytes | None:
+        found = self.rows("SELECT content FROM attachments WHERE name = ?", name)
+        return found[0][0] if found else None
+
+    def add(self, news: Iterable[tuple[Entry, bytes | None]]) -> list[int]:
+        """Add evidence, and return its entries' ids. A repeat adds to its entry. Only a new state needs its vector."""
+        ids, added = [], 0
+        with self.database.writing() as sql:
+            for new, vector in news:
+                name = (new.topic, new.key)
+                state = sql.execute("SELECT id FROM states WHERE topic = ? AND key = ?", name).fetchone()
+                query = f"SELECT {_COLUMNS} FROM {_JOINED} WHERE state = ? AND action = ?"
+                if old := state and sql.execute(query, (*state, new.action)).fetchone():
+                    sql.execute(
+                        """UPDATE entries SET count = ?, returns = ?, mean_return = ?, best_return = ?,
+                        worst_return = ?, outcomes = ?, written = ? WHERE id = ?""",
+                        (*_evidence(_entry(old) + new), old[0]),
+                    )
+                    ids.append(old[0])
+                    continue
+                state = state or [sql.execute("INSERT INTO states VALUES (NULL, ?, ?, ?)", (*name, vector)).lastrowid]
                 row = (new.id or None, *state, new.action, *_evidence(new))
-                made = sql.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-                entry, added = structs.replace(new, id=made.lastrowid), added + 1
-            stored.append(entry)
-        if added:
+                ids.append(sql.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid)
+                added += 1
             sql.execute("UPDATE header SET entries = entries + ?", (added,))
-        return stored
+        return ids
 
-    def remove(self, sql: sqlite3.Connection, entries: Sequence[Entry]) -> None:
+    def remove(self, entries: Sequence[Entry]) -> None:
+        if not entries:
+            return
         for entry in entries:
-            (state,) = sql.execute("DELETE FROM entries WHERE id = ? RETURNING state", (entry.id,)).fetchone()
-            sql.execute(
-                "DELETE FROM states WHERE id = :id AND NOT EXISTS (SELECT * FROM entries WHERE state = :id)",
-                {"id": state},
-            )
-        if entries:
-            sql.execute("UPDATE header SET entries = entries - ?, removals = removals + 1", (len(entries),))
+            [(state,)] = self.rows("DELETE FROM entries WHERE id = ? RETURNING state", entry.id)
+            if not self.rows("SELECT 1 FROM entries WHERE state = ? LIMIT 1", state):
+                self.rows("DELETE FROM states WHERE id = ?", state)
+            self.rows("INSERT INTO removals VALUES (NULL, ?)", entry.id)
+        [(left,)] = self.rows("UPDATE header SET entries = entries - ? RETURNING entries", len(entries))
+        self.rows("DELETE FROM removals WHERE id <= (SELECT max(id) FROM removals) - ?", LOGGED_REMOVALS + left)
 
-    def evict(self, sql: sqlite3.Connection) -> list[Entry]:
-        """Remove what exceeds the capacity."""
-        if self._capacity is None:
-            return []
-        order = EVICTION_ORDERS[self._eviction]
-        sql.execute(f"CREATE INDEX IF NOT EXISTS by_{self._eviction} ON entries ({order})")
-        sql.execute(
-            "DELETE FROM steps WHERE id <= (SELECT max(id) FROM steps) - ?", (self._capacity * STEPS_PER_ENTRY,)
-        )
-        excess = max(self.header().entries - self._capacity, 0)
-        evicted = list(self.entries(f"entries.id IN (SELECT id FROM entries ORDER BY {order}, id LIMIT ?)", excess))
-        self.remove(sql, evicted)
-        return evicted
+    def add_episode(self, ending: Ending, steps: Iterable[StepRow], fingerprint: str) -> None:
+        with self.database.writing() as sql:
+            count = "UPDATE header SET episodes = episodes + 1, frames = frames + ? RETURNING episodes"
+            [(number,)] = self.rows(count, ending.frames)
+            sql.execute("INSERT INTO episodes VALUES (?, ?, ?, ?, ?)", (number, *structs.astuple(ending), fingerprint))
+            sql.executemany("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?)", ((number, *step) for step in steps))
 
-    def add_episode(
-        self,
-        sql: sqlite3.Connection,
-        news: Sequence[Entry],
-        vector: Callable[[Entry], bytes],
-        steps: Sequence[Step],
-        outcome: tuple[int, bool, bool],
-    ) -> list[Entry]:
-        """Add an episode's evidence and trajectory. `outcome` is its frames, success and truncation."""
-        (number,) = sql.execute(
-            "UPDATE header SET episodes = episodes + 1, frames = frames + ? RETURNING episodes", outcome[:1]
-        ).fetchone()
-        # Each fingerprint covers all that came before, so that a merge can tell shared history from a coincidence.
-        earlier = sql.execute("SELECT fingerprint FROM episodes ORDER BY id DESC LIMIT 1").fetchone()
-        fingerprint = blake2b(msgspec.json.encode((earlier, news, steps, outcome)), digest_size=8).hexdigest()
-        sql.execute("INSERT INTO episodes VALUES (?, ?, ?, ?, ?)", (number, *outcome, fingerprint))
-        remaining, rows = 0.0, []
-        for step in reversed(steps):
-            remaining += step.reward
-            rows.append((number, step.key, step.action, step.reward, step.next_key, remaining))
-        sql.executemany("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?)", reversed(rows))
-        return self.add(sql, (structs.replace(new, written=number) for new in news), vector)
+    def learn(self, ending: Ending, news: Iterable[tuple[Entry, bytes | None]], steps: Sequence[Step]) -> list[int]:
+        """Add a new episode with its evidence, and return the ids of the entries that it touched."""
+        last = self.rows("SELECT id, fingerprint FROM episodes ORDER BY id DESC LIMIT 1")
+        number = last[0][0] + 1 if last else 1
+        # A fingerprint covers all that came before it, so files that share one share their history up to there.
+        digest = blake2b(msgspec.msgpack.encode((last, ending, steps)), digest_size=8)
+
+        def dated() -> Iterator[tuple[Entry, bytes | None]]:
+            for new, vector in news:
+                digest.update(msgspec.msgpack.encode(new))
+                yield structs.replace(new, written=number), vector
+
+        ids = self.add(dated())
+        digest.update(msgspec.msgpack.encode(ids))
+        returns = list(accumulate(step.reward for step in reversed(steps)))
+        rows = ((step.key, step.action, step.reward, step.next_key, returns.pop()) for step in steps)
+        self.add_episode(ending, rows, digest.hexdigest())
+        return ids
 
 
 def read_identity(path: Path) -> Identity:
@@ -176,8 +171,8 @@ def read_identity(path: Path) -> Identity:
 
 
 def _entry(row: Sequence[Any]) -> Entry:
-    *head, outcomes, written = row
-    return Entry(*head, _decode_outcomes(outcomes), written)  # type: ignore[call-arg, arg-type]
+    fields = [*row[:-2], _decode_outcomes(row[-2]), row[-1]]
+    return Entry(*fields)
 
 
 def _evidence(entry: Entry) -> tuple[object, ...]:

@@ -1,0 +1,213 @@
+"""The memory on its own, keyed by the user's vectors: no agent, no model and no torch."""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self, overload
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import ArrayLike, NDArray
+
+from aec.core.errors import InputError
+from aec.memory import batches
+from aec.memory.batches import Ids, Vectors
+from aec.memory.forgetting import Capacity, Filter, forget
+from aec.memory.prediction import MIN_SIMILARITY, K, Prediction, Predictor
+from aec.memory.records import Action, Ending, Entry, Identity, Step
+from aec.memory.search import UNSAVED_CHANGES, Searches, exact_limit
+from aec.memory.store import Store
+
+MAX_K = 1_000_000
+Actions = Action | Sequence[Action] | NDArray[Any]
+
+
+class EpisodicMemory:
+    """Returns, remembered by (vector, action) and recalled by cosine similarity. Threads may share it.
+
+    A new file needs `dim`; without a path the memory is kept in RAM. `encoder` is a name for whatever makes your
+    vectors, and a file refuses any other. Beyond `capacity` entries, `eviction` says which stay: those of greatest
+    "recency" (the default), "frequency" or "importance". An agent's file opens too, for all but adding.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        dim: int | None = None,
+        *,
+        encoder: str | None = None,
+        capacity: int | None = None,
+        eviction: str | None = None,
+    ) -> None:
+        self.path = None if path is None else Path(path).expanduser()
+        new = self.path is None or not self.path.exists()
+        if new and dim is None:
+            raise InputError(f"There is no memory at {path}. To start one, give the width of your vectors as dim.")
+        dim = None if dim is None else batches.as_count(dim, "dim", batches.MAX_DIM)
+        self._capacity = Capacity(capacity, eviction)
+        self._store = store = Store(self.path, Identity("", None, encoder or ""), dim)
+        if new:
+            with store.database.writing():
+                pass  # The first write makes the file.
+            store.database.flush()
+        stored = store.header().identity
+        self.dim = store.require(structs.replace(stored, encoder=encoder or stored.encoder), dim).dim or dim or 0
+        self._identity = Identity("", None, stored.encoder)
+        self._searches = Searches(store, keep=not stored.agent)
+        self._predictor = Predictor(store, batches.unpacked)
+        self._owes_index = False
+
+    def __len__(self) -> int:
+        return self._store.header().entries
+
+    def add(self, vectors: ArrayLike, actions: Actions, returns: ArrayLike) -> Ids:
+        """Store a batch, all or nothing, and return its entries' ids. It is on disk when this returns.
+
+        A (vector, action) that is stored already keeps its id, and gains one more return.
+        """
+        rows = batches.as_vectors(vectors, self.dim, "vectors")
+        return self._add(
+            rows, batches.as_actions(actions, len(rows)), batches.as_numbers(returns, len(rows), "returns")
+        )
+
+    def add_trajectory(self, vectors: ArrayLike, actions: Actions, rewards: ArrayLike, gamma: float = 1.0) -> Ids:
+        """Store an episode's discounted returns, and its steps for `predict`. The last vector is where it ended."""
+        rows = batches.as_vectors(vectors, self.dim, "vectors")
+        if len(rows) < 2 or np.size(rewards) == len(rows):
+            raise InputError("A trajectory needs one more vector than actions and rewards: the state where it ended.")
+        if not 0 <= gamma <= 1:
+            raise InputError(f"gamma must be from 0 to 1, not {gamma!r}.")
+        taken, gains = batches.as_actions(actions, len(rows) - 1), batches.as_numbers(rewards, len(rows) - 1, "rewards")
+        returns = list(accumulate(reversed(gains), lambda later, reward: reward + gamma * later))[::-1]
+        states = [batches.packed(row) for row in rows]
+        return self._add(rows[:-1], taken, returns, list(map(Step, states, taken, gains, states[1:])))
+
+    def search(self, queries: ArrayLike, k: int = 1, action: Action | None = None) -> tuple[Ids, Vectors]:
+        """The ids and similarities of each query's k nearest entries, best first, of one action if it is given.
+
+        Where there are fewer than k, the rest have the id -1 and a similarity of minus infinity.
+        """
+        rows = batches.unit(batches.as_vectors(queries, self.dim, "queries"))
+        among = None if action is None else batches.as_actions(action, 1)[0]
+        return self._searches[None, among].nearest(rows, batches.as_count(k, "k", MAX_K))
+
+    @overload
+    def get(self, ids: int | np.integer[Any]) -> Entry: ...
+    @overload
+    def get(self, ids: Sequence[int] | Ids) -> list[Entry]: ...
+    def get(self, ids: Any) -> Entry | list[Entry]:
+        """The entry with this id, or the entries with these, leaving out the -1 that pads a search."""
+        wanted = _as_ids(ids) if np.ndim(ids) == 0 else [id for id in _as_ids(ids) if id != -1]
+        found = self._store.by_id(wanted)
+        for id in wanted:
+            if id not in found:
+                raise InputError(f"There is no entry {id}. It may have been evicted or forgotten.")
+        return found[wanted[0]] if np.ndim(ids) == 0 else [found[id] for id in wanted]
+
+    def entries(self) -> list[Entry]:
+        return self._store.entries()
+
+    def value(self, queries: ArrayLike, actions: Actions, k: int = 5) -> NDArray[np.float64]:
+        """For each (state, action), the mean return of that action's k nearest entries, weighted by similarity.
+
+        A negative similarity has next to no weight. An action that has no entry has the value NaN.
+        """
+        rows = batches.unit(batches.as_vectors(queries, self.dim, "queries"))
+        k, values = batches.as_count(k, "k", MAX_K), np.full(len(rows), np.nan)
+        asked: dict[Action, list[int]] = {}
+        for position, action in enumerate(batches.as_actions(actions, len(rows))):
+            asked.setdefault(action, []).append(position)
+        for action, positions in asked.items():
+            ids, similarities = self._searches[None, action].nearest(rows[positions], k)
+            entries = self._store.by_id(np.unique(ids).tolist())
+            returns = np.array([entries[id].mean_return if id in entries else np.nan for id in ids.ravel().tolist()])
+            weights = similarities.astype(float).clip(1e-12) * ~np.isnan(returns := returns.reshape(ids.shape))
+            with np.errstate(invalid="ignore"):
+                values[positions] = np.nansum(weights * returns, axis=1) / weights.sum(axis=1)
+        return values
+
+    def predict(
+        self, vectors: ArrayLike, actions: Actions, k: int = K, min_similarity: float = MIN_SIMILARITY
+    ) -> Prediction:
+        """What follows an action in a state, or the last few steps (oldest first), going by stored trajectories."""
+        if self._store.header().identity.agent:
+            raise InputError("An agent's trajectories are text. Use `aec memory predict`, or the agent's `predict`.")
+        states = [batches.packed(row) for row in batches.as_vectors(vectors, self.dim, "vectors")]
+        found = self._predictor.predict(states, batches.as_actions(actions, len(states)), k, min_similarity)
+        neighbours = tuple(
+            structs.replace(one, state=_array(one.state), next_state=_array(one.next_state)) for one in found.neighbours
+        )
+        return structs.replace(found, next_state=found.next_state and _array(found.next_state), neighbours=neighbours)
+
+    def forget(
+        self,
+        ids: int | Sequence[int] | Ids | None = None,
+        *,
+        action: Action | None = None,
+        containing: str | None = None,
+        topic: str | None = None,
+        before: int | None = None,
+    ) -> list[Entry]:
+        """Remove the entries that meet every condition given, with their steps, and return them.
+
+        `before` chooses those last written before that episode. Each `add` is an episode, numbered from 1.
+        """
+        chosen_ids = None if ids is None else frozenset(_as_ids(ids))
+        actions = None if action is None else frozenset(batches.as_actions(action, 1))
+        return forget(self._store, Filter(chosen_ids, topic, actions, containing, before)).entries
+
+    def flush(self) -> None:
+        """Leave everything in the file itself, so that it can be copied, and let another writer in."""
+        self._store.database.flush()
+
+    def close(self) -> None:
+        try:
+            self.flush()
+            self._index()
+            for search in self._searches.values():
+                search.save()
+        finally:
+            self._searches.clear()
+            self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _add(self, rows: Vectors, actions: list[Action], returns: list[float], steps: Sequence[Step] = ()) -> Ids:
+        def news() -> Iterator[tuple[Entry, bytes]]:
+            for vector, action, gain in zip(map(batches.packed, rows), actions, returns, strict=True):
+                yield Entry(0, "", batches.digest(vector), action, 1, 1, gain, gain, gain), vector
+
+        if not len(rows):
+            return np.empty(0, np.int64)
+        with self._store.database.writing():
+            self._store.require(self._identity, self.dim)
+            ids = np.array(self._store.learn(Ending(len(rows)), news(), steps), np.int64)
+            self._capacity.enforce(self._store)
+        # A small batch is indexed by the next search; a large one now, so that no search has to wait for it.
+        self._owes_index = True
+        if len(rows) >= UNSAVED_CHANGES:
+            self._index()
+        return ids
+
+    def _index(self) -> None:
+        if self._owes_index and len(self) > exact_limit(self.dim):
+            self._searches[None, None].refresh()
+        self._owes_index = False
+
+
+def _as_ids(ids: Any) -> list[int]:
+    listed = np.asarray(list(ids) if isinstance(ids, set | frozenset) else ids).ravel().tolist()
+    for position, id in enumerate(listed):
+        if not isinstance(id, Integral):
+            raise InputError(f"ids[{position}] is {id!r}. An id is an integer, as `add` and `search` return them.")
+    return listed
+
+
+def _array(vector: bytes) -> Vectors:
+    return np.frombuffer(vector, "<f4")

@@ -1,0 +1,61 @@
+"""Claiming and replacing files, so that no run spoils another's and none is left half written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from aec.core.errors import InputError, RunError
+
+WRITER_WAIT_SECONDS = 5
+
+
+def beside(path: Path, suffix: str) -> Path:
+    return Path(f"{path.resolve()}-{suffix}")
+
+
+def writable(path: Path) -> bool:
+    return os.access(path.resolve().parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Be the only one who writes to `path`. The claim ends with its process, however that ends."""
+    from filelock import FileLock, Timeout
+
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist. Create it, or choose another.")
+    if not writable(path):
+        raise InputError(f"{path} or its folder is read-only. Use a file and a folder that you can write to.")
+    lock = FileLock(beside(path, "lock"), thread_local=False)
+    try:
+        lock.acquire(timeout=WRITER_WAIT_SECONDS)
+    except Timeout:
+        raise RunError(
+            f"Another run is writing to {path}. Wait for it to end, or write to another file and merge the two."
+        ) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            beside(path, "lock").unlink()
+        lock.release()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft for the sole writer to fill. It takes the place of `path` only once it is whole."""
+    draft = beside(path, "draft")
+    draft.unlink(missing_ok=True)
+    try:
+        yield draft
+        with draft.open("r+b") as written:
+            os.fsync(written.fileno())
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        # SQLite would replay a log that the old file left into the new one.
+        for log in ("wal", "shm", "journal"):
+            beside(path, log).unlink(missing_ok=True)
+        draft.replace(path.resolve())
+    finally:
+        draft.unlink(missing_ok=True)

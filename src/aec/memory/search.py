@@ -1,0 +1,174 @@
+"""Nearest-neighbour search over a store. Indexes are derived from it: they follow its changes, or are built anew."""
+
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from aec.memory.batches import CHUNK, Ids, Vectors, digest, unpacked
+from aec.memory.database import damaged
+from aec.memory.files import beside, replacing, sole_writer, writable
+from aec.memory.indexes import Graph, Scan, nothing_found
+from aec.memory.records import Action
+from aec.memory.store import Store
+
+EXACT_NUMBERS = 10_000_000
+"""Search is exact up to about this many numbers (25,000 vectors of width 384), which a scan reads in a millisecond."""
+
+UNSAVED_CHANGES = 1000
+"""A graph is saved again once it has this many changes. Fewer are quicker to redo than the file is to write."""
+
+_TRAILER_BYTES = 1024
+_NEWER = """SELECT entries.id, vector FROM entries CROSS JOIN states ON states.id = state
+    WHERE entries.id > ? AND (? IS NULL OR action = ?) AND (? IS NULL OR topic = ?) ORDER BY entries.id LIMIT ?"""
+
+
+class Position(msgspec.Struct, frozen=True):
+    """How far into a store's history an index has come. The fingerprint tells one history from another."""
+
+    entry: int = 0
+    removal: int = 0
+    episode: int = 0
+    fingerprint: str = ""
+    encoder: str = ""
+
+
+class Trailer(msgspec.Struct, frozen=True):
+    """What follows usearch's bytes in a saved graph. The file ends with a checksum of both."""
+
+    position: Position
+    size: int
+    breadth: float
+
+
+def exact_limit(dim: int) -> int:
+    # Ranking a row costs as much as reading 16 of its numbers.
+    return EXACT_NUMBERS // (dim + 16)
+
+
+class Search:
+    """Search among the entries of one topic and one action, or of any where that is None.
+
+    With `keep`, a graph is saved beside the memory. Without, it is built on one thread, so that runs repeat.
+    """
+
+    def __init__(self, store: Store, topic: str | None, action: Action | None, *, keep: bool) -> None:
+        self._store, self._topic, self._action = store, topic, action
+        suffix = "index" if action is None else f"index-{digest(repr(action).encode())}"
+        self._path = beside(store.path, suffix) if keep and store.path else None
+        self._threads = 0 if keep else 1
+        self._index: Scan | Graph | None = None
+        self._position, self._unsaved = Position(), 0
+        self._version: object = None
+
+    def __len__(self) -> int:
+        with self._store.database.lock:
+            self.refresh()
+            return len(self._index or ())
+
+    def nearest(self, queries: Vectors, k: int) -> tuple[Ids, Vectors]:
+        with self._store.database.lock:
+            self.refresh()
+            if self._index is None or not len(queries):
+                return nothing_found(len(queries), k)
+            return self._index.search(queries, k)
+
+    def refresh(self) -> None:
+        """Take in whatever has been written since the last time, by anyone."""
+        if (version := self._store.database.version()) == self._version:
+            return
+        try:
+            while self._catch_up():
+                pass
+        except BaseException:
+            self._index = self._version = None
+            raise
+        self._version = version
+
+    def save(self) -> None:
+        index, path = self._index, self._path
+        if not isinstance(index, Graph) or not path or self._unsaved < UNSAVED_CHANGES or not writable(path):
+            return
+        # A full disk or a rival costs no more than a rebuild.
+        with suppress(OSError, RuntimeError), sole_writer(path), replacing(path) as draft:
+            index.save(draft)
+            with draft.open("ab", buffering=0) as file:
+                trailer = Trailer(self._position, len(index), index.breadth)
+                file.write(msgspec.json.encode(trailer).ljust(_TRAILER_BYTES - 4))
+                file.write(_checksum(draft, file.tell()))
+            self._unsaved = 0
+
+    def _catch_up(self) -> bool:
+        """Take in a chunk of changes, and say if there may be more. Short transactions keep no writer waiting."""
+        store = self._store
+        with store.database.reading():
+            header = store.header()
+            if (dim := header.dim) is None:
+                return False
+            last = "SELECT (SELECT max(id) FROM entries), (SELECT max(id) FROM removals)"
+            entry, removal = (number or 0 for number in store.rows(last)[0])
+            encoder = digest(header.identity.encoder.encode())
+            if self._index is None:
+                self._load(dim)
+            if self._index is None or self._position.encoder != encoder or not self._follows(removal):
+                self._index, self._position = Scan(dim), Position(removal=removal)
+            gone = store.rows("SELECT entry FROM removals WHERE id > ?", self._position.removal)
+            rows = store.rows(_NEWER, self._position.entry, self._action, self._action, self._topic, self._topic, CHUNK)
+            fingerprint = self._fingerprint(header.episodes)
+        if gone:
+            self._index.remove(np.array(gone).ravel())
+        if rows:
+            ids, blobs = zip(*rows, strict=True)
+            if any(len(blob) != 4 * dim for blob in blobs):
+                raise damaged(store.path, f"a vector is not of width {dim}")
+            self._index.add(np.array(ids), unpacked(blobs))
+        if isinstance(self._index, Scan) and len(self._index) > exact_limit(dim):
+            contents, self._index = self._index.contents(), Graph(dim, self._threads)
+            self._index.add(*contents)
+        more = len(rows) == CHUNK
+        self._position = Position(rows[-1][0] if more else entry, removal, header.episodes, fingerprint, encoder)
+        self._unsaved += len(gone) + len(rows)
+        return more
+
+    def _follows(self, removal: int) -> bool:
+        """Whether the store is a later state of what was indexed, with every removal since still in its log."""
+        seen = self._position
+        logged = removal == seen.removal or self._store.rows("SELECT 1 FROM removals WHERE id = ?", seen.removal + 1)
+        return bool(logged) and self._fingerprint(seen.episode) == seen.fingerprint
+
+    def _fingerprint(self, episode: int) -> str:
+        return "".join(row[0] for row in self._store.rows("SELECT fingerprint FROM episodes WHERE id = ?", episode))
+
+    def _load(self, dim: int) -> None:
+        """Take up the saved graph, unless it is missing or damaged."""
+        if self._path is None:
+            return
+        with suppress(OSError, RuntimeError, ValueError, msgspec.DecodeError), self._path.open("rb") as file:
+            file.seek(-_TRAILER_BYTES, 2)
+            trailer = msgspec.json.decode(file.read(_TRAILER_BYTES - 4), type=Trailer)
+            # usearch trusts its file, and can crash on a damaged one.
+            if _checksum(self._path, file.tell()) == file.read():
+                graph = Graph(dim, self._threads, trailer.breadth)
+                graph.load(self._path)
+                if len(graph) == trailer.size:
+                    self._index, self._position, self._unsaved = graph, trailer.position, 0
+
+
+class Searches(dict[tuple[str | None, Action | None], Search]):
+    """A store's searches by topic and action, each made on first use."""
+
+    def __init__(self, store: Store, *, keep: bool) -> None:
+        self._store, self._keep = store, keep
+
+    def __missing__(self, among: tuple[str | None, Action | None]) -> Search:
+        return self.setdefault(among, Search(self._store, *among, keep=self._keep))
+
+
+def _checksum(path: Path, length: int) -> bytes:
+    value = 0
+    with path.open("rb") as file:
+        while block := file.read(min(2**20, length - file.tell())):
+            value = zlib.crc32(block, value)
+    return value.to_bytes(4)
