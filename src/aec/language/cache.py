@@ -50,7 +50,7 @@ class ReplyCache:
         self._lock = RLock()
 
     def texts(self, namespace: str) -> "Namespace[str]":
-        """A namespace of text replies. Its name must cover all that changes a reply: the model, the prompt's version."""
+        """A namespace of text replies. Its name must cover what changes a reply: the model and the prompt."""
         return Namespace(self, namespace)
 
     def blobs(self, namespace: str) -> "Namespace[bytes]":

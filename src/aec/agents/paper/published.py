@@ -1,0 +1,105 @@
+"""`aec`: the paper's agent with the four prompts of Appendix D."""
+
+from collections import deque
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from msgspec import Struct
+
+from aec.agents.paper.abstraction import Abstraction
+from aec.agents.paper.control import PaperPolicy
+from aec.agents.paper.options import PaperOptions
+from aec.agents.paper.rooms import Rooms, RoomUpdate
+from aec.agents.parts import Parts
+from aec.agents.prompting.history import History
+from aec.agents.prompting.prompts import PromptOptions, Prompts, lanes_for
+from aec.core.protocols import Start
+from aec.core.records import GraphView, Transition
+from aec.core.settings import DEFAULT_MODEL
+from aec.language.chat import Chat
+from aec.language.chat.replies import Phrase, Thought
+
+__all__ = ["DEFAULT_MODEL", "Options", "build"]
+
+
+@dataclass(frozen=True)
+class Options(PaperOptions, PromptOptions):
+    def __post_init__(self) -> None:
+        PaperOptions.__post_init__(self)
+        PromptOptions.__post_init__(self)
+
+
+class Augmented(Struct, frozen=True):
+    """The first two fields let the model think. Only the last is the key."""
+
+    reasoning: Thought
+    target: Phrase
+    state: Abstraction
+
+
+class Verdict(Struct, frozen=True):
+    critical: bool
+
+
+class PromptedRoles:
+    def __init__(self, chat: Chat, prompts: Prompts, options: Options, start: Start) -> None:
+        self._chat, self._prompts, self._options, self._rng = chat, prompts, options, start.rng
+        self._history = History(start, options.history)
+        self._rooms = Rooms()
+        self._unmapped = deque([("", "", start.percept.text)])
+
+    def augment(self) -> str | None:
+        reply = self._chat.ask("augmenter", self._prompt("augmenter"), Augmented, max_tokens=384)
+        return str(reply.state) if reply else None
+
+    def is_critical(self, key: str) -> bool | None:
+        reply = self._chat.ask("recogniser", self._prompt("recogniser", abstraction=key), Verdict)
+        return reply.critical if reply else None
+
+    def explore(self) -> str | None:
+        prompt = self._prompt("explorer", graph=str(self._mapped()) if self._options.working_memory else "")
+        temperature = self._options.temperature
+        sample = self._rng.getrandbits(30) if temperature else 0
+        return self._chat.choose(
+            "explorer", prompt, self._history.percept.actions, temperature=temperature, sample=sample
+        )
+
+    def observe(self, transition: Transition) -> None:
+        before, after = self._history.percept.text, transition.percept.text
+        if after != before:
+            self._unmapped.append((before, transition.action, after))
+        self._history.add(transition)
+
+    def graph(self) -> GraphView:
+        return self._mapped().view() if self._options.working_memory else GraphView()
+
+    def lessons(self) -> tuple[()]:
+        return ()
+
+    def _mapped(self) -> Rooms:
+        """The graph, brought up to date when it is read, so that steps after its last reader cost no call."""
+        while self._unmapped:
+            previous, action, observation = self._unmapped[0]
+            prompt = self._prompts.render(
+                "graph",
+                description=self._history.description,
+                graph=str(self._rooms),
+                previous=previous,
+                action=action,
+                observation=observation,
+            )
+            if update := self._chat.ask("graph", prompt, RoomUpdate, max_tokens=512):
+                self._rooms.add(update)
+            self._unmapped.popleft()
+        return self._rooms
+
+    def _prompt(self, role: str, **more: Any) -> str:
+        return self._prompts.render(role, **self._history.variables(), **more)
+
+
+def build(parts: Parts, options: Options) -> PaperPolicy:
+    policy = PaperPolicy(parts, options, partial(PromptedRoles, parts.chat, Prompts(options.prompts), options))
+    policy.lanes = lanes_for(parts.settings)
+    policy.calls_per_frame = 1 + options.augment + options.working_memory
+    return policy

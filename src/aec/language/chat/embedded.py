@@ -1,0 +1,33 @@
+"""A Hugging Face chat model in this process, on a GPU where there is one."""
+
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from aec.core.errors import needs_extra
+from aec.language.chat.backend import Completion, Request
+
+if TYPE_CHECKING:
+    from aec.language.chat.decoding import Decoder
+
+
+class EmbeddedModel:
+    """Loads torch and the weights at the first prompt that is not cached."""
+
+    def __init__(self, model: str, device: str) -> None:
+        self._model, self._device = model, device
+        self._decoder: Decoder | None = None
+        self._lock = Lock()
+        self.name = model
+        if (folder := Path(model).expanduser()).is_dir():
+            # New weights in the same folder must not get the old ones' replies.
+            saved = max((path.stat().st_mtime_ns for path in folder.glob("*.safetensors")), default=0)
+            self.name = f"{folder.resolve()} (saved at {saved})"
+
+    def complete(self, request: Request) -> Completion:
+        with self._lock:
+            if self._decoder is None:
+                with needs_extra("torch", "Prompting a model with no --base-url"):
+                    from aec.language.chat.decoding import Decoder
+                self._decoder = Decoder(self._model, self._device)
+            return self._decoder.complete(request)
