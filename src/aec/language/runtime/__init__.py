@@ -1,0 +1,1 @@
+"""Running small models on a CPU from their published weights, without torch."""
