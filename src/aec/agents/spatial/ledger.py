@@ -64,7 +64,9 @@ class Ledger:
         evidence = "; ".join(f"{outcome} ({times} of {counts.total()})" for outcome, times in counts.most_common())
         return Recalled(key, action, value, evidence or "never tried here; inferred from similar cases", similarity)
 
-    def commit(self, frames: int, steps: Sequence[Step], *, success: bool, truncated: bool) -> bool:
+    def commit(
+        self, frames: int, steps: Sequence[Step], *, success: bool, truncated: bool, extra: Iterable[Evidence] = ()
+    ) -> bool:
         """Store the episode with all that was added and forgotten. True if a full memory evicted entries."""
         evidence = [Evidence(*address, outcomes=dict(counts)) for address, counts in self._added.items()]
         evicted = self.memory.commit(
@@ -72,7 +74,7 @@ class Ledger:
             success=success,
             truncated=truncated,
             steps=steps,
-            evidence=evidence,
+            evidence=[*evidence, *extra],
             forget=sorted(self._forgotten),
         )
         self._added.clear()
