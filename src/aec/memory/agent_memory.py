@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from aec.core.errors import InputError
 from aec.core.protocols import Encoder
 from aec.memory.batches import Vectors, as_actions, packed, unpacked
 from aec.memory.forgetting import Capacity
@@ -14,6 +15,7 @@ from aec.memory.store import Store
 
 READINGS = "readings"
 CACHED_KEYS = 8192
+SAME_VECTOR = 0.98
 
 
 class AgentMemory:
@@ -34,7 +36,7 @@ class AgentMemory:
         self._capacity = Capacity(capacity, eviction)
         self._store = Store(path, identity, sync=False)
         self._store.require(identity)
-        self._identity, self._encoder = identity, encoder
+        self._identity, self._encoder, self._verified = identity, encoder, False
         self.readings = self._store.attachment(READINGS)
         self._searches = Searches(self._store, keep=False)
         self._predictor = Predictor(self._store, None if self.readings else self._encode)
@@ -133,6 +135,14 @@ class AgentMemory:
         return vectors
 
     def _encode(self, texts: Sequence[str]) -> Vectors:
-        vectors = self._encoder.encode(texts)
-        self._store.require(self._identity, vectors.shape[1])
-        return vectors
+        """The first batch takes a stored key along, since the weights behind an encoder's name can change."""
+        known = [] if self._verified else self._store.rows("SELECT key, vector FROM states LIMIT 1")
+        vectors = self._encoder.encode([*texts, *(key for key, _ in known)])
+        for _, stored in known:
+            if len(stored) != 4 * vectors.shape[1] or unpacked([stored])[0] @ vectors[-1] < SAME_VECTOR:
+                raise InputError(
+                    f"The encoder {self._identity.encoder} no longer gives the vectors that {self._store.path} holds. "
+                    f"Restore it, or move on with `aec memory reindex {self._store.path} --encoder NAME`."
+                )
+        self._verified = True
+        return vectors[: len(texts)]

@@ -22,8 +22,8 @@ Written = str | list[float]
 """A state as a file shows it: text, or a vector."""
 
 
-class Item(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+class Item(Struct, forbid_unknown_fields=True):
+    """A piece of a memory, and a line of an export."""
 
 
 class Head(Item, tag="memory"):

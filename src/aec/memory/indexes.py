@@ -5,6 +5,7 @@ Both answer with ids and similarities of shape (queries, k), best first, padded 
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,7 @@ class Graph:
         from usearch.index import Index
 
         # Half precision halves the memory, and moves a similarity by less than 0.001.
-        self._index = Index(ndim=dim, metric="cos", dtype="f16", connectivity=16, expansion_add=128)
+        self._index: Any = Index(ndim=dim, metric="cos", dtype="f16", connectivity=16, expansion_add=128)
         self._threads, self.breadth = threads, breadth
 
     def __len__(self) -> int:

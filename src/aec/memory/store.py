@@ -171,7 +171,7 @@ def read_identity(path: Path) -> Identity:
 
 
 def _entry(row: Sequence[Any]) -> Entry:
-    fields = [*row[:-2], _decode_outcomes(row[-2]), row[-1]]
+    fields: list[Any] = [*row[:-2], _decode_outcomes(row[-2]), row[-1]]
     return Entry(*fields)
 
 

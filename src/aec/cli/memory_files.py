@@ -1,0 +1,136 @@
+"""The `aec memory` commands that make a file."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from aec.cli import options
+from aec.cli.memory_options import clear_way, confirm, file_argument, yes_option
+from aec.cli.output import say, say_json
+from aec.core.errors import InputError
+
+out_option = click.option("--out", required=True, type=options.FILE, help="The file to write.")
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=options.FILE)
+@out_option
+@click.option("--mix", is_flag=True, help="Merge though their models or options differ, keeping the first one's.")
+@yes_option
+@options.json_option
+def merge(files: tuple[Path, ...], out: Path, mix: bool, yes: bool, as_json: bool) -> None:
+    """Add up the evidence of several memories of one agent, to have one for all their tasks."""
+    from aec.memory import derived
+
+    if len(files) < 2:
+        raise InputError("Give at least two memories to merge.")
+    clear_way(out, yes)
+    for note in derived.merge(files, out, mix=mix):
+        say(note, err=True)
+    _say_made(out, as_json)
+
+
+@click.command()
+@file_argument
+@click.option("--out", type=options.FILE, help="The file to write.  [default: standard output]")
+@yes_option
+def export(file: Path, out: Path | None, yes: bool) -> None:
+    """Write everything in a memory as JSON Lines, which `import` turns back into it."""
+    from aec.memory.exports import export_lines
+    from aec.memory.files import replacing, sole_writer
+
+    if out is None or str(out) == "-":
+        click.get_binary_stream("stdout").writelines(export_lines(file))
+        return
+    clear_way(out, yes, sparing=[file])
+    with sole_writer(out), replacing(out) as draft, draft.open("wb") as written:
+        written.writelines(export_lines(file))
+    say(f"Exported {file} to {out}.")
+
+
+@click.command("import")
+@click.argument("source", type=options.FILE)
+@click.option("--memory", "--out", required=True, type=options.FILE, help="The memory to make, or to learn into.")
+@yes_option
+@options.json_option
+@options.agent_options
+def import_(source: Path, memory: Path, yes: bool, as_json: bool, **agent: Any) -> None:
+    """Make a memory from an export, or have an agent learn from recorded episodes. Both are JSON Lines."""
+    from aec.memory.exports import import_export, is_export
+    from aec.memory.recordings import read_recordings
+
+    if source.exists() and not source.is_file():
+        raise InputError(f"{source} is not a regular file. Save it as one first.")
+    if is_export(source):
+        if any(agent.values()):
+            raise InputError(f"{source} is an export, which names its own agent and settings. Leave them out.")
+        clear_way(memory, yes, sparing=[source])
+        import_export(source, memory)
+        _say_made(memory, as_json)
+        return
+    recordings = read_recordings(source)
+    with options.stdout_reserved(), options.open_agent(memory, agent) as learner:
+        learner.learn_from(recordings)
+    frames = sum(len(recording.transitions) for recording in recordings)
+    failures = sum(cost.failures for cost in learner.parts.usage.roles.values())
+    if as_json:
+        say_json({"episodes": len(recordings), "frames": frames, "model_failures": failures})
+    else:
+        say(f"{learner.name} learned from {len(recordings):,} episodes ({frames:,} frames) into {memory}.")
+        say(f"Unusable replies {failures:,}.")
+
+
+@click.command()
+@file_argument
+@click.option("--encoder", required=True, help="The new sentence encoder: a Hugging Face name or a local folder.")
+@click.option("--out", type=options.FILE, help="Write the result here, and leave FILE as it is.")
+@yes_option
+@options.json_option
+def reindex(file: Path, encoder: str, out: Path | None, yes: bool, as_json: bool) -> None:
+    """Move a memory to another sentence encoder. Its evidence stays as it is."""
+    from aec.language.encoder import SentenceEncoder
+    from aec.memory import derived, read_identity
+
+    old = read_identity(file).encoder
+    if out:
+        clear_way(out, yes)
+    else:
+        say(f"The vectors of {file}, from {old or 'an unnamed encoder'}, would be replaced by {encoder}'s.", err=True)
+        confirm("Replace them?", yes)
+    derived.reindex(file, out or file, SentenceEncoder(encoder))
+    _say_made(out or file, as_json)
+
+
+@click.command()
+@file_argument
+@out_option
+@yes_option
+@options.json_option
+def distil(file: Path, out: Path, yes: bool, as_json: bool) -> None:
+    """Make one file of a memory and its readings, which acts on text that it has met with no model."""
+    from aec.core.settings import Settings
+    from aec.language.reading import export_readings
+    from aec.memory import derived, read_identity
+
+    identity = read_identity(file)
+    readings = export_readings(Settings(model=identity.model))
+    clear_way(out, yes, sparing=[file])
+    derived.distil(file, out, readings)
+    _say_made(out, as_json)
+
+
+def _say_made(out: Path, as_json: bool) -> None:
+    from aec.memory.inspection import stats
+    from aec.memory.store import Store
+
+    with closing(Store.open(out)) as store:
+        facts = stats(store)
+    if as_json:
+        say_json(facts)
+    else:
+        say("Wrote {}: {entries:,} entries from {episodes:,} episodes and {frames:,} frames.".format(out, **facts))
+
+
+COMMANDS = [merge, export, import_, reindex, distil]

@@ -1,0 +1,40 @@
+"""Options and questions that the `aec memory` commands share."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from aec.cli import options
+from aec.cli.output import say
+from aec.core.errors import InputError
+
+file_argument = click.argument("file", type=options.FILE)
+yes_option = click.option("--yes", "-y", "--force", is_flag=True, help="Remove or replace data without asking.")
+
+
+def confirm(question: str, yes: bool) -> None:
+    """Go on only with the user's consent. With no terminal to ask at, that takes --yes."""
+    if not yes and not (sys.stdin.isatty() and click.confirm(question, err=True)):
+        raise InputError("Nothing was changed. To go ahead, add --yes.")
+
+
+def clear_way(out: Path, yes: bool, *, sparing: Sequence[Path] = ()) -> None:
+    """If `out` exists, say what would be lost and ask. It may never be one of `sparing`."""
+    from contextlib import closing
+
+    from aec.memory.store import Store
+
+    if not out.exists():
+        return
+    if any(source.exists() and out.samefile(source) for source in sparing):
+        raise InputError(f"{out} is the file being read. Give --out another name.")
+    try:
+        with closing(Store.open(out)) as store:
+            header = store.header()
+        holding = f"a memory of {header.entries:,} entries from {header.episodes:,} episodes"
+    except InputError:
+        holding = f"{out.stat().st_size:,} bytes"
+    say(f"{out} exists ({holding}), and would be replaced.", err=True)
+    confirm("Replace it?", yes)
