@@ -1,6 +1,6 @@
 """Section 3 of the paper: augment, recognise, then recall or explore, and write at the episode's end."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Protocol
 
@@ -30,8 +30,10 @@ class Roles(Protocol):
 
     def graph(self) -> GraphView: ...
 
-    def lessons(self) -> Iterable[Evidence]:
-        """What the roles themselves learned from the ended episode."""
+    def commit(
+        self, frames: int, steps: Sequence[Step], evidence: list[Evidence], *, success: bool, truncated: bool
+    ) -> None:
+        """Store the ended episode, in one transaction with whatever the roles themselves learned."""
 
 
 class PaperPolicy(Remembering):
@@ -47,7 +49,7 @@ class PaperPolicy(Remembering):
 
 class PaperEpisode:
     def __init__(self, policy: PaperPolicy, start: Start, roles: Roles) -> None:
-        self._memory, self._table, self._options = policy.memory, policy.table, policy.options
+        self._table, self._options = policy.table, policy.options
         self._roles, self._rng, self._percept = roles, start.rng, start.percept
         self._epsilon = policy.options.epsilon(policy.memory.frames) if start.learning else 0.0
         self._visits: list[Visit] = []
@@ -87,13 +89,8 @@ class PaperEpisode:
             for visit, after in pairwise([*self._visits, ending])
             if visit.key is not None and after.key is not None
         ]
-        self._memory.commit(
-            frames=len(self._visits),
-            success=self._success,
-            truncated=not self._terminated,
-            steps=steps,
-            evidence=[*self._table.evidence(self._visits), *self._roles.lessons()],
-        )
+        evidence = self._table.evidence(self._visits)
+        self._roles.commit(len(self._visits), steps, evidence, success=self._success, truncated=not self._terminated)
 
     def _augment(self) -> str | None:
         return self._roles.augment() if self._options.augment else f"{self._percept.mission}\n{self._percept.text}"

@@ -1,6 +1,7 @@
 """`aec`: the paper's agent with the four prompts of Appendix D."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -19,6 +20,7 @@ from aec.core.records import GraphView, Transition
 from aec.core.settings import DEFAULT_MODEL
 from aec.language.chat import Chat
 from aec.language.chat.replies import Phrase, Thought
+from aec.memory import AgentMemory, Evidence, Step
 
 __all__ = ["DEFAULT_MODEL", "Options", "build"]
 
@@ -43,8 +45,9 @@ class Verdict(Struct, frozen=True):
 
 
 class PromptedRoles:
-    def __init__(self, chat: Chat, prompts: Prompts, options: Options, start: Start) -> None:
-        self._chat, self._prompts, self._options, self._rng = chat, prompts, options, start.rng
+    def __init__(self, chat: Chat, prompts: Prompts, memory: AgentMemory, options: Options, start: Start) -> None:
+        self._chat, self._prompts, self._memory = chat, prompts, memory
+        self._options, self._rng = options, start.rng
         self._history = History(start, options.history)
         self._rooms = Rooms()
         self._unmapped = deque([("", "", start.percept.text)])
@@ -74,8 +77,10 @@ class PromptedRoles:
     def graph(self) -> GraphView:
         return self._mapped().view() if self._options.working_memory else GraphView()
 
-    def lessons(self) -> tuple[()]:
-        return ()
+    def commit(
+        self, frames: int, steps: Sequence[Step], evidence: list[Evidence], *, success: bool, truncated: bool
+    ) -> None:
+        self._memory.commit(frames=frames, success=success, truncated=truncated, steps=steps, evidence=evidence)
 
     def _mapped(self) -> Rooms:
         """The graph, brought up to date when it is read, so that steps after its last reader cost no call."""
@@ -99,7 +104,8 @@ class PromptedRoles:
 
 
 def build(parts: Parts, options: Options) -> PaperPolicy:
-    policy = PaperPolicy(parts, options, partial(PromptedRoles, parts.chat, Prompts(options.prompts), options))
+    cast = partial(PromptedRoles, parts.chat, Prompts(options.prompts), parts.memory, options)
+    policy = PaperPolicy(parts, options, cast)
     policy.lanes = lanes_for(parts.settings)
     policy.calls_per_frame = 1 + options.augment + options.working_memory
     return policy

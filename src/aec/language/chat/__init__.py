@@ -14,4 +14,4 @@ def open_chat(settings: Settings, usage: Usage) -> Chat:
     """The model that the settings name. Nothing is loaded or contacted until a reply is missing from the cache."""
     if settings.base_url is None:
         return Chat(EmbeddedModel(settings.model or DEFAULT_MODEL, settings.device), ReplyCache(), usage)
-    return Chat(Server(settings.base_url, settings.model, getattr(settings, "timeout", 60.0)), ReplyCache(), usage)
+    return Chat(Server(settings.base_url, settings.model, settings.timeout), ReplyCache(), usage)

@@ -1,5 +1,6 @@
 """Generation with transformers, in which only tokens that keep the reply inside its schema can be chosen."""
 
+from inspect import signature
 from itertools import takewhile
 from operator import eq
 from typing import Any
@@ -40,6 +41,8 @@ class Decoder:
         config = model.config.get_text_config()
         self._context = getattr(config, "max_position_embeddings", None)
         self._vocabulary = llguidance.hf.from_tokenizer(self._tokenizer, n_vocab=config.vocab_size)
+        # transformers is renaming this argument, and a model ignores the name that it does not know.
+        self._cache_name = "cache" if "cache" in signature(model.forward).parameters else "past_key_values"
         self._read: dict[str, tuple[list[int], DynamicCache]] = {}
 
     @torch.inference_mode()
@@ -62,7 +65,7 @@ class Decoder:
             tokens = matcher.compute_ff_tokens()
             if not tokens:
                 ids = torch.tensor([unread], device=self._device)
-                logits = self._model(input_ids=ids, past_key_values=cache, logits_to_keep=1).logits[0, -1]
+                logits = self._model(input_ids=ids, logits_to_keep=1, **{self._cache_name: cache}).logits[0, -1]
                 tokens, unread = [_pick(logits.float().cpu(), matcher, request.temperature, chance)], []
             matcher.consume_tokens(tokens)
             reply += tokens
