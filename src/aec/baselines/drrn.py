@@ -1,4 +1,4 @@
-"""The deep reinforcement relevance network (He et al., 2016): Q-learning that scores a state's text with an action's."""
+"""The deep reinforcement relevance network (He et al., 2016): Q-learning on the texts of states and actions."""
 
 from collections.abc import Hashable, Sequence
 from copy import deepcopy

@@ -96,7 +96,7 @@ class PromptEncoder(nn.Module):
 
 
 class SentencesEncoder(nn.Module):
-    """A GRU reads the mission and each sentence apart. Each sentence is set against the mission, and those are pooled."""
+    """A GRU reads the mission and each sentence apart. The sentences are set against the mission, and pooled."""
 
     def __init__(self, embedding: nn.Embedding, width: int) -> None:
         super().__init__()

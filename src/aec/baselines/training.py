@@ -4,24 +4,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from aec.baselines.checkpoint import Tensors, nest, unnest
-from aec.core.errors import InputError, RunError, needs_extra
+from aec.core.errors import RunError, needs_extra
 
 with needs_extra("baselines", "This baseline"):
     import torch
     from torch import Tensor, nn
 
+    from aec.language.device import torch_device
+
 
 def pick_device(name: str, *, small: bool) -> torch.device:
     """`auto` keeps a `small` network on the CPU, where its many short steps cost less than kernel launches."""
-    accelerator = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
-    if name == "auto":
-        return torch.device("cpu") if small or accelerator is None else accelerator
-    present = ["cpu"]
-    if accelerator:
-        present += [accelerator.type, *(f"{accelerator.type}:{n}" for n in range(torch.accelerator.device_count()))]
-    if name not in present:
-        raise InputError(f"There is no device {name!r} here. Use one of: auto, {', '.join(present)}.")
-    return torch.device(name)
+    return torch_device("cpu" if small and name == "auto" else name)
 
 
 @contextmanager

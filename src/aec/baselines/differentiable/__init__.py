@@ -1,0 +1,1 @@
+"""Differentiable memories: the neural Turing machine and the differentiable neural computer, beside an LSTM."""

@@ -1,0 +1,52 @@
+"""What is asked of a training run, and what comes of it. Reading these needs no torch."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from aec.baselines.options import Count, Positive, Width
+from aec.core.settings import setting
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    model: Literal["ntm", "dnc", "lstm"] = setting("ntm", "The network.")
+    task: Literal["copy", "recall"] = setting("copy", "Repeat a sequence, or give the item that followed a cue.")
+    length: Annotated[int, Meta(ge=2, le=64)] = setting(10, "The longest sequence in training.")
+    steps: Count = setting(2000, "Gradient steps.")
+    seed: int = setting(0, "Fixes the weights and the sequences.")
+    width: Width = setting(64, "The width of the LSTM.")
+    slots: Annotated[int, Meta(ge=3, le=512)] = setting(32, "The memory's rows.")
+    slot_width: Annotated[int, Meta(ge=1, le=512)] = setting(12, "The memory's columns.")
+    batch_size: Width = setting(16, "Sequences in each gradient step.")
+    learning_rate: Positive = setting(5e-3, "Adam's step size, which falls to zero over the last third of the steps.")
+
+
+class Example(Struct, frozen=True):
+    """One sequence, a row for each time step. The answer's rows are the last ones. An LSTM has no reads or writes."""
+
+    inputs: list[list[float]]
+    targets: list[list[float]]
+    outputs: list[list[float]]
+    reads: list[list[float]]
+    writes: list[list[float]]
+
+
+class Outcome(Struct, frozen=True):
+    """An error is the share of the answer's bits that are wrong.
+
+    `curve` has it over training, by step. `errors` has it on fresh sequences, by length, up to twice that of training.
+    """
+
+    plan: Plan
+    parameters: int
+    seconds: float
+    error_at_training_length: float
+    error_at_double_length: float
+    errors: dict[int, float]
+    curve: list[tuple[int, float]]
+    example: Example
+    format_version: int = FORMAT_VERSION
