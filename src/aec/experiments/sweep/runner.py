@@ -25,9 +25,13 @@ def sweep(
     *,
     processes: int | None = None,
     ray: str | None = None,
+    started: Callable[[], None] | None = None,
     listener: Listener | None = None,
 ) -> list[Record]:
-    """Carry out the runs that the folder has no result for, failed ones included. Return every run's record."""
+    """Carry out the runs that the folder has no result for, failed ones included. Return every run's record.
+
+    `started` is called once the runs are checked and the folder is held.
+    """
     path = folder / results.RESULTS
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder for the results.")
@@ -37,6 +41,8 @@ def sweep(
         if ray and pending:
             stack.enter_context(workers.ray_cluster(ray))
         scratch = stack.enter_context(_claimed(folder))
+        if started:
+            started()
         records = _stored(path)
         pending = _pending(runs, records, path)
         # This drops a last line that a kill cut short, so that the next one starts clean.
