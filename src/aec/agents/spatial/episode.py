@@ -74,7 +74,7 @@ class SpatialEpisode:
         mission, self._percept = self._percept.mission, transition.percept
         success, failure = transition.success, transition.terminated and not transition.success
         happening = self._tracker.track(transition.action, self._reader.scene(transition.percept.text), lost=failure)
-        if self._progress.update(happening, success=success, failure=failure):
+        if self._progress.update(happening, success=success):
             self._plan = None
         if transition.percept.mission != mission and not transition.done:
             self._read_mission()

@@ -6,7 +6,7 @@ from random import Random
 from aec.agents.spatial.body import Controls
 from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.planner import Plan, Planner, cells_of
-from aec.agents.spatial.progress import Progress, Task
+from aec.agents.spatial.progress import Progress
 from aec.agents.spatial.recipes import Recipe
 from aec.agents.spatial.things import HARMS
 from aec.agents.spatial.tracker import WALKING, Tracker
@@ -16,8 +16,11 @@ from aec.world.grid.graph import Item
 from aec.world.grid.view import FRONT
 
 LOOKING = "look at what has not been seen"
-DOOR_TOLL, STRICT_DOOR_TOLL = 2, 30
-"""Extra steps counted for opening something just to look behind it; far more if that has ever failed the mission."""
+DOOR_TOLL, WARY_DOOR_TOLL = 2, 12
+"""Extra steps counted for opening something just to look behind it.
+
+There are more when the mission is itself about opening things, since opening the wrong one may count against it.
+"""
 WELL_TRIED = 2
 """Tries in memory count only up to this, so that a stuck agent comes to question what it remembers."""
 
@@ -53,12 +56,11 @@ class Explorer:
         return None
 
     def look_around(self, *, errands: bool) -> Plan | None:
-        strict = any(
-            self._knowledge.goals.is_strict(task.key) and self._names_fixture(task) for task in self._progress.tasks
-        )
+        meanings = (self._knowledge.goals.meaning(task.key) for task in self._progress.tasks)
+        wary = any(meaning and meaning.deed.kind == "change" for meaning in meanings)
         lookouts = self._graph.lookouts()
         lookouts[self._graph.pose[1]] &= ~(1 << self._graph.pose[0])
-        toll = STRICT_DOOR_TOLL if strict else DOOR_TOLL
+        toll = WARY_DOOR_TOLL if wary else DOOR_TOLL
         return self._planner.reach(lookouts, LOOKING, errands=errands, toll=toll)
 
     def look_inside(self) -> Plan | None:
@@ -100,10 +102,6 @@ class Explorer:
             ):
                 return plan
         return None
-
-    def _names_fixture(self, task: Task) -> bool:
-        meaning = self._knowledge.goals.meaning(task.key)
-        return meaning is not None and meaning.deed.kind == "change"
 
     def _setups(self) -> Iterator[tuple[list[Item], Item | None]]:
         """Things to face, each with something to hold. First comes what is named or cannot be carried off."""

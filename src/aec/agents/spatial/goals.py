@@ -8,7 +8,6 @@ from aec.core.records import Recalled
 
 GOAL, WORD = "goal", "word"
 COMPLETES, FALLS_SHORT = "the mission is done", "the mission goes on"
-MEDDLE, FAILS = "handle another thing", "the mission fails"
 MATCH, NEEDED, NEEDLESS = "look for it", "the right thing had this word", "the right thing lacked this word"
 
 LIKENESS = 0.35
@@ -22,6 +21,7 @@ class Meaning(NamedTuple):
     chance: float
     key: str
     similarity: float
+    is_own: bool
 
 
 class Goals:
@@ -43,17 +43,13 @@ class Goals:
     def meaning(self, verb: str) -> Meaning | None:
         if verb not in self._meanings:
             key = _key(verb)
-            found = self._best(key, 1.0)
+            found = self._best(key)
             if found is None:
                 near = self._ledger.memory.nearest(GOAL, key, k=16)
                 guesses = (self._best(entry.key, nearness) for entry, nearness in near if nearness >= LIKENESS)
                 found = next(filter(None, guesses), None)
             self._meanings[verb] = found
         return self._meanings[verb]
-
-    def is_strict(self, verb: str) -> bool:
-        """Whether a mission with this verb has ever failed because the wrong thing was handled."""
-        return (_key(verb), MEDDLE) in self._ledger.topics[GOAL]
 
     def recalled(self, meaning: Meaning) -> Recalled:
         return self._ledger.recalled(GOAL, meaning.key, meaning.deed.as_deed, meaning.chance, meaning.similarity)
@@ -64,9 +60,6 @@ class Goals:
         self._deeds.setdefault(key, set()).add(deed.as_deed)
         self._meanings = {}
 
-    def record_failure(self, verb: str) -> None:
-        self._ledger.add(GOAL, _key(verb), MEDDLE, FAILS)
-
     def record_words(self, words: frozenset[str], lacked: frozenset[str]) -> None:
         """After a success: which of the mission's words the right thing lacked."""
         for word in sorted(words):
@@ -76,7 +69,7 @@ class Goals:
                 if (word in lacked) != (word in self.needless):
                     self.reload()
 
-    def _best(self, key: str, similarity: float) -> Meaning | None:
+    def _best(self, key: str, similarity: float | None = None) -> Meaning | None:
         entries = self._ledger.topics[GOAL]
         chances = [
             (counts[COMPLETES] / (counts.total() + 1), deed)
@@ -86,7 +79,7 @@ class Goals:
         if not chances:
             return None
         chance, deed = max(chances)
-        return Meaning(Event.from_deed(deed), chance, key, similarity)
+        return Meaning(Event.from_deed(deed), chance, key, similarity or 1.0, similarity is None)
 
 
 def _key(verb: str) -> str:

@@ -49,7 +49,7 @@ class Progress:
         clauses = [task.clause for task in self.tasks]
         return any(self.fits(wanted, item) for clause in clauses for wanted in (clause.target, clause.anchor) if wanted)
 
-    def update(self, happening: Happening, *, success: bool, failure: bool) -> bool:
+    def update(self, happening: Happening, *, success: bool) -> bool:
         """Take in a step. True if it bore on the mission."""
         faced = self._graph.faced
         happenings = [happening] if happening.event != NOTHING and happening.item else []
@@ -58,9 +58,6 @@ class Progress:
             return False
         if self._learning and success:
             self._credit(*happenings[0])
-        elif self._learning and failure and happenings[0].event != FACE:
-            for task in self.pending:
-                self._goals.record_failure(task.key)
         return not success and self._advance(happenings)
 
     def _advance(self, happenings: list[Happening]) -> bool:
@@ -112,9 +109,13 @@ class Progress:
         task = min(self._stages[-1], key=implausibility)
         words = task.clause.target.words
         lacked = lacking(words, item.thing) - set(event.lost)
+        # Putting a thing down also leaves the agent facing it.
+        event = FACE if event == PLACE and not task.clause.anchor else event
+        known = self._goals.meaning(task.key)
         if len(self.tasks) == 1:
             self._goals.record_words(words, lacked)
-        elif lacked - self._goals.needless:
+        elif lacked - self._goals.needless or (known and known.is_own and not event.counts_as(known.deed)):
+            # The step may have ended an earlier clause, and this one along with it.
             return
         self._goals.record(task.key, event._replace(lost=()), completed=True)
 

@@ -85,7 +85,7 @@ class Pursuit:
 
     def _own_meaning(self, task: Task) -> Meaning | None:
         meaning = self._goals.meaning(task.key)
-        return meaning if meaning and meaning.similarity == 1 else None
+        return meaning if meaning and meaning.is_own else None
 
     def _guesses(self, task: Task) -> Sequence[Event]:
         return (PLACE,) if task.clause.anchor else GUESSES
@@ -116,12 +116,13 @@ class Pursuit:
         if graph.held in items and (len(items) == 1 or deed in (TAKE, PLACE)):
             return planner.put_down([0] * 4)
         items = [item for item in items if item is not graph.held]
+        if deed == ENTER:
+            items = [item for item in items if not planner.recipes.blocked_by(item.thing)]
         if deed in (FACE, ENTER):
-            plan = planner.face(items)
+            plan = planner.face(items) if items else None
             if plan and plan.action is None and deed == ENTER:
                 forward = next((action for action, motion in planner.moves if motion.forward == 1), None)
-                blocked = all(planner.recipes.blocked_by(item.thing) for item in items)
-                return None if blocked or forward is None else plan._replace(action=forward)
+                return plan._replace(action=forward) if forward else None
             if plan and plan.action is None and not plan.route.actions:
                 # Facing it already has not counted, so turn away and come back.
                 return plan._replace(route=Route([graph.pose], [], 2), action=planner.moves[0][0])

@@ -56,7 +56,7 @@ class Things:
     def set_in_wall(self, thing: Thing) -> bool:
         if thing not in self._in_wall:
             counts = self._evidence(PLACEMENT, FIND, thing)
-            self._in_wall[thing] = 2 * counts[IN_WALL] > counts[ON_FLOOR]
+            self._in_wall[thing] = counts[IN_WALL] > counts[ON_FLOOR]
         return self._in_wall[thing]
 
     def walks(self, thing: Thing) -> Counter[str]:

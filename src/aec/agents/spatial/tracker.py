@@ -62,13 +62,10 @@ class Tracker:
     def survey(self) -> None:
         """At the episode's end, note which kinds of thing were set in walls."""
         graph, things = self.graph, self._knowledge.things
-        if graph.trusts_lines:
-            lines, placed = graph.lines[0] | graph.lines[1], {}
-            for cell, item in graph.items.items():
-                look = things.look(item.thing)
-                placed[look] = placed.get(look, 0) + (1 if lines >> cell & 1 else -1)
-            for look, balance in placed.items():
-                things.found(look, in_wall=balance >= 0)
+        items = [*graph.items.values(), graph.held] if graph.held else graph.items.values()
+        for look, in_wall in dict.fromkeys((things.look(item.thing), graph.placement(item)) for item in items):
+            if in_wall is not None:
+                things.found(look, in_wall=in_wall)
 
     def _view(self, scene: Scene) -> View:
         view, body = View(scene), self._knowledge.body

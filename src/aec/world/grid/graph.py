@@ -55,6 +55,7 @@ class WorldGraph:
         self.walls: Cells = 0
         self.lines: list[Cells] = [0, 0]
         """The columns and the rows that walls are taken to run along."""
+        self._reported: list[Cells] = [0, 0]
         self.sight = Sight(self.board)
         self.trusts_lines = True
         self._closed: Cells = 0
@@ -117,7 +118,7 @@ class WorldGraph:
 
     def doubt_walls(self) -> None:
         """Stop inferring walls, and look at every cell directly. It is slow, but finds gaps in walls."""
-        self.trusts_lines, self.lines = False, [0, 0]
+        self.trusts_lines, self.lines, self._reported = False, [0, 0], [0, 0]
         self.version += 1
 
     def lookouts(self) -> list[Cells]:
@@ -132,6 +133,12 @@ class WorldGraph:
         if not self.trusts_lines:
             return not known >> self.board.cell_at(pose, 1, 0) & 1
         return bool(self.sight.visible(pose, self._opaque(), self.physics.reach) & self._unseen(known))
+
+    def placement(self, item: Item) -> bool | None:
+        """True if the item plainly is set in a wall, False if it plainly is not, and None if that does not show."""
+        if item is self.held or item.cell != item.origin or all(self._floor_beside(item.cell, axis) for axis in (0, 1)):
+            return False
+        return True if (self._reported[0] | self._reported[1]) >> item.cell & 1 else None
 
     def in_first_room(self, cell: int) -> bool:
         """Whether no wall runs between this cell and where the episode began."""
@@ -215,7 +222,7 @@ class WorldGraph:
             if not self.walls >> cell & 1:
                 self._add_wall(cell, forward, right)
         if self.trusts_lines and self.version != version:
-            self._line_up_fixtures()
+            self._infer_lines()
         self.sight.look(self.pose, self.closed)
 
     def _add_wall(self, cell: int, forward: int, right: int) -> None:
@@ -228,24 +235,30 @@ class WorldGraph:
             towards = self.pose[1] + bool(right)
             # From a doorway the wall is seen end on. From anywhere else it is seen face on.
             end_on = self.pose[0] in self.items and abs(forward + right) == 1
-            self._add_line(cell, towards if end_on else towards + 1)
+            heading = towards if end_on else towards + 1
+            line = self.board.line(cell, heading)
+            self.version += bool(line & ~self._reported[heading % 2])
+            self._reported[heading % 2] |= line
 
-    def _line_up_fixtures(self) -> None:
-        """A thing that belongs in a wall shows where one runs, once open floor rules out the other direction."""
-        lines = self.lines[0] | self.lines[1]
+    def _infer_lines(self) -> None:
+        """Walls run on where they were reported, and through a door once open floor rules out the other direction."""
+        lines, reported = list(self._reported), self._reported[0] | self._reported[1]
         for cell, item in self.items.items():
-            if self.physics.set_in_wall(item.thing) and not lines >> cell & 1:
-                ray = self.board.ray
-                possible = [axis for axis in (0, 1) if not (ray(cell, axis, 2) | ray(cell, axis + 2, 2)) & self.free]
+            if self.physics.set_in_wall(item.thing) and not reported >> cell & 1:
+                possible = [axis for axis in (0, 1) if not self._floor_beside(cell, axis)]
                 if len(possible) == 1:
-                    self._add_line(cell, possible[0])
+                    lines[possible[0]] |= self.board.line(cell, possible[0])
+        if lines != self.lines:
+            self.sight.reconsider(lines[0] ^ self.lines[0] | lines[1] ^ self.lines[1])
+            self.lines = lines
 
-    def _add_line(self, cell: int, heading: int) -> None:
-        line = self.board.line(cell, heading)
-        if line & ~self.lines[heading % 2]:
-            self.lines[heading % 2] |= line
-            self.sight.blocked_by(line)
-            self.version += 1
+    def _floor_beside(self, cell: int, axis: int) -> bool:
+        """Whether open floor lies within two cells along the column (0) or the row (1), with no wall between."""
+        step, solid = self.board.steps[axis], self.walls | self._reported[1 - axis]
+        return any(
+            self.free >> cell + way & 1 or (self.free >> cell + 2 * way & 1 and not solid >> cell + way & 1)
+            for way in (step, -step)
+        )
 
     def _put(self, item: Item, cell: int) -> None:
         item.cell = cell

@@ -16,7 +16,8 @@ class Sight:
     def look(self, pose: Pose, closed: Cells) -> None:
         self._waiting.append((pose, closed))
 
-    def blocked_by(self, line: Cells) -> None:
+    def reconsider(self, line: Cells) -> None:
+        """A wall has turned up along these cells, or has turned out not to be there."""
         if self._seen & line:
             self._seen = 0
             for look, cells in list(self._covered.items()):
