@@ -70,7 +70,7 @@ class ComputedRoles:
         self._percept, graph, held = transition.percept, self._graph, self._graph.held
         failure = transition.terminated and not transition.success
         happening = self._tracker.track(transition.action, self._reader.scene(transition.percept.text), lost=failure)
-        self._progress.update(happening, success=transition.success, failure=failure)
+        self._progress.update(happening, success=transition.success)
         self._wanderer.note_pose()
         self._locate()
         if transition.success and self._progress.pending:
@@ -84,10 +84,7 @@ class ComputedRoles:
         self, frames: int, steps: Sequence[Step], evidence: list[Evidence], *, success: bool, truncated: bool
     ) -> None:
         self._tracker.survey()
-        knowledge = self._knowledge
-        if knowledge.ledger.commit(frames, steps, success=success, truncated=truncated, extra=evidence + self._lessons):
-            for part in (knowledge.body, knowledge.effects, knowledge.goals):
-                part.reload()
+        self._knowledge.commit(frames, steps, success=success, truncated=truncated, extra=evidence + self._lessons)
 
     def _locate(self) -> None:
         """Find the things that the mission names, and the offsets of those in view that are the current target."""

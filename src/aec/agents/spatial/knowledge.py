@@ -8,7 +8,7 @@ from aec.agents.spatial.goals import GOAL, WORD, Goals
 from aec.agents.spatial.ledger import Ledger
 from aec.agents.spatial.things import PASSAGE, PLACEMENT, Things
 from aec.language.facts import Thing
-from aec.memory import AgentMemory, Step
+from aec.memory import AgentMemory, Evidence, Step
 from aec.world.grid.view import Reach
 
 MAP_TOPICS = (MOTION, SIGHT, PASSAGE, PLACEMENT)
@@ -46,8 +46,10 @@ class Knowledge:
         self.body.doubt_stillness()
         self.effects.doubt(action)
 
-    def commit(self, frames: int, steps: Sequence[Step], *, success: bool, truncated: bool) -> None:
-        if self.ledger.commit(frames, steps, success=success, truncated=truncated):
+    def commit(
+        self, frames: int, steps: Sequence[Step], *, success: bool, truncated: bool, extra: Sequence[Evidence] = ()
+    ) -> None:
+        if self.ledger.commit(frames, steps, success=success, truncated=truncated, extra=extra):
             self.body.reload()
             self.effects.reload()
             self.goals.reload()
