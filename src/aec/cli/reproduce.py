@@ -9,6 +9,7 @@ from aec.core.errors import InputError
 from aec.core.names import AGENTS
 from aec.experiments import protocol
 
+STUDIES = (*protocol.STUDIES, protocol.COPY_STUDY)
 QUICK_NOTICE = "This is a quick run, not the full protocol: it has far fewer frames, seeds and test episodes."
 FULL_NOTICE = "The full protocol takes days on a CPU, most of them for the glam and prompting studies. See --only."
 
@@ -17,7 +18,7 @@ FULL_NOTICE = "The full protocol takes days on a CPU, most of them for the glam 
 @click.option("--out", required=True, type=FOLDER, help="The folder for the results and the report.")
 @click.option("--quick", is_flag=True, help="Every experiment at a small size, in minutes. Not the full protocol.")
 @click.option("--seeds", type=click.IntRange(1, 100), help="Training seeds.  [default: 3, or 1 with --quick]")
-@click.option("--only", multiple=True, type=click.Choice(list(protocol.STUDIES)), help="Just this study. Repeatable.")
+@click.option("--only", multiple=True, type=click.Choice(STUDIES), help="Just this study. Repeatable.")
 @click.option("--agent", "agents", multiple=True, type=click.Choice(list(AGENTS)), help="Just its runs. Repeatable.")
 @click.option("--base-url", help="A server, for the paper's own agent, ReAct and Tree of Thoughts at full size.")
 @click.option("--model", "models", multiple=True, help="The server's model. Any more are further backbones.")
@@ -44,9 +45,12 @@ def command(
 
     size = protocol.QUICK if quick else protocol.FULL
     server = protocol.Server(base_url, tuple(dict.fromkeys(models))) if base_url else None
-    runs = protocol.plan(size, seeds or size.seeds, list(dict.fromkeys(only or protocol.STUDIES)), server)
+    runs = protocol.plan(
+        size, seeds or size.seeds, [name for name in protocol.STUDIES if name in (only or STUDIES)], server
+    )
     runs = [run for run in runs if run.agent in (agents or AGENTS)]
-    if not runs:
+    copying = protocol.COPY_STUDY in only or not (only or agents)
+    if not runs and not copying:
         raise InputError("No run matches both --only and --agent. The agent aec also needs --base-url and --model.")
     extras = reproduce.open_extras(out, size)
     if quick or not (only or agents):
@@ -60,7 +64,13 @@ def command(
             listener=say_ended,
             started=lambda: reproduce.write_extras(out, extras),
         )
-        reproduce.write_extras(out, reproduce.with_neighbours(extras, records, out))
+        reproduce.write_extras(out, extras := reproduce.with_neighbours(extras, records, out))
+        for grown in reproduce.with_copying(extras) if copying else ():
+            reproduce.write_extras(out, grown)
+            say(
+                f"{grown.copying[-1].plan.model} on the copy task: {grown.copying[-1].seconds:.1f} CPU-seconds",
+                err=True,
+            )
     say(f"Wrote {write_report(out)}. Open it in a browser.")
     if quick:
         say(QUICK_NOTICE)

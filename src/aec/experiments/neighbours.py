@@ -69,7 +69,7 @@ def agreement(vectors: Vectors, labels: Sequence[str]) -> tuple[float, ...]:
     similarity = np.round(unit.astype(np.float64) @ unit.T, 6)
     np.fill_diagonal(similarity, -np.inf)
     nearest = np.argsort(-similarity, axis=1, kind="stable")[:, :MAX_K]
-    actions = np.array(labels)
+    actions = np.array(list(labels))
     same = (actions[nearest] == actions[:, None]).mean(axis=0)
     return tuple((same.cumsum() / np.arange(1, len(same) + 1)).tolist())
 

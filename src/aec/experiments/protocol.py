@@ -16,6 +16,10 @@ TUNED_TASKS = ("GoToLocal", "PickupDist")
 NEIGHBOURS_TASK = "GoToLocal"
 CASE_STUDIES = ("PickupDist", "FindObj", "UnlockLocal")
 
+COPY_STUDY = "differentiable"
+"""Trains `NETWORKS` on the copy task. It has no environment, so it is not among the sweep's `STUDIES`."""
+NETWORKS = ("ntm", "dnc", "lstm")
+
 BASELINES: dict[str, dict[str, Sequence[str]]] = {
     "published": dict.fromkeys(("mfec", "drrn", "em-drrn", "necsa-drrn"), PAPER_TASKS),
     "tuned": {"mfec": PAPER_TASKS, "drrn": TUNED_TASKS, "nec": TUNED_TASKS},
@@ -28,7 +32,7 @@ EMPTY = Trial("empty memory", empty=True)
 ALWAYS = Trial("recall at every step", options={"recogniser": "always"})
 TRANSFER, TRANSFER_NEW = "other task", "other task, new words"
 
-CHECKPOINTS = (0, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 25_000, 40_000)
+CHECKPOINTS = (0, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 25_000, 40_000)
 SPARSE_CHECKPOINTS = (1000, 10_000, 25_000, 40_000)
 """For the agents whose evaluation costs more than their training."""
 
@@ -50,6 +54,7 @@ class Size(Struct, frozen=True, kw_only=True):
     prompting_episodes: int
     prompting_steps: int | None
     prompting_tasks: tuple[str, ...]
+    copy_steps: int | None = None
 
 
 FULL = Size(
@@ -87,6 +92,7 @@ QUICK = Size(
     prompting_episodes=1,
     prompting_steps=4,
     prompting_tasks=("GoToLocal",),
+    copy_steps=200,
 )
 
 

@@ -1,15 +1,17 @@
 """Carrying out the paper's experiments into a folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct, structs
 
+from aec.baselines.differentiable.records import Outcome, Plan
 from aec.core.errors import InputError
+from aec.core.settings import parse_settings
 from aec.experiments import neighbours
 from aec.experiments.neighbours import Agreement
-from aec.experiments.protocol import Size
+from aec.experiments.protocol import NETWORKS, Size
 from aec.experiments.sweep.results import FORMAT_VERSION, Record, memory_path, replace_file
 
 EXTRAS = "reproduction.json"
@@ -21,6 +23,7 @@ class Extras(Struct, frozen=True):
     format_version: int
     size: Size
     neighbours: tuple[Agreement, ...] = ()
+    copying: tuple[Outcome, ...] = ()
 
 
 def read_extras(folder: Path) -> Extras | None:
@@ -46,6 +49,17 @@ def open_extras(folder: Path, size: Size) -> Extras:
     if extras.size.name != size.name:
         raise InputError(f"{folder} holds a {extras.size.name} reproduction. Use another folder for a {size.name} one.")
     return extras
+
+
+def with_copying(extras: Extras) -> Iterator[Extras]:
+    """Train each network that has no outcome yet, and yield the extras after each."""
+    steps = {"steps": extras.size.copy_steps} if extras.size.copy_steps else {}
+    for model in NETWORKS:
+        if all(outcome.plan.model != model for outcome in extras.copying):
+            from aec.baselines.differentiable.experiment import train
+
+            outcome, _ = train(parse_settings(Plan, {"model": model, **steps}))
+            yield (extras := structs.replace(extras, copying=(*extras.copying, outcome)))
 
 
 def with_neighbours(extras: Extras, records: Sequence[Record], folder: Path) -> Extras:

@@ -17,7 +17,7 @@ with needs_extra("reports", "A report"):
     import matplotlib
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-    from matplotlib.ticker import FuncFormatter, NullLocator
+    from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
     from scipy.stats import bootstrap
 
 PALETTE = ("#0b63c5", "#e8710a", "#1b9e77", "#c2408f", "#7b5cc4", "#8c6d31", "#17a5c4", "#c62828", "#93a800")
@@ -56,6 +56,7 @@ class Panel(Struct, frozen=True):
     curves: Mapping[str, Mapping[int, Samples]]
     floor: float | None = None
     cited: Mapping[int, float] = {}
+    top: float = 1.05
 
 
 def interval(samples: Samples) -> tuple[float, float]:
@@ -85,7 +86,9 @@ def curves(panels: Sequence[Panel], x_label: str, y_label: str, *, log: bool = F
             )
         if log:
             _log_axis(axes, [x for curve in (*panel.curves.values(), panel.cited) for x in curve])
-        axes.set(title=printable(panel.title), xlabel=x_label, ylim=(-0.03, 1.05))
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set(title=printable(panel.title), xlabel=x_label, ylim=(-0.03 * panel.top, panel.top))
 
     return _panels(panels, draw, y_label, columns)
 
@@ -125,7 +128,12 @@ def _panels(panels: Sequence[Any], draw: Callable[[Axes, Any], None], y_label: s
             axes.tick_params(labelleft=number % columns == 0)
             handles |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
         figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=4 if columns > 1 else 2)
-        svg = io.BytesIO()
+        return as_svg(figure)
+
+
+def as_svg(figure: Figure) -> bytes:
+    svg = io.BytesIO()
+    with matplotlib.rc_context(STYLE):
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return svg.getvalue()
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from aec.core.errors import InputError
 from aec.experiments.reproduce import read_extras
 from aec.experiments.sweep.results import RESULTS, read_records, replace_file
-from aec.reports import general, paper
+from aec.reports import differentiable, general, paper
 from aec.reports.charts import Chart
 from aec.reports.findings import Findings
 from aec.reports.pages import render
@@ -30,6 +30,7 @@ def write_report(folder: Path) -> Path:
             paper.retrieval(findings),
             paper.ablations(findings),
             paper.models(findings),
+            differentiable.copying(extras.copying),
         ]
     else:
         sections = [general.learning(findings), general.scores(findings)]

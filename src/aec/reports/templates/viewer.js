@@ -3,7 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const traces = JSON.parse(byId("traces").textContent);
 const PAINT = { red: "#ef5350", green: "#43c463", blue: "#4f8dff", purple: "#b06cf0", yellow: "#f7d038", grey: "#b0b4ba" };
-const FLOOR = { "#": "#646b78", "+": "#39414f", ".": "#161a22" };
+const FLOOR = { "#": "#646b78", "+": "#3f5275", ".": "#161a22" };
 const NO_EXPLANATION = { abstraction: "", intent: "", recalled: [], graph: { places: {}, links: [], drawing: "" } };
 let trace, position, timer;
 
@@ -48,20 +48,69 @@ function drawGrid(picture) {
   const arrow = shape("path", { id: "agent", d: "M.42 0L-.36 .36V-.36z", fill: "white", transform: pose });
   const held = carried ? [drawPiece([agent[0] + 0.27, agent[1] - 0.27, ...carried.slice(2)], 0.6)] : [];
   byId("grid").setAttribute("viewBox", `0 0 ${rows[0].length} ${rows.length}`);
-  byId("grid").replaceChildren(...cells, ...pieces.map((piece) => drawPiece(piece)), arrow, ...held);
+  const lines = shape("rect", { width: rows[0].length, height: rows.length, fill: "#2b313c" });
+  byId("grid").replaceChildren(lines, ...cells, ...pieces.map((piece) => drawPiece(piece)), arrow, ...held);
 }
 
 function drawGraph({ here, places, links, drawing }) {
   byId("drawing").textContent = drawing;
   byId("drawing").hidden = !drawing;
+  const listed = Object.entries(places).filter(([place, contents]) => place === here || contents.length);
   byId("places").replaceChildren(
-    ...Object.entries(places).map(([place, contents]) => {
+    ...listed.map(([place, contents]) => {
       const item = element("li", "", place === here ? "here" : "");
       item.append(element("strong", place === here ? `${place} (here)` : place), " ", contents.join(", "));
       return item;
     }),
   );
-  byId("links").replaceChildren(...links.map((link) => element("li", link.join(" \u2014 "))));
+  drawLinks(here, Object.keys(places), links);
+}
+
+// A breadth-first tree from the first place, so that the picture only grows. Each place gets [column, row].
+function layOut(places, links) {
+  const children = new Map(), cells = new Map();
+  let rows = 0;
+  const put = (place, column) => {
+    cells.set(place, [column, children.get(place).length ? rows : rows++]);
+    for (const child of children.get(place)) put(child, column + 1);
+  };
+  for (const root of [...places, ...links.map(([from]) => from)]) {
+    if (children.has(root)) continue;
+    children.set(root, []);
+    const queue = [root];
+    for (const place of queue) {
+      for (const [from, , to] of links) {
+        const other = from === place ? to : to === place ? from : place;
+        if (children.has(other)) continue;
+        children.set(other, []).get(place).push(other);
+        queue.push(other);
+      }
+    }
+    put(root, 0);
+  }
+  return cells;
+}
+
+function drawLinks(here, places, links) {
+  byId("linked").hidden = links.length === 0;
+  const [box, pitch, line] = [104, 262, 34];
+  const points = new Map([...layOut(places, links)].map(([place, [x, y]]) => [place, [x * pitch + 1, y * line + 20]]));
+  const label = (text, x, y, most) =>
+    shape("text", { x, y }, shape("title", {}, text), text.length > most ? `${text.slice(0, most - 1)}\u2026` : text);
+  const captions = new Map();
+  const edges = links.map(([from, way, to]) => {
+    const [[x0, y0], [x1, y1]] = [points.get(from), points.get(to)].sort((a, b) => a[0] - b[0]);
+    const end = `${x1} ${y1}`;
+    captions.set(end, [captions.has(end) ? `${captions.get(end)[0]}, ${way}` : way, Math.max(x1 - 70, 70), y1 - 5]);
+    return shape("path", { d: `M${x0 + box} ${y0}C${x0 + box + 22} ${y0} ${x1 - 158} ${y1} ${x1 - 136} ${y1}H${x1}` });
+  });
+  const nodes = [...points].map(([place, [x, y]]) => {
+    const frame = shape("rect", { x, y: y - 13, width: box, height: 26, rx: 6 });
+    return shape("g", { class: place === here ? "here" : "" }, frame, label(place, x + box / 2, y + 4, 14));
+  });
+  byId("links").setAttribute("width", Math.max(0, ...[...points.values()].map(([x]) => x)) + box + 2);
+  byId("links").setAttribute("height", Math.max(0, ...[...points.values()].map(([, y]) => y)) + 16);
+  byId("links").replaceChildren(...edges, ...[...captions.values()].map((caption) => label(...caption, 21)), ...nodes);
 }
 
 function listRecalled(recalled, chosen) {
