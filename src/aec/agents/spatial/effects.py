@@ -16,6 +16,8 @@ PRIOR_WEIGHT = 0.5
 """How many observations a coarser estimate is worth at the next finer level."""
 OTHER_HANDS = 0.5
 """How far an outcome is trusted when it was seen only with something else in hand."""
+OTHER_TOOL = 0.35
+"""How far an outcome that took one kind of tool is trusted for another familiar kind."""
 UNLIKELY = 0.1
 
 
@@ -36,6 +38,7 @@ class Effects:
         )
         self._prospects: dict[Situation, list[Prospect]] = {}
         self._situations: dict[tuple[Thing | None, Thing | None], Situation] = {}
+        self._ever_held: set[Thing] = set()
         self.changing: set[str] = set()
         """The kinds of thing that an action has changed."""
         states: set[str] = set()
@@ -120,13 +123,18 @@ class Effects:
         if not self._things.abstract:
             return (situation,)
         state, role = faced and faced.traits, held and ("sharing" if sharing else "other")
-        return (0, state), (1, state, role), (2, faced, role), situation
+        return (0, state, sharing), (1, state, role), (2, faced, role), situation
 
     def _index(self, situation: Situation, action: str, event: Event, times: int) -> None:
         if situation.faced and event.kind == "change":
             self.changing.add(situation.faced.kind)
-        for key in self._keys(situation):
+        # What works without a matching tool should work with one, but not the other way round.
+        for key in dict.fromkeys(
+            (*self._keys(situation), *self._keys(situation._replace(sharing=self._things.abstract))[:1])
+        ):
             self._levels[key][action][event] += times
+        if situation.held:
+            self._ever_held.add(situation.held)
 
     def _estimate(self, situation: Situation) -> list[Prospect]:
         """Each level's counts refine the estimate of the one above, so thin evidence leans on similar cases."""
@@ -138,6 +146,14 @@ class Effects:
                 for level in finer:
                     if counts := level.get(action):
                         chance = (counts[event] + PRIOR_WEIGHT * chance) / (counts.total() + PRIOR_WEIGHT)
+                if self._is_unproven_tool(situation, action, event):
+                    chance *= OTHER_TOOL
                 if chance >= UNLIKELY:
                     prospects.append(Prospect(chance, action, event))
         return sorted(prospects, reverse=True)
+
+    def _is_unproven_tool(self, situation: Situation, action: str, event: Event) -> bool:
+        if not situation.sharing or situation.held not in self._ever_held:
+            return False
+        without_tool = self._levels.get(self._keys(situation._replace(sharing=False))[0], {})
+        return action not in self._levels.get(situation, {}) and event not in without_tool.get(action, ())

@@ -130,17 +130,17 @@ class SpatialEpisode:
                 return pursuit.pick_up_early() or plan if not errands else plan
         if not exploring:
             return None
-        if plan := explorer.look_inside():
+        if plan := explorer.look_harder():
             return plan
         for tries in range(RETRY_ROUNDS):
             if tries == DOUBT_ROUND and self._graph.trusts_lines:
                 self._graph.doubt_walls()
-                self._tracker.failures.clear()
+                self._tracker.forgive()
                 return explorer.look_around(errands=True)
             if plan := explorer.experiment(controls, tries) or pursuit.retry(tries):
                 return plan
         self._tracker.attempts.clear()
-        self._tracker.failures.clear()
+        self._tracker.forgive()
         return None
 
     def _next_in_plan(self) -> str | None:

@@ -1,6 +1,7 @@
 """What to do when memory has no answer: learn the controls, look somewhere new, or try something untried."""
 
 from collections.abc import Iterator
+from itertools import product
 from random import Random
 
 from aec.agents.spatial.body import Controls
@@ -9,7 +10,7 @@ from aec.agents.spatial.planner import Plan, Planner, cells_of
 from aec.agents.spatial.progress import Progress
 from aec.agents.spatial.recipes import Recipe
 from aec.agents.spatial.things import HARMS
-from aec.agents.spatial.tracker import WALKING, Tracker
+from aec.agents.spatial.tracker import GIVE_UP, WALKING, Tracker
 from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL
 from aec.language.facts import Thing
 from aec.world.grid.graph import Item
@@ -63,19 +64,22 @@ class Explorer:
         toll = WARY_DOOR_TOLL if wary else DOOR_TOLL
         return self._planner.reach(lookouts, LOOKING, errands=errands, toll=toll)
 
-    def look_inside(self) -> Plan | None:
-        """Repeat what has ever turned up another thing, even if it mostly does not."""
-        effects, actions = self._knowledge.effects, self._planner.recipes.actions
-        for item in self._graph.items.values():
-            for tool in dict.fromkeys((self._graph.held, None)):
-                for action in actions:
-                    held = tool and tool.thing
-                    if (
-                        effects.outcomes(item.thing, held, action)[REVEAL]
-                        and self._tracker.failures[item.thing, held, action] < 3
-                        and not self._progress.is_named(item)
-                        and (plan := self._planner.apply(Recipe(item.thing, tool, action, 0), 1 << item.cell))
-                    ):
+    def look_harder(self) -> Plan | None:
+        """Look behind what is still closed, then repeat whatever has ever turned up another thing."""
+        graph, planner = self._graph, self._planner
+        if plan := planner.reach(graph.thresholds(), "look behind what is closed"):
+            return plan
+        for item in filter(None, (*graph.items.values(), graph.held)):
+            for tool, action in product(dict.fromkeys((graph.held, None)), planner.recipes.actions):
+                held = tool and tool.thing
+                revealing = self._knowledge.effects.outcomes(item.thing, held, action)[REVEAL]
+                if (
+                    revealing
+                    and self._tracker.failures(item.thing, held, action) < GIVE_UP
+                    and not self._progress.is_named(item)
+                ):
+                    recipe = Recipe(item.thing, tool, action, 0)
+                    if plan := planner.put_down() if item is graph.held else planner.apply(recipe, 1 << item.cell):
                         return plan
         return None
 
@@ -115,7 +119,8 @@ class Explorer:
         vital = [
             items
             for thing, items in groups.items()
-            if any(map(self._progress.is_named, items)) or not (items in portable or self._knowledge.passable(thing))
+            if any(map(self._progress.is_named, items))
+            or not (items in portable or self._knowledge.things.passable(thing))
         ]
         yield from ((items, graph.held) for items in vital)
         if graph.held:
@@ -124,14 +129,14 @@ class Explorer:
         yield from (pair for pair in pairs if situation(pair[0][0].thing, pair[1].thing).sharing)
         if graph.held:
             yield from ((items, None) for items in vital)
-        yield from ((items, graph.held) for items in groups.values() if items not in vital)
+        yield from ((items, graph.held) for items in portable if items not in vital)
         yield from pairs
 
     def _tries_at(self, faced: Thing | None, held: Thing | None, action: str) -> int:
         now = self._tracker.attempts[faced, held, action]
         if faced and action == WALKING:
             walks = self._knowledge.things.walks(faced)
-            pointless = walks[HARMS] or self._knowledge.passable(faced)
+            pointless = walks[HARMS] or self._knowledge.things.passable(faced)
             return 1000 if pointless else min(walks.total(), WELL_TRIED) + now
         outcomes = self._knowledge.effects.outcomes(faced, held, action)
         return (min(outcomes.total(), WELL_TRIED) if set(outcomes) <= {NOTHING} else WELL_TRIED) + now

@@ -7,16 +7,14 @@ from aec.agents.spatial.effects import EFFECT, Effects
 from aec.agents.spatial.goals import GOAL, WORD, Goals
 from aec.agents.spatial.ledger import Ledger
 from aec.agents.spatial.things import PASSAGE, PLACEMENT, Things
-from aec.language.facts import Thing
 from aec.memory import AgentMemory, Evidence, Step
-from aec.world.grid.view import Reach
 
 MAP_TOPICS = (MOTION, SIGHT, PASSAGE, PLACEMENT)
 OUTCOME_TOPICS = (EFFECT, GOAL, WORD)
 
 
 class Knowledge:
-    """It is also the map's `Physics`. With `outcomes` off, it starts with no memory of effects or of reward."""
+    """With `outcomes` off, it starts with no memory of effects or of reward."""
 
     def __init__(self, memory: AgentMemory, *, abstract: bool = True, outcomes: bool = True) -> None:
         self.ledger = Ledger(memory, MAP_TOPICS + OUTCOME_TOPICS)
@@ -30,16 +28,6 @@ class Knowledge:
             self.effects.reload()
             self.things.reload(states)
         self.goals = Goals(self.ledger)
-
-    @property
-    def reach(self) -> Reach:
-        return self.body.reach
-
-    def passable(self, thing: Thing) -> bool:
-        return self.things.passable(thing)
-
-    def set_in_wall(self, thing: Thing) -> bool:
-        return self.things.set_in_wall(thing)
 
     def world_changed(self, action: str | None) -> None:
         """Let go of what a change may have outdated, so that it is tried again. What verbs ask for still holds."""

@@ -85,7 +85,7 @@ class Planner:
                 continue
             others = [anchor for anchor in anchors if anchor is not item and anchor is not graph.held]
             if not others:
-                return self.put_down([0] * 4)
+                return self.put_down()
             beside = graph.board.around(cells_of(others))
             if plan := self.apply(recipe, beside & graph.walkable & ~graph.occupied):
                 return plan
@@ -94,7 +94,7 @@ class Planner:
                 return plan
         return None
 
-    def put_down(self, next_goals: Poses) -> Plan | None:
+    def put_down(self, next_goals: Sequence[Cells] = ()) -> Plan | None:
         """Free the hands on the nearest spot that shuts nothing off, or at least not the way to `next_goals`."""
         graph = self.graph
         if (recipe := self.recipes.at_hand(None, PLACE.__eq__, POSSIBLE)) is None:
@@ -173,7 +173,7 @@ class Planner:
             return None
         return self.bring_about([tool], TAKE.__eq__, barred | {tool})
 
-    def _judge_spot(self, pose: Pose, next_goals: Poses) -> tuple[bool, bool]:
+    def _judge_spot(self, pose: Pose, next_goals: Sequence[Cells]) -> tuple[bool, bool]:
         """Whether a thing put down from this pose leaves everything within reach, and whether it leaves the goals."""
         graph, board = self.graph, self.graph.board
         spot = 1 << board.cell_at(pose, 1, 0)

@@ -114,7 +114,7 @@ class Pursuit:
     def _do(self, deed: Event, items: list[Item]) -> Plan | None:
         graph, planner = self._graph, self._planner
         if graph.held in items and (len(items) == 1 or deed in (TAKE, PLACE)):
-            return planner.put_down([0] * 4)
+            return planner.put_down()
         items = [item for item in items if item is not graph.held]
         if deed == ENTER:
             items = [item for item in items if not planner.recipes.blocked_by(item.thing)]

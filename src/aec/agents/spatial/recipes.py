@@ -39,7 +39,7 @@ class Recipes:
         held, failures, best = tool and tool.thing, self._tracker.failures, None
         for chance, action, event in self._knowledge.effects.prospects(faced, held):
             if chance >= least and action in self.actions and wanted(event):
-                chance *= AFTER_FAILURE ** failures.get((faced, held, action), 0)
+                chance *= AFTER_FAILURE ** failures(faced, held, action)
                 if chance >= least:
                     best, least = Recipe(faced, tool, action, chance), chance
         return best
@@ -59,7 +59,7 @@ class Recipes:
 
     def opens(self, thing: Thing) -> Callable[[Event], bool]:
         """The test for a change after which this thing can be walked through."""
-        return lambda event: event.kind == "change" and self._knowledge.passable(event.applied_to(thing))
+        return lambda event: event.kind == "change" and self._knowledge.things.passable(event.applied_to(thing))
 
     def changeable(self, thing: Thing) -> bool:
         things = self._knowledge.things

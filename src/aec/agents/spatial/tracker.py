@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.things import BLOCKS, HARMS, PASSES
-from aec.agents.spatial.vocabulary import ENTER, NOTHING, PLACE, REMOVE, REVEAL, TAKE, Event
+from aec.agents.spatial.vocabulary import ENTER, NOTHING, PLACE, REMOVE, REVEAL, TAKE, Event, Situation
 from aec.language.facts import Scene, Thing
 from aec.world.grid.graph import Item, WorldGraph
-from aec.world.grid.view import FRONT, STILL, Motion, View, fit, infer_motion
+from aec.world.grid.view import FRONT, STILL, Motion, Reach, View, fit, infer_motion
 
 WALKING = ""
 """Stands for the action in an attempt to walk into a thing."""
+GIVE_UP = 4
+"""Failures in a row after which an action is no longer taken to have been merely lost."""
 
 
 class Happening(NamedTuple):
@@ -22,16 +24,37 @@ class Happening(NamedTuple):
 
 
 class Tracker:
-    """One episode's map. With `remembering` off it holds the current view alone: the ablation of working memory."""
+    """One episode's map, and the `Physics` that it follows.
+
+    With `remembering` off it holds the current view alone: the ablation of working memory.
+    """
 
     def __init__(self, knowledge: Knowledge, scene: Scene, *, learning: bool, remembering: bool = True) -> None:
         self._knowledge, self._learning, self._remembering = knowledge, learning, remembering
         self.view = self._view(scene)
-        self.graph = WorldGraph(knowledge, self.view)
         self.attempts: Counter[tuple[Thing | None, Thing | None, str]] = Counter()
         """How often each (faced, held, action) was tried in this episode."""
-        self.failures: Counter[tuple[Thing | None, Thing | None, str]] = Counter()
-        """How often in a row each did nothing."""
+        self._failures: Counter[tuple[Situation, str]] = Counter()
+        self.graph = WorldGraph(self, self.view)
+
+    @property
+    def reach(self) -> Reach:
+        return self._knowledge.body.reach
+
+    def passable(self, thing: Thing) -> bool:
+        return self._knowledge.things.passable(thing) and self.failures(thing, None, WALKING) < GIVE_UP
+
+    def set_in_wall(self, thing: Thing) -> bool:
+        return self._knowledge.things.set_in_wall(thing)
+
+    def failures(self, faced: Thing | None, held: Thing | None, action: str) -> int:
+        """How often in a row the action has done nothing in such a situation, in this episode."""
+        return self._failures.get((self._knowledge.effects.situation(faced, held), action), 0) if self._failures else 0
+
+    def forgive(self) -> None:
+        """Give what has failed in this episode another chance."""
+        self._failures.clear()
+        self.graph.version += 1
 
     def track(self, action: str, scene: Scene, *, lost: bool = False) -> Happening:
         """Update the map after an action. `lost` says that the step ended the episode in failure."""
@@ -49,6 +72,8 @@ class Tracker:
             graph.move(motion)
             entered = None if motion.turn else graph.items.get(graph.pose[0])
             happening = Happening(ENTER, entered) if entered else Happening()
+            if entered:
+                self._count_failure(entered.thing, None, WALKING, failed=False)
             if self._learning and sure:
                 self._vote(action, motion)
                 if entered:
@@ -75,7 +100,7 @@ class Tracker:
 
     def _motion(self, action: str, before: View, after: View) -> tuple[Motion | None, bool]:
         """The motion that took place, and whether the views show it or it is only what the action usually does."""
-        expected, reach = self._knowledge.body.motion(action), self._knowledge.reach
+        expected, reach = self._knowledge.body.motion(action), self.reach
         if before.held != after.held:
             return STILL, True
         if before.scene == after.scene:
@@ -110,8 +135,7 @@ class Tracker:
         attempt = (before.things[way], None, WALKING) if walked else (faced, before.held, action)
         if walked or expected == STILL:
             self.attempts[attempt] += 1
-            self.failures[attempt] = self.failures[attempt] + 1 if event == NOTHING else 0
-            graph.version += 1
+            self._count_failure(*attempt, failed=event == NOTHING)
         if self._learning:
             if walked:
                 if knowledge.things.passable(before.things[way]):
@@ -124,11 +148,18 @@ class Tracker:
                 knowledge.world_changed(None)
         return Happening(event, item)
 
+    def _count_failure(self, faced: Thing | None, held: Thing | None, action: str, *, failed: bool) -> None:
+        key = (self._knowledge.effects.situation(faced, held), action)
+        if failed:
+            self._failures[key] += 1
+            self.graph.version += 1
+        else:
+            self._failures.pop(key, None)
+
     def _vote(self, action: str, motion: Motion) -> None:
         if self._knowledge.body.vote(action, motion):
             self._knowledge.world_changed(action)
-            self.failures.clear()
-            self.graph.version += 1
+            self.forgive()
 
 
 def _event(before: View, after: View) -> Event:

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from aec.language.facts import Thing
-from aec.world.grid.board import Cells, Pose, board_of
+from aec.world.grid.board import Cells, Pose, Poses, board_of
 from aec.world.grid.sight import Sight
 from aec.world.grid.view import Motion, Reach, View
 
@@ -121,12 +121,17 @@ class WorldGraph:
         self.trusts_lines, self.lines, self._reported = False, [0, 0], [0, 0]
         self.version += 1
 
-    def lookouts(self) -> list[Cells]:
+    def lookouts(self) -> Poses:
         """The poses from which something not yet seen should come into view."""
         known = self.free | self.occupied | self.walls
         if not self.trusts_lines:
             return self.board.facing(self.board.inside & ~known)
         return self.sight.lookouts(self._unseen(known), self._opaque(), self.physics.reach)
+
+    def thresholds(self) -> Poses:
+        """The poses that face a cell beside a closed door, where that cell was only ever presumed to be in view."""
+        doors = self.closed & (self.lines[0] | self.lines[1])
+        return self.board.facing(self.board.around(doors) & self.walkable & ~(self.free | self.occupied))
 
     def worth_a_look(self, pose: Pose) -> bool:
         known = self.free | self.occupied | self.walls
