@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -100,6 +101,15 @@ def test_a_real_ray_gives_the_results_of_local_processes(write, run, tmp_path):
     run("sweep", "s.toml", "--out", "local", "--workers", 1)
     assert untimed(tmp_path / "ray") == untimed(tmp_path / "local")
     assert len(list((tmp_path / "ray/memories").iterdir())) == 4
+
+
+def test_an_address_without_ray_is_refused_at_once(write, tmp_path):
+    pytest.importorskip("ray")
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="Cannot reach Ray"):
+            sweep(read_plan(write(SWEEP)), tmp_path / "out", ray=f"127.0.0.1:{unanswered.getsockname()[1]}")
+    assert not (tmp_path / "out").exists()
 
 
 def test_checkpoints_and_tests_leave_training_as_the_api_gives_it(monkeypatch):

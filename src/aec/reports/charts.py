@@ -22,7 +22,7 @@ with needs_extra("reports", "A report"):
 
 PALETTE = ("#0b63c5", "#e8710a", "#1b9e77", "#c2408f", "#7b5cc4", "#8c6d31", "#17a5c4", "#c62828", "#93a800")
 GREY = "#6b7280"
-STYLE = {
+STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "aec",
     "text.parse_math": False,
@@ -74,7 +74,7 @@ def curves(panels: Sequence[Panel], x_label: str, y_label: str, *, log: bool = F
     def draw(axes: Axes, panel: Panel) -> None:
         for name, curve in panel.curves.items():
             xs = sorted(curve)
-            look = {"color": colours[name], "linestyle": "-" if names.index(name) < len(PALETTE) else ":"}
+            look: Any = {"color": colours[name], "linestyle": "-" if names.index(name) < len(PALETTE) else ":"}
             axes.plot(xs, [np.mean(curve[x]) for x in xs], marker="o", markersize=3, label=printable(name), **look)
             low, high = zip(*(interval(curve[x]) for x in xs), strict=True)
             axes.fill_between(xs, low, high, color=colours[name], alpha=0.18, linewidth=0)
@@ -119,7 +119,7 @@ def _panels(panels: Sequence[Any], draw: Callable[[Axes, Any], None], y_label: s
     with matplotlib.rc_context(STYLE):
         height = 2.6 if columns > 3 else 3.0
         figure = Figure(figsize=(11.5 if columns > 1 else 7.5, height * rows + 0.5), layout="constrained")
-        handles = {}
+        handles: dict[str, Any] = {}
         for number, panel in enumerate(panels):
             axes = figure.add_subplot(rows, columns, number + 1)
             draw(axes, panel)

@@ -33,7 +33,7 @@ class Findings:
     def __init__(self, records: Sequence[Record]) -> None:
         self.records = records
         self.scores = gather(records)
-        self._final = {at[:-1]: score for at, score in self.scores.items() if at.is_final}
+        self._final: dict[object, Score] = {at[:-1]: score for at, score in self.scores.items() if at.is_final}
         self.all_series = list(dict.fromkeys(Series(at.label, at.frames) for at in self.scores))
 
     def series(self, labels: Iterable[str]) -> list[Series]:
@@ -46,7 +46,7 @@ class Findings:
 
     def final(self, series: Series, env: str, test: str = STANDARD, task: str | None = None) -> Score | None:
         """The score on `env` after training on `task`, which by default is `env` too."""
-        return self._final.get((*series[:1], task or env, series.frames, test, env))
+        return self._final.get((series.label, task or env, series.frames, test, env))
 
     def curve(self, series: Series, task: str) -> dict[int, Samples]:
         """A curriculum's curve follows its last environment."""

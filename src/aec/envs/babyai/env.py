@@ -21,7 +21,7 @@ from aec.envs.babyai.narrator import Narrator
 from aec.envs.babyai.wordings import FRENCH, STANDARD, VOCABULARIES, WORDINGS
 from aec.envs.picture import Picture
 
-Observation = dict[str, str]
+Observation = dict[str, Any]
 
 BUTTONS = tuple(f"button {letter}" for letter in "ABCDEF")
 CHARACTERS = string.ascii_letters + string.digits + " \n,.:'àâçèéêîô"

@@ -1,12 +1,13 @@
 """The minigrid level behind each name."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 import gymnasium
 from gymnasium.envs.registration import find_highest_version, load_env_creator
-from minigrid.envs.babyai import FindObjS5, PickupLoc
 from minigrid.envs.babyai.core import verifier
 from minigrid.envs.babyai.core.roomgrid_level import RejectSampling, RoomGridLevel
+from minigrid.envs.babyai.other import FindObjS5
+from minigrid.envs.babyai.pickup import PickupLoc
 
 Task = Literal["goto", "pickup", "open", "putnext", "pick_up_seq_go_to"]
 
@@ -22,7 +23,7 @@ def build_level(name: str, **keywords: Any) -> RoomGridLevel:
     if name == "MixedTrainLocal":
         return MixedTrainLocal(**keywords)
     spec = gymnasium.spec(f"BabyAI-{name}-v{find_highest_version(None, f'BabyAI-{name}')}")
-    return load_env_creator(str(spec.entry_point))(**{**spec.kwargs, **keywords})
+    return cast(RoomGridLevel, load_env_creator(str(spec.entry_point))(**{**spec.kwargs, **keywords}))
 
 
 class PickupLocal(PickupLoc):

@@ -4,12 +4,14 @@ import logging
 import multiprocessing
 import os
 import signal
+import socket
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
+from urllib.parse import urlsplit
 
 from aec.core.errors import InputError, needs_extra
 from aec.experiments.sweep.plan import Run
@@ -84,10 +86,14 @@ def ray_cluster(address: str) -> Iterator[None]:
     with needs_extra("ray", "--ray"):
         import ray
     try:
-        local = {"include_dashboard": False} if address == "local" else {}
+        if address not in ("local", "auto"):
+            # Ray would retry a wrong address for many minutes.
+            place = urlsplit(address if "://" in address else f"//{address}")
+            socket.create_connection((place.hostname, place.port or 6379), timeout=10).close()
+        local: dict[str, Any] = {"include_dashboard": False} if address == "local" else {}
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
     except (OSError, RuntimeError, ValueError) as error:
-        raise InputError(f"Cannot reach Ray at {address}: {error} Start it with `ray start --head`.") from error
+        raise InputError(f"Cannot reach Ray at {address}: {error}. Start it with `ray start --head`.") from error
     try:
         yield
     finally:
@@ -101,13 +107,13 @@ def on_ray(runs: Sequence[Run], workers: int | None) -> Outcomes:
     from aec.experiments.sweep.job import perform
     from aec.experiments.sweep.results import failure
 
-    task = ray.remote(num_cpus=1)(perform)
+    task: Any = ray.remote(num_cpus=1)(perform)
     waiting = list(reversed(runs))
-    busy = {}
+    busy: dict[Any, Run] = {}
     while waiting or busy:
         while waiting and len(busy) < (workers or len(runs)):
             run = waiting.pop()
-            busy[task.remote(run, None)] = run
+            busy[task.remote(run)] = run
         [finished], _ = ray.wait(list(busy))
         run = busy.pop(finished)
         try:
