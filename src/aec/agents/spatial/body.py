@@ -63,12 +63,12 @@ class Body:
     def vote(self, action: str, motion: Motion | None) -> bool:
         """Count what an action seemed to do. True if the action no longer does what it used to."""
         outcome = UNCLEAR if motion is None else MOTIONS.get(motion, STAYS)
+        outdated = self._ledger.weigh(MOTION, ANYWHERE, action, outcome, uneventful=motion not in MOTIONS)
         known = self.motion(action)
-        changed = self._ledger.weigh(MOTION, ANYWHERE, action, outcome, uneventful=motion not in MOTIONS)
-        if (changed or known is None or motion != known) and (settled := self._settle(action)) != known:
+        if (outdated or motion != known) and (settled := self._settle(action)) != known:
             self._motions[action] = settled
             self._controls = {}
-            return known is not None
+            return outdated or None not in (known, settled)
         return False
 
     def saw(self, reach: Reach) -> None:

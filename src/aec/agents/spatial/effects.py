@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from aec.agents.spatial.ledger import Ledger
 from aec.agents.spatial.things import Things
-from aec.agents.spatial.vocabulary import NOTHING, Event, Situation, lacking
+from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL, Event, Situation, lacking
 from aec.core.records import Recalled
 from aec.language.facts import Thing
 
@@ -19,6 +19,7 @@ OTHER_HANDS = 0.5
 OTHER_TOOL = 0.35
 """How far an outcome that took one kind of tool is trusted for another familiar kind."""
 UNLIKELY = 0.1
+EMPTYING = (REMOVE.as_outcome, REVEAL.as_outcome)
 
 
 class Prospect(NamedTuple):
@@ -89,7 +90,9 @@ class Effects:
             self.reload()
             self._things.reload(states)
         situation = self.situation(faced, held)
-        changed = self._ledger.weigh(EFFECT, str(situation), action, event.as_outcome, uneventful=event == NOTHING)
+        # Whether a thing hid another depends on the thing, so neither of those outcomes contradicts the other.
+        outcome, alike = event.as_outcome, EMPTYING if event in (REMOVE, REVEAL) else ()
+        changed = self._ledger.weigh(EFFECT, str(situation), action, outcome, uneventful=event == NOTHING, alike=alike)
         if changed:
             self.reload()
         else:

@@ -37,7 +37,7 @@ class Goals:
         self.needless = frozenset(
             key.split('"')[1]
             for (key, _), counts in self._ledger.topics[WORD].items()
-            if counts[NEEDLESS] > counts[NEEDED]
+            if counts[NEEDLESS] > 1 + 2 * counts[NEEDED]
         )
 
     def meaning(self, verb: str) -> Meaning | None:

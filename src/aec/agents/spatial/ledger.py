@@ -1,7 +1,7 @@
 """Counted outcomes, held in RAM while an episode runs and committed to the memory when it ends."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from aec.core.records import Recalled
 from aec.memory import AgentMemory, Evidence, Step
@@ -35,16 +35,24 @@ class Ledger:
         entries[key, action][outcome] += 1
         self._added[topic, key, action][outcome] += 1
 
-    def weigh(self, topic: str, key: str, action: str, outcome: str, *, uneventful: bool) -> bool:
+    def weigh(
+        self, topic: str, key: str, action: str, outcome: str, *, uneventful: bool, alike: Container[str] = ()
+    ) -> bool:
         """Add an outcome. If it shows the entry to be out of date, keep only the recent evidence and return True.
 
         An `uneventful` outcome may be a lost action, so it takes a longer run of those to convince.
+        It does not contradict the outcomes in `alike`.
         """
         address, counts = (topic, key, action), self.topics[topic].get((key, action))
         run = self._runs.pop(address, [])
         if counts and (run or 2 * counts[outcome] < counts.total()):
             expected, times = (counts - Counter(run)).most_common(1)[0]
-            if outcome != expected and times >= SETTLED and 2 * times > counts.total() - len(run):
+            if (
+                outcome != expected
+                and expected not in alike
+                and times >= SETTLED
+                and 2 * times > counts.total() - len(run)
+            ):
                 run.append(outcome)
                 if len(run) >= ANY_RUN or (not uneventful and run[-RIVAL_RUN:] == [outcome] * RIVAL_RUN):
                     self.forget(*address)

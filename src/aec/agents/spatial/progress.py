@@ -57,7 +57,7 @@ class Progress:
         if not happenings:
             return False
         if self._learning and success:
-            self._credit(*happenings[0])
+            self._credit(happenings)
         return not success and self._advance(happenings)
 
     def _advance(self, happenings: list[Happening]) -> bool:
@@ -96,22 +96,28 @@ class Progress:
             self._goals.record(task.key, deed, completed=False)
         return True
 
-    def _credit(self, event: Event, item: Item | None) -> None:
-        """Give the last deed of a success to the clause that it most plainly belongs to."""
-        if item is None or not self._stages:
-            return
+    def _credit(self, happenings: list[Happening]) -> None:
+        """Give a success to the clause and the deed that it most plainly belongs to."""
 
-        def implausibility(task: Task) -> tuple[int, bool, bool]:
+        def implausibility(task: Task, event: Event, item: Item) -> tuple[int, bool, bool, bool]:
             meaning = self._goals.meaning(task.key)
             unexpected = meaning is not None and not event.counts_as(meaning.deed)
-            return len(lacking(task.clause.target.words, item.thing) - self._goals.needless), task.done, unexpected
+            lacked = lacking(task.clause.target.words, item.thing) - self._goals.needless - set(event.lost)
+            return len(lacked), task.done, event == FACE, unexpected
 
-        task = min(self._stages[-1], key=implausibility)
+        pairs = [
+            (task, event, item) for stage in self._stages[-1:] for task in stage for event, item in happenings if item
+        ]
+        if not pairs:
+            return
+        task, event, item = min(pairs, key=lambda pair: implausibility(*pair))
         words = task.clause.target.words
         lacked = lacking(words, item.thing) - set(event.lost)
         # Putting a thing down also leaves the agent facing it.
         event = FACE if event == PLACE and not task.clause.anchor else event
         known = self._goals.meaning(task.key)
+        if lacked - self._goals.needless and self.matching(task.clause.target):
+            return
         if len(self.tasks) == 1:
             self._goals.record_words(words, lacked)
         elif lacked - self._goals.needless or (known and known.is_own and not event.counts_as(known.deed)):

@@ -114,7 +114,9 @@ class Tracker:
             inferred = infer_motion(before, after, reach)
             return inferred and inferred[0], True
         usual = fit(before, after, expected, reach)
-        if not usual.clashes and usual.matches > usual.doubts:
+        # Opening or closing something shows or hides what is behind it, so doubts do not count against that.
+        handled = expected == STILL and before.things.get(FRONT) != after.things.get(FRONT)
+        if not usual.clashes and (handled or usual.matches > usual.doubts):
             return expected, True
         inferred = infer_motion(before, after, reach)
         if inferred and (inferred[0] == expected or inferred[1] > usual.score + 1):
