@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from aec.core.errors import InputError, RunError
 from aec.memory import Identity
-from aec.memory.database import damaged, replacing
+from aec.memory.database import damaged
+from aec.memory.files import replacing
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

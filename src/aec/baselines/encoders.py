@@ -1,6 +1,7 @@
 """Recurrent encoders of text, for DRRN and NEC. Every output lies between -1 and 1."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ with needs_extra("baselines", "This baseline"):
     from torch import Tensor, nn
 
 MAX_TOKENS = 1024
+MAX_SENTENCES = 256
 MAX_SENTENCE_TOKENS = 64
 HORIZONS = (16, 20, 24, 28, 32, 40, 48, 64, 96, 128, 192, 256, 512, MAX_TOKENS)
 
@@ -105,8 +107,13 @@ class SentencesEncoder(nn.Module):
         self.norm = nn.LayerNorm(width)
 
     def read(self, state: State) -> tuple[Tokens, ...]:
-        """All of the state that the output depends on."""
-        return tuple(tokens(piece)[:MAX_SENTENCE_TOKENS] for piece in state)
+        """All of the state that the output depends on. The rest of a long sentence, or mission, is read as another."""
+        pieces = (
+            piece[first : first + MAX_SENTENCE_TOKENS]
+            for piece in map(tokens, state)
+            for first in range(0, len(piece) or 1, MAX_SENTENCE_TOKENS)
+        )
+        return tuple(islice(pieces, MAX_SENTENCES))
 
     def forward(self, readings: Sequence[tuple[Tokens, ...]]) -> Tensor:
         # A state with fewer sentences repeats its last, which leaves the maximum as it is.

@@ -19,7 +19,7 @@ from aec.baselines.text import Describe, State
 from aec.core.errors import RunError
 from aec.core.protocols import Start
 from aec.core.records import Decision, Explanation, Recording, Transition
-from aec.memory.database import sole_writer
+from aec.memory.files import sole_writer
 
 SAVE_SECONDS = 30
 EXPLAINED_ACTIONS = 8

@@ -30,11 +30,7 @@ class Scorer(nn.Module):
         if files.config.get("model_type") != "t5":
             raise files.refusal(f"GLAM needs a model of the type t5, not {files.config.get('model_type')}")
         self._tokenizer, self._usage = files.tokenizer, usage
-        transformers.logging.disable_progress_bar()
-        # It stays in evaluation mode: with dropout, PPO's ratios would stray from 1 before any update.
-        self.model = transformers.T5ForConditionalGeneration.from_pretrained(
-            files.folder, dtype=torch.float32, use_safetensors=True
-        )
+        self.model = _load(files)
         if trained_layers:
             self.model.requires_grad_(False)
             for stack in (self.model.encoder, self.model.decoder):
@@ -87,6 +83,23 @@ class Scorer(nn.Module):
         padded = nn.utils.rnn.pad_sequence([torch.tensor(text) for text in texts], batch_first=True, padding_value=-1)
         padded = padded.to(self.model.device)
         return padded.clamp(min=0), padded >= 0
+
+
+def _load(files: Checkpoint) -> transformers.T5ForConditionalGeneration:
+    """It stays in evaluation mode: with dropout, PPO's ratios would stray from 1 before any update."""
+    transformers.logging.disable_progress_bar()
+    # transformers warns that Flan-T5's embeddings are not tied, which is as they should be.
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        model, report = transformers.T5ForConditionalGeneration.from_pretrained(
+            files.folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
+        )
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    if report["missing_keys"]:
+        raise files.refusal(f"its weights lack {min(report['missing_keys'])}")
+    return model
 
 
 def in_passes(questions: Sequence[Question]) -> Iterator[Sequence[Question]]:

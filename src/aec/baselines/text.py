@@ -10,7 +10,6 @@ from aec.core.records import Percept, Recording
 
 VOCABULARY = 8000
 HISTORY = 3
-MAX_SENTENCES = 128
 
 State = tuple[str, ...]
 """A text in pieces, so that states can share them."""
@@ -68,7 +67,7 @@ def _listed(actions: tuple[str, ...]) -> str:
 
 @lru_cache(maxsize=256)
 def _split(text: str) -> State:
-    return tuple(filter(None, map(str.strip, _SENTENCE_END.split(text))))[:MAX_SENTENCES] or ("",)
+    return tuple(filter(None, map(str.strip, _SENTENCE_END.split(text)))) or ("",)
 
 
 @lru_cache(maxsize=2**16)

@@ -7,7 +7,6 @@ from time import process_time
 import numpy as np
 
 from aec.baselines import training
-from aec.baselines.differentiable.networks import Dnc, Lstm, Ntm, Trace
 from aec.baselines.differentiable.records import Example, Outcome, Plan
 from aec.baselines.differentiable.tasks import BITS, TASKS, Batch
 from aec.core.errors import needs_extra
@@ -15,6 +14,8 @@ from aec.core.errors import needs_extra
 with needs_extra("baselines", "A differentiable memory"):
     import torch
     from torch import Tensor, nn
+
+    from aec.baselines.differentiable.networks import Dnc, Lstm, Ntm, Trace
 
 MAX_GRADIENT_NORM = 1.0
 TEST_SEQUENCES = 200
@@ -29,8 +30,8 @@ def make_network(plan: Plan) -> nn.Module:
 
 
 @training.one_thread()
-def train(plan: Plan, device: str = "auto", stepped: Callable[[float], None] | None = None) -> tuple[Outcome, nn.Module]:
-    """`stepped` is given each step's error."""
+def train(plan: Plan, device: str = "auto", stepped: Callable[[], object] = lambda: None) -> tuple[Outcome, nn.Module]:
+    """`stepped` is called after each gradient step."""
     began, task = process_time(), TASKS[plan.task]
     network = make_network(plan).to(training.pick_device(device, small=True))
     optimiser = torch.optim.Adam(network.parameters(), plan.learning_rate, fused=True)
@@ -46,8 +47,7 @@ def train(plan: Plan, device: str = "auto", stepped: Callable[[float], None] | N
         training.descend(optimiser, MAX_GRADIENT_NORM)
         schedule.step()
         history.append(_error(logits, targets))
-        if stepped:
-            stepped(history[-1])
+        stepped()
 
     with torch.no_grad():
         lengths = range(1, 2 * plan.length + 1)
@@ -59,7 +59,9 @@ def train(plan: Plan, device: str = "auto", stepped: Callable[[float], None] | N
     ]
     parameters = sum(weight.numel() for weight in network.parameters())
     seconds = process_time() - began
-    return Outcome(plan, parameters, seconds, errors[plan.length], errors[2 * plan.length], errors, curve, example), network
+    return Outcome(
+        plan, parameters, seconds, errors[plan.length], errors[2 * plan.length], errors, curve, example
+    ), network
 
 
 def _run(network: nn.Module, batch: Batch) -> tuple[Trace, Tensor, Tensor]:

@@ -19,7 +19,10 @@ def draw(outcome: Outcome) -> Figure:
         ("Output", "bit", np.vstack([waiting, example.outputs])),
     ]
     if plan.model != "lstm":
-        panels += [("Write weights", "slot", np.array(example.writes)), ("Read weights", "slot", np.array(example.reads))]
+        panels += [
+            ("Write weights", "slot", np.array(example.writes)),
+            ("Read weights", "slot", np.array(example.reads)),
+        ]
 
     heights = [2.5 if unit == "slot" else 1 for _, unit, _ in panels]
     figure = Figure(figsize=(6.5, 1 + sum(heights)), layout="constrained")

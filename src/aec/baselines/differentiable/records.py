@@ -1,9 +1,9 @@
 """What is asked of a training run, and what comes of it. Reading these needs no torch."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, to_builtins
 
 from aec.baselines.options import Count, Positive, Width
 from aec.core.settings import setting
@@ -13,8 +13,8 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Plan:
-    model: Literal["ntm", "dnc", "lstm"] = setting("ntm", "The network.")
-    task: Literal["copy", "recall"] = setting("copy", "Repeat a sequence, or give the item that followed a cue.")
+    model: Literal["ntm", "dnc", "lstm"] = setting("ntm", "The network: ntm, dnc, or lstm as a control.")
+    task: Literal["copy", "recall"] = setting("copy", "copy a sequence, or recall the item that followed a cue.")
     length: Annotated[int, Meta(ge=2, le=64)] = setting(10, "The longest sequence in training.")
     steps: Count = setting(2000, "Gradient steps.")
     seed: int = setting(0, "Fixes the weights and the sequences.")
@@ -50,3 +50,7 @@ class Outcome(Struct, frozen=True):
     curve: list[tuple[int, float]]
     example: Example
     format_version: int = FORMAT_VERSION
+
+    def summary(self) -> dict[str, Any]:
+        """Every field but the curve and the example, as plain data."""
+        return {name: value for name, value in to_builtins(self).items() if name not in ("curve", "example")}
