@@ -1,11 +1,12 @@
 """`aec-small`: the paper's key and memory rule, with the four roles computed from a small model's readings."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache, partial
 
 from aec.agents.paper.abstraction import Abstraction, Direction
 from aec.agents.paper.control import PaperPolicy
 from aec.agents.paper.options import PaperOptions as Options
+from aec.agents.paper.table import EpisodicTable
 from aec.agents.paper.targets import learned_aim, role_of, win
 from aec.agents.paper.wanderer import Wanderer
 from aec.agents.parts import Parts
@@ -39,8 +40,9 @@ _DIRECTIONS: dict[tuple[int, int], Direction] = {
 
 class ComputedRoles:
     def __init__(self, knowledge: Knowledge, reader: Reader, options: Options, start: Start) -> None:
+        self._table = EpisodicTable(knowledge.ledger.memory, options)
         self._knowledge, self._reader, self._percept, self._learning = knowledge, reader, start.percept, start.learning
-        mapping = options.working_memory
+        self._mapping = mapping = options.working_memory
         self._tracker = Tracker(
             knowledge, reader.scene(start.percept.text), learning=start.learning, remembering=mapping
         )
@@ -50,6 +52,7 @@ class ComputedRoles:
             reader.mission(start.percept.mission), self._graph, knowledge.goals, learning=start.learning
         )
         self._aims = {task.key: learned_aim(knowledge.ledger.memory, task.key) for task in self._progress.tasks}
+        self._recalled_in: set[Hashable] = set()
         self._lessons: list[Evidence] = []
         self._locate()
 
@@ -60,8 +63,16 @@ class ComputedRoles:
         return _key(directions, view.held is not None, *obstacles, FRONT in self._targets)
 
     def is_critical(self, key: str) -> bool:
-        """The question that the paper's prompt asks: is there a direction to the target?"""
-        return bool(self._targets)
+        """Whether the target is in sight, as the paper's prompt asks, unless recall is known not to help here."""
+        if not self._targets or not (returns := self._table.best_returns(key)):
+            return bool(self._targets)
+        if self._mapping:
+            # Back where recall was last followed, it has led in a circle. The explorer gets every other turn.
+            state = (self._graph.pose, self._graph.held, key)
+            self._recalled_in ^= {state}
+            if state not in self._recalled_in:
+                return False
+        return any(returns)
 
     def explore(self) -> str:
         return self._wanderer.choose(self._percept.actions, off_limits=self._named)

@@ -59,6 +59,10 @@ class EpisodicTable:
         values = [recalled.value for recalled in self.values(key, actions)] or [0.0]
         return max(values) - min(values)
 
+    def best_returns(self, key: str) -> list[float]:
+        """One for each action that has been tried in this very state."""
+        return [entry.best_return for entry in self._memory.lookup(TOPIC, key)] if self._options.recall else []
+
     def evidence(self, visits: Sequence[Visit]) -> list[Evidence]:
         """What an ended episode adds: the discounted return that followed each action in each state."""
         returns: defaultdict[tuple[str, str], list[float]] = defaultdict(list)

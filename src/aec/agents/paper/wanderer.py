@@ -1,6 +1,6 @@
 """The explorer of `aec-small`. It is not told what the target is, so reaching one is left to the memory."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from random import Random
 
 from aec.agents.spatial.knowledge import Knowledge
@@ -20,6 +20,7 @@ class Wanderer:
         self._planner = Planner(tracker.graph, Recipes(knowledge, tracker))
         self._visited: Poses = [0] * 4
         self._held: Item | None = None
+        self._left: set[Hashable] = set()
         self.note_pose()
 
     def note_pose(self) -> None:
@@ -33,7 +34,12 @@ class Wanderer:
         controls, graph = self._body.controls(actions), self._graph
         if self._curious and (untried := self._untried(controls.in_place)):
             return self._rng.choice(untried)
+        state = (graph.pose, graph.held, graph.closed)
         if self._mapping and controls.moves:
+            if state in self._left and self._rng.random() < 0.5:
+                # It has been brought back here, so its route leads in a circle.
+                return self._rng.choice(controls.moves)[0]
+            self._left.add(state)
             self._planner.moves, self._planner.recipes.actions = controls.moves, controls.in_place
             barred = frozenset(off_limits)
             for poses in (graph.lookouts(), [graph.walkable] * 4):
