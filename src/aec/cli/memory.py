@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from aec.cli import memory_files, memory_predict, options
-from aec.cli.memory_options import confirm, file_argument, yes_option
+from aec.cli.memory_options import confirm, file_argument, stats_of, yes_option
 from aec.cli.output import say, say_json, say_table
 from aec.core.errors import InputError
 
@@ -44,11 +44,9 @@ def filter_options(function: options.Command) -> options.Command:
 @options.json_option
 def stats(file: Path, as_json: bool) -> None:
     """Print a memory's totals, and who wrote it."""
-    from aec.memory import inspection
-    from aec.memory.store import Store
+    from aec.baselines.checkpoint import checkpoint_stats
 
-    with closing(Store.open(file)) as store:
-        facts = inspection.stats(store)
+    facts = (file.exists() and checkpoint_stats(file)) or stats_of(file)
     if as_json:
         say_json(facts)
     else:

@@ -1,13 +1,13 @@
 """The `aec memory` commands that make a file."""
 
-from contextlib import closing
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
 from aec.cli import options
-from aec.cli.memory_options import clear_way, confirm, file_argument, yes_option
+from aec.cli.memory_options import clear_way, confirm, file_argument, stats_of, yes_option
 from aec.cli.output import say, say_json
 from aec.core.errors import InputError
 
@@ -42,7 +42,7 @@ def export(file: Path, out: Path | None, yes: bool) -> None:
     from aec.memory.files import replacing, sole_writer
 
     if out is None or str(out) == "-":
-        click.get_binary_stream("stdout").writelines(export_lines(file))
+        sys.stdout.buffer.writelines(export_lines(file))
         return
     clear_way(out, yes, sparing=[file])
     with sole_writer(out), replacing(out) as draft, draft.open("wb") as written:
@@ -122,11 +122,7 @@ def distil(file: Path, out: Path, yes: bool, as_json: bool) -> None:
 
 
 def _say_made(out: Path, as_json: bool) -> None:
-    from aec.memory.inspection import stats
-    from aec.memory.store import Store
-
-    with closing(Store.open(out)) as store:
-        facts = stats(store)
+    facts = stats_of(out)
     if as_json:
         say_json(facts)
     else:

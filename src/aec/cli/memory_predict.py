@@ -15,9 +15,9 @@ from aec.core.errors import InputError
 def prediction_options(function: options.Command) -> options.Command:
     share = click.FloatRange(0, 1)
     for option in (
-        click.option("--min-confidence", type=share, help="Abstain below this confidence.  [default: 0.4]"),
+        click.option("--min-confidence", type=share, help="Abstain below this confidence.  [default: 0.6]"),
         click.option("--min-similarity", type=share, help="Ignore states less similar than this.  [default: 0.9]"),
-        click.option("-k", "--k", type=int, help="How many stored steps vote.  [default: 10]"),
+        click.option("-k", "--k", type=int, help="How many stored steps vote.  [default: 30]"),
     ):
         function = option(function)
     return function
@@ -29,7 +29,7 @@ def prediction_options(function: options.Command) -> options.Command:
 @click.option("--action", "actions", required=True, multiple=True, help="The action taken in it.")
 @prediction_options
 @options.json_option
-def predict(file: Path, states: tuple[str, ...], actions: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+def predict(file: Path, states: tuple[str, ...], actions: tuple[str, ...], as_json: bool, **rule: Any) -> None:
     """Predict what follows an action. Repeat --state and --action to give the last few steps, oldest first."""
     from msgspec import to_builtins
 
@@ -40,7 +40,7 @@ def predict(file: Path, states: tuple[str, ...], actions: tuple[str, ...], as_js
     if not identity.agent:
         raise InputError(f"{file} holds vectors and no text. Predict from it with aec.EpisodicMemory.predict.")
     with closing(AgentMemory(file, identity, SentenceEncoder(identity.encoder))) as memory:
-        found = memory.predict(states, actions, **_given(settings))
+        found = memory.predict(states, actions, **_given(rule))
     if as_json:
         say_json({"abstained": found.abstained, **to_builtins(found)})
         return
@@ -83,7 +83,7 @@ def accuracy(
     env_args: dict[str, Any],
     seed: int,
     as_json: bool,
-    **settings: Any,
+    **rule: Any,
 ) -> None:
     """Score the memory's predictions of the next state on episodes that training never meets."""
     from msgspec import to_builtins
@@ -94,7 +94,7 @@ def accuracy(
 
     read_identity(file)
     with options.stdout_reserved(), options.open_agent(file, {}) as agent:
-        examiner = Examiner(agent.parts.memory, history, **_given(settings))
+        examiner = Examiner(agent.parts.memory, history, **_given(rule))
         evaluate(agent, options.env_factory(env, env_args), episodes, seed, [examiner])
     scores = examiner.scores()
     if as_json:
@@ -107,8 +107,8 @@ def accuracy(
     say_table([("Steps", "Count", "Abstained", "Right", '"Nothing changes" is right'), *rows])
 
 
-def _given(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}
+def _given(rule: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in rule.items() if value is not None}
 
 
 COMMANDS = [predict, accuracy]

@@ -8,7 +8,6 @@ from threading import local
 from msgspec import Struct
 
 from aec.core.loop import Moment, Observer
-from aec.core.records import Transition
 from aec.memory.agent_memory import AgentMemory
 
 
@@ -38,27 +37,30 @@ class Accuracy(Struct, frozen=True):
 
 
 class Examiner(Observer):
-    """Watches an evaluation, and at each step has the memory predict from the last `history` steps."""
+    """Watches an evaluation, and has the memory predict each state from the `history` steps before it.
 
-    def __init__(self, memory: AgentMemory, history: int, **settings: float) -> None:
-        self._memory, self._history, self._settings = memory, history, settings
+    An agent abstracts a state only to act in it, so an episode's last step is not scored.
+    """
+
+    def __init__(self, memory: AgentMemory, history: int, **rule: float) -> None:
+        self._memory, self._history, self._rule = memory, history, rule
         self._lane = local()
-        self.trials: list[Trial] = []
+        self._trials: list[Trial] = []
 
     def decided(self, moment: Moment) -> None:
-        lane = self._lane
+        state = moment.episode.explain().abstraction
         if moment.index == 0:
-            lane.episode, lane.steps = moment.episode, deque(maxlen=self._history)
-        lane.steps.append((moment.episode.explain().abstraction, moment.decision.action))
-
-    def stepped(self, transition: Transition) -> None:
-        states, actions = zip(*self._lane.steps, strict=True)
-        predicted = self._memory.predict(states, actions, **self._settings).next_state
-        self.trials.append(Trial(states[-1], predicted, self._lane.episode.explain().abstraction))
+            self._lane.steps = deque(maxlen=self._history)
+        else:
+            states, actions = zip(*self._lane.steps, strict=True)
+            self._trials.append(
+                Trial(states[-1], self._memory.predict(states, actions, **self._rule).next_state, state)
+            )
+        self._lane.steps.append((state, moment.decision.action))
 
     def scores(self) -> dict[str, Accuracy]:
-        changing = [trial for trial in self.trials if trial.state != trial.next_state]
-        return {"all": Accuracy.of(self.trials), "changing": Accuracy.of(changing)}
+        changing = [trial for trial in self._trials if trial.state != trial.next_state]
+        return {"all": Accuracy.of(self._trials), "changing": Accuracy.of(changing)}
 
 
 def _share(flags: Sequence[bool]) -> float | None:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from aec.core.errors import InputError
 from aec.core.protocols import Encoder
 from aec.memory.batches import Vectors, as_actions, packed, unpacked
 from aec.memory.forgetting import Capacity
-from aec.memory.prediction import MIN_SIMILARITY, K, Prediction, Predictor
+from aec.memory.prediction import Prediction, Predictor, Rule
 from aec.memory.records import Ending, Entry, Evidence, Identity, Step
 from aec.memory.search import Searches
 from aec.memory.store import Store
@@ -63,16 +64,12 @@ class AgentMemory:
         """The k entries whose keys are most like this one, each with its cosine similarity."""
         return list(self._nearest(topic, key, k, action))
 
-    def predict(
-        self,
-        states: str | Sequence[str],
-        actions: str | Sequence[str],
-        k: int = K,
-        min_similarity: float = MIN_SIMILARITY,
-    ) -> Prediction:
-        """What follows an action in an abstract state, or the last few steps, oldest first."""
+    def predict(self, states: str | Sequence[str], actions: str | Sequence[str], **rule: Any) -> Prediction:
+        """What follows an action in an abstract state, or the last few steps, oldest first. Keywords make a `Rule`."""
         states = [states] if isinstance(states, str) else states
-        return self._predictor.predict(states, as_actions(actions, len(states)), k, min_similarity)
+        if not all(isinstance(state, str) for state in states):
+            raise InputError("An agent's states are text: give each as `explain().abstraction` does.")
+        return self._predictor.predict(states, as_actions(actions, len(states)), Rule(**rule))
 
     def commit(
         self,

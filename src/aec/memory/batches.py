@@ -1,5 +1,6 @@
 """Checking users' batches of vectors, actions and returns. A fault is named with its position."""
 
+import re
 from collections.abc import Sequence
 from hashlib import blake2b
 from numbers import Integral, Real
@@ -14,6 +15,8 @@ from aec.memory.records import Action
 MAX_DIM = 65_536
 CHUNK = 4096
 """Rows handled at once, so that a batch of any size needs little more memory than itself."""
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Vectors = NDArray[np.float32]
 Ids = NDArray[np.int64]
@@ -66,12 +69,12 @@ def as_actions(batch: Any, count: int) -> list[Action]:
     """One action a vector. A lone action stands for all."""
     actions = _listed([batch] * count if isinstance(batch, str | Integral) else batch, count, "actions")
     for position, action in enumerate(actions):
-        if isinstance(action, str):
+        if isinstance(action, str) and not _SURROGATE.search(action):
             actions[position] = str.__str__(action)
         elif isinstance(action, Integral) and -(2**63) <= int(action) < 2**63:
             actions[position] = int(action)
         else:
-            raise InputError(f"actions[{position}] is {action!r}. An action is a string or a 64-bit integer.")
+            raise InputError(f"actions[{position}] is {action!r}. An action is valid text or a 64-bit integer.")
     return actions
 
 

@@ -4,6 +4,7 @@ At rest it is a single plain SQLite file. A run writes ahead to a log, so that c
 wait, and `flush` folds the log back in.
 """
 
+import re
 import sqlite3
 import weakref
 from collections.abc import Iterator
@@ -36,9 +37,10 @@ CREATE TABLE episodes (id INTEGER PRIMARY KEY, frames INTEGER NOT NULL, success 
     truncated INTEGER NOT NULL, fingerprint TEXT NOT NULL);
 CREATE TABLE steps (id INTEGER PRIMARY KEY AUTOINCREMENT, episode INTEGER NOT NULL REFERENCES episodes, key NOT NULL,
     action NOT NULL, reward REAL NOT NULL, next_key NOT NULL, return REAL NOT NULL);
-CREATE TABLE removals (id INTEGER PRIMARY KEY, entry INTEGER NOT NULL);
+CREATE TABLE removals (id INTEGER PRIMARY KEY, entry INTEGER NOT NULL, heir INTEGER);
 CREATE TABLE attachments (name TEXT PRIMARY KEY, content BLOB NOT NULL);
 """
+TABLES = set(re.findall(r"CREATE TABLE (\w+)", SCHEMA))
 
 _FAULTS = (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeError)
 
@@ -129,8 +131,8 @@ class Database:
             if sql.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
                 raise _foreign(self.path)
             require_version(self.path, sql.execute("PRAGMA user_version").fetchone()[0])
-            # Forgotten text must not linger in free pages.
-            sql.execute("PRAGMA secure_delete = ON")
+            if missing := TABLES - {name for (name,) in sql.execute("SELECT name FROM sqlite_master")}:
+                raise damaged(self.path, f"it lacks the table {min(missing)}")
             self._opened.close()
             self._opened.push(opened.pop_all())
             self._sql = sql

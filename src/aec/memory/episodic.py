@@ -15,7 +15,7 @@ from aec.core.errors import InputError
 from aec.memory import batches
 from aec.memory.batches import Ids, Vectors
 from aec.memory.forgetting import Capacity, Filter, forget
-from aec.memory.prediction import MIN_SIMILARITY, K, Prediction, Predictor
+from aec.memory.prediction import Prediction, Predictor, Rule
 from aec.memory.records import Action, Ending, Entry, Identity, Step
 from aec.memory.search import UNSAVED_CHANGES, Searches, exact_limit
 from aec.memory.store import Store
@@ -128,14 +128,12 @@ class EpisodicMemory:
                 values[positions] = np.nansum(weights * returns, axis=1) / weights.sum(axis=1)
         return values
 
-    def predict(
-        self, vectors: ArrayLike, actions: Actions, k: int = K, min_similarity: float = MIN_SIMILARITY
-    ) -> Prediction:
-        """What follows an action in a state, or the last few steps (oldest first), going by stored trajectories."""
+    def predict(self, vectors: ArrayLike, actions: Actions, **rule: Any) -> Prediction:
+        """What follows an action in a state, or the last few steps, oldest first. Keywords make a `Rule`."""
         if self._store.header().identity.agent:
             raise InputError("An agent's trajectories are text. Use `aec memory predict`, or the agent's `predict`.")
         states = [batches.packed(row) for row in batches.as_vectors(vectors, self.dim, "vectors")]
-        found = self._predictor.predict(states, batches.as_actions(actions, len(states)), k, min_similarity)
+        found = self._predictor.predict(states, batches.as_actions(actions, len(states)), Rule(**rule))
         neighbours = tuple(
             structs.replace(one, state=_array(one.state), next_state=_array(one.next_state)) for one in found.neighbours
         )

@@ -108,10 +108,13 @@ def select(store: Store, chosen: Filter) -> Selection:
 
 
 def forget(store: Store, chosen: Filter) -> Selection:
-    with store.database.writing() as sql:
-        going = select(store, chosen)
-        store.remove(going.entries)
-        sql.executemany("DELETE FROM steps WHERE id = ?", zip(going.steps))
-    # The log still holds the old pages.
-    store.database.flush()
+    with store.database.lock:
+        with store.database.writing() as sql:
+            going = select(store, chosen)
+            store.remove(going.entries)
+            sql.executemany("DELETE FROM steps WHERE id = ?", zip(going.steps))
+        if chosen.containing or store.header().identity.agent:
+            # Deleted text would linger in free space and in the log.
+            store.rows("VACUUM")
+            store.database.flush()
     return going

@@ -17,7 +17,7 @@ NARROWEST, WIDEST = 48, 512
 
 
 class Scan:
-    """Exact search. Rows stay in the order of their ids; a removed one is masked until room is needed."""
+    """Exact search. Rows stay in the order they came; a removed one is masked until room is needed."""
 
     def __init__(self, dim: int) -> None:
         self._ids = np.empty(0, np.int64)
@@ -56,7 +56,7 @@ class Scan:
                 scores = queries[part] @ self._vectors[: self._rows].T
                 if self._size < self._rows:
                     scores += self._masks[: self._rows]
-                best = top(scores, found)
+                best = _top(scores, found)
                 ids[part, :found] = self._ids[best]
                 similarities[part, :found] = scores[np.arange(len(best))[:, None], best].clip(-1, 1)
         return ids, similarities
@@ -116,10 +116,12 @@ def nothing_found(queries: int, k: int) -> tuple[Ids, Vectors]:
     return np.full((queries, k), -1, np.int64), np.full((queries, k), -np.inf, np.float32)
 
 
-def top(scores: Vectors, k: int) -> Ids:
-    """The columns of each row's k highest scores, best first."""
+def _top(scores: Vectors, k: int) -> Ids:
+    """The columns of each row's k highest scores, best first. A tie goes to the earlier column."""
     if k == 1:
         return scores.argmax(axis=1, keepdims=True)
-    rows = np.arange(len(scores))[:, None]
-    best = np.sort(np.argpartition(scores, -k, axis=1)[:, -k:], axis=1)
-    return best[rows, np.argsort(-scores[rows, best], axis=1, kind="stable")]
+    best = np.empty((len(scores), k), np.int64)
+    for row, columns in zip(scores, best, strict=True):
+        contenders = np.flatnonzero(row >= np.partition(row, -k)[-k])
+        columns[:] = contenders[np.argsort(-row[contenders], kind="stable")[:k]]
+    return best

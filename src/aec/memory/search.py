@@ -1,7 +1,9 @@
 """Nearest-neighbour search over a store. Indexes are derived from it: they follow its changes, or are built anew."""
 
+import os
 import zlib
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 
 import msgspec
@@ -21,8 +23,14 @@ UNSAVED_CHANGES = 1000
 """A graph is saved again once it has this many changes. Fewer are quicker to redo than the file is to write."""
 
 _TRAILER_BYTES = 1024
-_NEWER = """SELECT entries.id, vector FROM entries CROSS JOIN states ON states.id = state
-    WHERE entries.id > ? AND (? IS NULL OR action = ?) AND (? IS NULL OR topic = ?) ORDER BY entries.id LIMIT ?"""
+_VECTORS = """SELECT entries.id, vector FROM entries CROSS JOIN states ON states.id = state
+    WHERE (:topic IS NULL OR topic = :topic) AND CASE WHEN :action IS NOT NULL THEN action = :action
+        ELSE NOT EXISTS (SELECT * FROM entries AS older WHERE older.state = entries.state AND +older.id < entries.id) END"""
+_NEWER = f"{_VECTORS} AND entries.id > :entry ORDER BY entries.id LIMIT {CHUNK}"
+_HEIRS = f"""{_VECTORS} AND :action IS NULL AND +entries.id <= :entry
+    AND entries.id IN (SELECT heir FROM removals WHERE id > :removal)"""
+_SIBLINGS = """SELECT oldest.id, entries.id FROM json_each(?) CROSS JOIN entries AS oldest ON oldest.id = value
+    JOIN entries USING (state) ORDER BY entries.id"""
 
 
 class Position(msgspec.Struct, frozen=True):
@@ -51,6 +59,7 @@ def exact_limit(dim: int) -> int:
 class Search:
     """Search among the entries of one topic and one action, or of any where that is None.
 
+    An index holds each state once, under its oldest entry, because copies of a vector trap a graph's search.
     With `keep`, a graph is saved beside the memory. Without, it is built on one thread, so that runs repeat.
     """
 
@@ -58,7 +67,8 @@ class Search:
         self._store, self._topic, self._action = store, topic, action
         suffix = "index" if action is None else f"index-{digest(repr(action).encode())}"
         self._path = beside(store.path, suffix) if keep and store.path else None
-        self._threads = 0 if keep else 1
+        # To usearch, 0 means every core. It does not heed the usual way to ask for one.
+        self._threads = 0 if keep and os.environ.get("OMP_NUM_THREADS") != "1" else 1
         self._index: Scan | Graph | None = None
         self._position, self._unsaved = Position(), 0
         self._version: object = None
@@ -73,7 +83,10 @@ class Search:
             self.refresh()
             if self._index is None or not len(queries):
                 return nothing_found(len(queries), k)
-            return self._index.search(queries, k)
+            ids, similarities = self._index.search(queries, k)
+            if k > 1 and self._action is None:
+                self._add_siblings(ids, similarities)
+            return ids, similarities
 
     def refresh(self) -> None:
         """Take in whatever has been written since the last time, by anyone."""
@@ -100,10 +113,22 @@ class Search:
                 file.write(_checksum(draft, file.tell()))
             self._unsaved = 0
 
+    def _add_siblings(self, ids: Ids, similarities: Vectors) -> None:
+        """Follow each state's oldest entry with its others, pushing the farthest states out."""
+        families: dict[int, list[int]] = {}
+        rows = self._store.rows(_SIBLINGS, str(list(set(ids.ravel().tolist()))))
+        for oldest, id in rows:
+            families.setdefault(oldest, []).append(id)
+        if len(rows) > len(families):
+            for row, found in enumerate(ids.tolist()):
+                groups = [families.get(id, [id]) for id in found]
+                ids[row] = list(islice(chain.from_iterable(groups), len(found)))
+                similarities[row] = similarities[row].repeat(list(map(len, groups)))[: len(found)]
+
     def _catch_up(self) -> bool:
         """Take in a chunk of changes, and say if there may be more. Short transactions keep no writer waiting."""
         store = self._store
-        with store.database.reading():
+        with store.database.reading() as sql:
             header = store.header()
             if (dim := header.dim) is None:
                 return False
@@ -115,12 +140,14 @@ class Search:
             if self._index is None or self._position.encoder != encoder or not self._follows(removal):
                 self._index, self._position = Scan(dim), Position(removal=removal)
             gone = store.rows("SELECT entry FROM removals WHERE id > ?", self._position.removal)
-            rows = store.rows(_NEWER, self._position.entry, self._action, self._action, self._topic, self._topic, CHUNK)
+            among = {"topic": self._topic, "action": self._action, **msgspec.structs.asdict(self._position)}
+            heirs = sql.execute(_HEIRS, among).fetchall() if gone else []
+            rows = sql.execute(_NEWER, among).fetchall()
             fingerprint = self._fingerprint(header.episodes)
         if gone:
             self._index.remove(np.array(gone).ravel())
-        if rows:
-            ids, blobs = zip(*rows, strict=True)
+        if heirs or rows:
+            ids, blobs = zip(*heirs, *rows, strict=True)
             if any(len(blob) != 4 * dim for blob in blobs):
                 raise damaged(store.path, f"a vector is not of width {dim}")
             self._index.add(np.array(ids), unpacked(blobs))

@@ -131,9 +131,12 @@ class Store:
             return
         for entry in entries:
             [(state,)] = self.rows("DELETE FROM entries WHERE id = ? RETURNING state", entry.id)
-            if not self.rows("SELECT 1 FROM entries WHERE state = ? LIMIT 1", state):
+            [(oldest,)] = self.rows("SELECT min(id) FROM entries WHERE state = ?", state)
+            if oldest is None:
                 self.rows("DELETE FROM states WHERE id = ?", state)
-            self.rows("INSERT INTO removals VALUES (NULL, ?)", entry.id)
+            # An index knows a state by its oldest entry, so it needs to hear of the next in line.
+            heir = oldest if oldest and oldest > entry.id else None
+            self.rows("INSERT INTO removals VALUES (NULL, ?, ?)", entry.id, heir)
         [(left,)] = self.rows("UPDATE header SET entries = entries - ? RETURNING entries", len(entries))
         self.rows("DELETE FROM removals WHERE id <= (SELECT max(id) FROM removals) - ?", LOGGED_REMOVALS + left)
 
