@@ -33,7 +33,7 @@ class Parts:
     def reader(self) -> Reader:
         from aec.language.reading import open_reader
 
-        return open_reader(self.settings, self.usage)
+        return open_reader(self.settings, self.usage, self.memory.readings)
 
     @cached_property
     def encoder(self) -> Encoder:

@@ -1,8 +1,7 @@
 """The contract between aec and a text environment, checked at every step."""
 
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from time import perf_counter
 from typing import Any
 
@@ -19,7 +18,7 @@ Env = gymnasium.Env[Any, Any]
 
 def read_percept(observation: Any, info: Any, *, final: bool = False) -> Percept:
     """Take what an agent may see from an observation and its info, or say what they lack."""
-    if not isinstance(observation, Mapping):
+    if not isinstance(observation, (dict, Mapping)):
         raise InputError(
             f'The observation must be a dict such as {{"mission": str, "text": str}}, not {type(observation).__name__}.'
         )
@@ -30,10 +29,10 @@ def read_percept(observation: Any, info: Any, *, final: bool = False) -> Percept
             raise InputError(f'The observation needs a string under "{part}", but {found}.')
         if len(value) > MAX_CHARACTERS:
             raise InputError(f"The {part} has {len(value):,} characters, and the limit is {MAX_CHARACTERS:,}.")
-    actions = info.get("actions") if isinstance(info, Mapping) else None
+    actions = info.get("actions") if isinstance(info, (dict, Mapping)) else None
     if actions is None:
         raise InputError('reset and step must give the names of the allowed actions in info["actions"].')
-    if not isinstance(actions, list | tuple) or not all(isinstance(name, str) for name in actions):
+    if not isinstance(actions, (list, tuple)) or not all(map(str.__instancecheck__, actions)):
         raise InputError(f'info["actions"] must be a list of strings, not {repr(actions)[:80]}.')
     if not actions and not final:
         raise InputError('info["actions"] is empty, though the episode has not ended. List at least one action.')
@@ -67,8 +66,7 @@ class TextEnv:
         self._reward = 0.0
 
     def reset(self, seed: int) -> Percept:
-        with self._running("reset"):
-            reply = self.env.reset(seed=seed)
+        reply = self._run(self.env.reset, seed=seed)
         if not isinstance(reply, tuple) or len(reply) != 2:
             raise InputError("reset must return two values: observation and info.")
         percept = read_percept(*reply)
@@ -77,22 +75,20 @@ class TextEnv:
 
     def step(self, action: str, *, cut_off: bool = False) -> Transition:
         command = as_command(action, self._actions, self._space)
-        with self._running("step"):
-            reply = self.env.step(command)
+        reply = self._run(self.env.step, command)
         transition = read_transition(action, reply, self._reward, cut_off=cut_off)
         self._actions = transition.percept.actions
         self._reward += transition.reward
         return transition
 
-    @contextmanager
-    def _running(self, method: str) -> Iterator[None]:
+    def _run(self, method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         began = perf_counter()
         try:
-            yield
+            return method(*arguments, **keywords)
         except AecError:
             raise
         except Exception as error:
-            raise RunError(f"The environment's {method} raised {type(error).__name__}: {error}") from error
+            raise RunError(f"The environment's {method.__name__} raised {type(error).__name__}: {error}") from error
         finally:
             self.seconds += perf_counter() - began
 

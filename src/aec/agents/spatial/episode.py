@@ -137,7 +137,8 @@ class SpatialEpisode:
                 self._graph.doubt_walls()
                 self._tracker.forgive()
                 return explorer.look_around(errands=True)
-            if plan := explorer.experiment(controls, tries) or pursuit.retry(tries):
+            plan = pursuit.retry(tries, loosely=False) or explorer.experiment(controls, tries)
+            if plan := plan or pursuit.retry(tries, loosely=True):
                 return plan
         self._tracker.attempts.clear()
         self._tracker.forgive()

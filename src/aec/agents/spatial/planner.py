@@ -129,16 +129,12 @@ class Planner:
         graph, recipes = self.graph, self.recipes
         if not any(goals):
             return None
-        walkable, closed = graph.walkable, graph.closed
-        obstacles = [item for cell, item in graph.items.items() if item not in barred and closed >> cell & 1]
-        ways = {
-            item: recipe
-            for item in obstacles
-            if recipes.changeable(item.thing) and (recipe := recipes.at_hand(item.thing, recipes.opens(item.thing)))
-        }
+        walkable = graph.walkable
+        ways = {item: recipe for item, recipe in recipes.openings().items() if item not in barred}
         tolls = {toll: cells_of(ways)} if ways else {}
         route = find_route(graph.board, graph.pose, goals, self.moves, walkable, tolls)
         if route is None and errands and len(barred) < MAX_CHAIN:
+            obstacles = (item for cell, item in graph.items.items() if item not in barred and graph.closed >> cell & 1)
             harder = {item: recipe for item in obstacles if item not in ways and (recipe := self._way_past(item))}
             if harder:
                 ways |= harder

@@ -18,7 +18,7 @@ class Task:
         self.clause, self.key = clause, key
         self.done = False
         self.aim: Event | None = None
-        self.tried: Counter[tuple[str, Item]] = Counter()
+        self.tried: Counter[tuple[Event, Item]] = Counter()
         self.reported: set[Event] = set()
 
 
@@ -82,16 +82,17 @@ class Progress:
         if not (fits or aimed):
             return False
         meaning = self._goals.meaning(task.key)
-        task.tried[event.kind, item] += 1
+        deed = Event(event.kind, event.gained)
+        task.tried.update({(deed, item), (Event(event.kind), item)})
         if fits:
-            task.done |= aimed or (meaning is not None and event.counts_as(meaning.deed))
+            task.done |= aimed or (meaning is not None and meaning.is_own and event.counts_as(meaning.deed))
         else:
             task.done |= not self.matching(task.clause.target) and item in self.matching(
                 task.clause.target, loosely=True
             )
         # Only a mission of one clause shows that a deed was not enough, and each episode shows it once.
         sure = fits and len(self.tasks) == 1 and (self._graph.anchored or not task.clause.target.side)
-        if self._learning and sure and (deed := event._replace(lost=())) not in task.reported:
+        if self._learning and sure and deed not in task.reported:
             task.reported.add(deed)
             self._goals.record(task.key, deed, completed=False)
         return True

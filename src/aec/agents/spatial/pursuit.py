@@ -29,16 +29,17 @@ class Pursuit:
         plans = [(task, plan) for task in pending if (plan := self._plan_task(task))]
         return self._adopt(*min(plans, key=lambda pair: pair[1].route.cost)) if plans else None
 
-    def retry(self, most_tries: int) -> Plan | None:
-        """When all else has failed: things that fit only loosely, other deeds, and what has been done already."""
+    def retry(self, round: int, *, loosely: bool) -> Plan | None:
+        """When all else has failed: what has been done already, or things that fit loosely, and then other deeds."""
         for task in self._progress.pending:
             meaning = self._goals.meaning(task.key)
-            for loosely in (False, True):
-                for deed in (*([meaning.deed] if meaning else []), *(self._guesses(task) if most_tries else ())):
-                    if plan := self._plan_deed(task, deed, most_tries + (not loosely), loosely=loosely):
-                        return plan
-            if most_tries > 2 and (plan := self._plan_deed(task, REMOVE, 0)):
-                return plan
+            deeds = [meaning.deed] if meaning else []
+            deeds += self._guesses(task) if round else ()
+            # Doing away with a thing cannot be undone, so it is the last guess of all.
+            deeds += [REMOVE] if round > 2 and not loosely else []
+            for deed in deeds:
+                if plan := self._plan_deed(task, deed, round + (not loosely), loosely=loosely):
+                    return plan
         return None
 
     def pick_up_early(self) -> Plan | None:
@@ -100,7 +101,7 @@ class Pursuit:
 
     def _plan_deed(self, task: Task, deed: Event, most_tries: int, *, loosely: bool = False) -> Plan | None:
         fitting = self._progress.matching(task.clause.target, loosely=loosely)
-        items = [item for item in fitting if task.tried.get((deed.kind, item), 0) <= most_tries]
+        items = [item for item in fitting if task.tried.get((deed, item), 0) <= most_tries]
         if not items:
             return None
         if deed == PLACE and task.clause.anchor:

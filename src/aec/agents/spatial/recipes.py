@@ -28,6 +28,8 @@ class Recipes:
         self._knowledge, self._tracker, self._graph = knowledge, tracker, tracker.graph
         self.actions: tuple[str, ...] = ()
         """The actions allowed now that leave the agent in place."""
+        self._openings: dict[Item, Recipe] = {}
+        self._openings_version = -1
 
     def at_hand(self, faced: Thing | None, wanted: Callable[[Event], bool], least: float = LIKELY) -> Recipe | None:
         """A recipe that needs only what is held now."""
@@ -53,6 +55,17 @@ class Recipes:
         recipes = (recipe for tool in tools if (recipe := self.holding(item.thing, tool, wanted, least)))
         usable = (recipe for recipe in recipes if recipe.tool in (None, graph.held) or self.portable(recipe.tool))
         return max(usable, key=lambda recipe: recipe.chance, default=None)
+
+    def openings(self) -> dict[Item, Recipe]:
+        """The things in the way that can be made passable with the hands as they are."""
+        graph = self._graph
+        if self._openings_version != graph.version:
+            closed = (
+                item for cell, item in graph.items.items() if self.changeable(item.thing) and graph.closed >> cell & 1
+            )
+            self._openings = {item: way for item in closed if (way := self.at_hand(item.thing, self.opens(item.thing)))}
+            self._openings_version = graph.version
+        return self._openings
 
     def portable(self, item: Item | None) -> bool:
         return item is not None and self.holding(item.thing, None, TAKE.__eq__, POSSIBLE) is not None

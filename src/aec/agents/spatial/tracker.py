@@ -23,6 +23,9 @@ class Happening(NamedTuple):
     item: Item | None = None
 
 
+UNEVENTFUL = Happening()
+
+
 class Tracker:
     """One episode's map, and the `Physics` that it follows.
 
@@ -60,27 +63,12 @@ class Tracker:
         """Update the map after an action. `lost` says that the step ended the episode in failure."""
         before, after, graph = self.view, self._view(scene), self.graph
         self.view = after
-        motion, sure = self._motion(action, before, after)
-        if motion is None:
-            if self._learning and self._knowledge.body.motion(action) is None and (before.things or before.walls):
-                self._knowledge.body.vote(action, None)
-            graph.restart(after)
-            return Happening()
-        if motion == STILL:
-            happening = self._stayed(action, before, after)
+        expected = self._knowledge.body.motion(action)
+        if expected and expected != STILL and before.scene != after.scene and graph.confirms(expected, after):
+            happening = self._moved(action, expected, sure=True, lost=lost)
         else:
-            graph.move(motion)
-            entered = None if motion.turn else graph.items.get(graph.pose[0])
-            happening = Happening(ENTER, entered) if entered else Happening()
-            if entered:
-                self._count_failure(entered.thing, None, WALKING, failed=False)
-            if self._learning and sure:
-                self._vote(action, motion)
-                if entered:
-                    self._knowledge.things.walked(entered.thing, HARMS if lost else PASSES)
-        if self._remembering:
-            graph.see(after)
-        else:
+            happening = self._puzzle_out(action, before, after, lost=lost)
+        if not self._remembering:
             graph.restart(after)
         return happening
 
@@ -98,14 +86,37 @@ class Tracker:
             body.saw(view.reach)
         return view
 
+    def _puzzle_out(self, action: str, before: View, after: View, *, lost: bool) -> Happening:
+        motion, sure = self._motion(action, before, after)
+        if motion is None:
+            if self._learning and (before.things or before.walls):
+                self._knowledge.body.vote(action, None)
+            self.graph.restart(after)
+            return UNEVENTFUL
+        happening = self._stayed(action, before, after) if motion == STILL else None
+        self.graph.see(motion, after)
+        return happening or self._moved(action, motion, sure=sure, lost=lost)
+
+    def _moved(self, action: str, motion: Motion, *, sure: bool, lost: bool) -> Happening:
+        entered = None if motion.turn else self.graph.items.get(self.graph.pose[0])
+        if self._learning and sure:
+            self._vote(action, motion)
+        if entered is None:
+            return UNEVENTFUL
+        self._count_failure(entered.thing, None, WALKING, failed=False)
+        if self._learning and sure:
+            self._knowledge.things.walked(entered.thing, HARMS if lost else PASSES)
+            self.graph.version += self.graph.closed >> entered.cell & 1
+        return Happening(ENTER, entered)
+
     def _motion(self, action: str, before: View, after: View) -> tuple[Motion | None, bool]:
         """The motion that took place, and whether the views show it or it is only what the action usually does."""
         expected, reach = self._knowledge.body.motion(action), self.reach
-        if before.held != after.held:
+        if before.held != after.held or (expected == STILL and before.scene == after.scene):
             return STILL, True
         if before.scene == after.scene:
             # Where the view would look the same after the usual motion, trust the action.
-            if expected and expected != STILL:
+            if expected:
                 usual = fit(before, after, expected, reach)
                 if not usual.clashes and not usual.doubts:
                     return expected, False

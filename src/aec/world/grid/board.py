@@ -42,10 +42,10 @@ class Board:
         along = (own_y - y, x - own_x, y - own_y, own_x - x)
         return along[pose[1]], along[pose[1] - 3]
 
-    def margin(self, cell: int) -> int:
-        """The distance to the nearest edge."""
+    def fits(self, cell: int, radius: int) -> bool:
+        """Whether every cell this close to `cell` is inside."""
         y, x = divmod(cell, self.size)
-        return min(x, y, self.size - 1 - x, self.size - 1 - y)
+        return radius < x < self.size - 1 - radius > y > radius
 
     def line(self, cell: int, heading: int) -> Cells:
         """The whole row or column that runs through `cell` along `heading`."""
@@ -55,6 +55,12 @@ class Board:
     def ray(self, cell: int, heading: int, length: int) -> Cells:
         """The next `length` cells along `heading`."""
         return shift(self._rays[heading][length], cell - self.centre)
+
+    def rays(self, pose: Pose, ahead: int, right: int, left: int) -> Cells:
+        """This many cells straight ahead, to the right and to the left."""
+        (cell, heading), rays = pose, self._rays
+        cells, step = rays[heading][ahead] | rays[heading - 3][right] | rays[heading - 1][left], cell - self.centre
+        return cells << step if step >= 0 else cells >> -step
 
     def cone(self, pose: Pose, ahead: int, aside: int) -> Cells:
         """The rectangle that lies in view when nothing is in the way."""

@@ -1,9 +1,11 @@
 """The map that an agent builds in one episode: its pose, the things, and the walls that make rooms."""
 
+from itertools import product
 from typing import Protocol
 
 from aec.language.facts import Thing
 from aec.world.grid.board import Cells, Pose, Poses, board_of
+from aec.world.grid.glimpse import Glimpse
 from aec.world.grid.sight import Sight
 from aec.world.grid.view import Motion, Reach, View
 
@@ -45,7 +47,7 @@ class WorldGraph:
 
     def restart(self, view: View) -> None:
         """Give up the map, and begin a new one from this view."""
-        while self.board.size < LARGEST_BOARD and self.board.size < 8 * max(*view.reach, *self.physics.reach):
+        while self.board.size < LARGEST_BOARD and self.board.size < 8 * max(view.radius, *self.physics.reach):
             self.board = board_of(self.board.size * 2)
         self.pose = self.start = (self.board.centre, 0)
         self.anchored = False
@@ -61,7 +63,7 @@ class WorldGraph:
         self._closed: Cells = 0
         self._closed_version = -1
         self.version += 1
-        self._merge(view)
+        self._merge(Glimpse(self.board, self.pose, view, self.physics.reach))
 
     @property
     def front(self) -> int:
@@ -90,8 +92,20 @@ class WorldGraph:
         """Cells that are free, or may be: what has not been seen is taken to be floor."""
         return self.board.inside & ~(self.masonry | self.closed)
 
-    def move(self, motion: Motion) -> None:
-        self.pose = (self.board.cell_at(self.pose, motion.forward, motion.right), (self.pose[1] + motion.turn) % 4)
+    def after(self, motion: Motion) -> Pose:
+        return self.board.cell_at(self.pose, motion.forward, motion.right), (self.pose[1] + motion.turn) % 4
+
+    def confirms(self, motion: Motion, view: View) -> bool:
+        """If the map plainly shows that this motion led to this view, make the motion and add the view."""
+        pose = self.after(motion)
+        if not self._has_room(pose, view):
+            return False
+        glimpse = Glimpse(self.board, pose, view, self.physics.reach)
+        agreed, clashed = self._agreement(glimpse)
+        if clashed or not agreed:
+            return False
+        self._merge(glimpse)
+        return True
 
     def change_front(self, view: View, *, same_item: bool) -> None:
         """An action has changed what is in front, what is held, or both. Keep track of which item went where."""
@@ -106,15 +120,16 @@ class WorldGraph:
             item.thing = thing
             self._put(item, self.front)
 
-    def see(self, view: View) -> None:
-        """Add a view. If it contradicts the map, find the pose that it fits, or begin again."""
-        if self.board.margin(self.pose[0]) <= max(*view.reach, *self.physics.reach, *view.hits) + SLIP + 1:
+    def see(self, motion: Motion, view: View) -> None:
+        """Make a motion and add the view. If that contradicts the map, find the pose that it fits, or begin again."""
+        pose = self.after(motion)
+        if not self._has_room(pose, view):
             self.board = board_of(min(self.board.size * 2, LARGEST_BOARD))
             self.restart(view)
-        elif self._agreement(view, self.pose)[1] and not self._recover(view):
-            self.restart(view)
+        elif glimpse := self._locate(pose, view):
+            self._merge(glimpse)
         else:
-            self._merge(view)
+            self.restart(view)
 
     def doubt_walls(self) -> None:
         """Stop inferring walls, and look at every cell directly. It is slow, but finds gaps in walls."""
@@ -161,89 +176,79 @@ class WorldGraph:
     def _opaque(self) -> Cells:
         return self.masonry | self.closed & (self.lines[0] | self.lines[1])
 
-    def _agreement(self, view: View, pose: Pose) -> tuple[int, int]:
-        """How many facts of the view agree with the map from this pose, and how many clash."""
-        board, (here, heading) = self.board, pose
-        ahead, aside = board.steps[heading], board.steps[heading - 3]
-        agreed = clashed = new = walls = 0
-        for (forward, right), thing in view.things.items():
-            cell = here + forward * ahead + right * aside
-            if item := self.items.get(cell):
-                agreed += item.thing == thing
-                clashed += item.thing != thing
-            else:
+    def _has_room(self, pose: Pose, view: View) -> bool:
+        return self.board.fits(pose[0], max(view.radius, *self.physics.reach) + SLIP)
+
+    def _agreement(self, glimpse: Glimpse) -> tuple[int, int]:
+        """How many of the glimpse's facts agree with the map, and how many clash."""
+        agreed = clashed = new = 0
+        for cell, thing in glimpse.things.items():
+            if (item := self.items.get(cell)) is None:
                 new |= 1 << cell
-        for forward, right in view.walls:
-            walls |= 1 << here + forward * ahead + right * aside
+            elif item.thing == thing:
+                agreed += 1
+            else:
+                clashed += 1
+        walls, open_cells = glimpse.walls, self.free | self.occupied
         agreed += (walls & (self.walls | self.lines[0] | self.lines[1])).bit_count()
-        wrong = new & (self.free | self.walls) | walls & (self.free | self.occupied)
-        wrong |= self._clear(view, pose) & (self.walls | self.occupied) | 1 << here & self.walls
+        wrong = walls & open_cells | glimpse.clear & (self.walls | self.occupied) | 1 << glimpse.pose[0] & self.walls
+        if new:
+            wrong |= new & (self.free | self.walls)
         return agreed, clashed + wrong.bit_count()
 
-    def _recover(self, view: View) -> bool:
-        """Move to the nearest pose that the view fits. Failing that, stay if the view mostly fits here."""
-        best, (agreed, clashed) = None, self._agreement(view, self.pose)
-        offsets = [(forward, right) for forward in range(-SLIP, SLIP + 1) for right in range(-SLIP, SLIP + 1)]
-        most = float(agreed)
-        for forward, right in offsets:
-            for turn in range(4):
-                pose = (self.board.cell_at(self.pose, forward, right), (self.pose[1] + turn) % 4)
-                agrees, clashes = self._agreement(view, pose)
-                score = agrees - (abs(forward) + abs(right) + bool(turn)) / 2
-                if not clashes and score > most:
-                    best, most = pose, score
+    def _locate(self, expected: Pose, view: View) -> Glimpse | None:
+        """The view from the expected pose if it fits there, else from the best pose nearby, else if it mostly fits."""
+        board, reach = self.board, self.physics.reach
+        best = Glimpse(board, expected, view, reach)
+        agreed, clashed = self._agreement(best)
+        if not clashed:
+            return best
         self.version += 1
-        self.pose = best or self.pose
-        return best is not None or agreed > clashed
+        most, found = float(agreed), agreed > clashed
+        for forward, right, turn in product(range(-SLIP, SLIP + 1), range(-SLIP, SLIP + 1), range(4)):
+            glimpse = Glimpse(board, (board.cell_at(expected, forward, right), (expected[1] + turn) % 4), view, reach)
+            agreed, clashed = self._agreement(glimpse)
+            score = agreed - (abs(forward) + abs(right) + bool(turn)) / 2
+            if not clashed and score > most:
+                best, most, found = glimpse, score, True
+        return best if found else None
 
-    def _clear(self, view: View, pose: Pose) -> Cells:
-        ray, reach, (cell, heading) = self.board.ray, self.physics.reach, pose
-        return (
-            ray(cell, heading, view.clear(0, reach))
-            | ray(cell, heading - 3, view.clear(1, reach))
-            | ray(cell, heading - 1, view.clear(3, reach))
-        )
-
-    def _merge(self, view: View) -> None:
-        board, (here, heading), version = self.board, self.pose, self.version
-        ahead, aside = board.steps[heading], board.steps[heading - 3]
-        if view.held != (self.held and self.held.thing):
-            self.held = view.held and Item(view.held, 0)
+    def _merge(self, glimpse: Glimpse) -> None:
+        self.pose, version, clear, held = glimpse.pose, self.version, glimpse.clear, glimpse.view.held
+        if held != (self.held and self.held.thing):
+            self.held = held and Item(held, 0)
             self.version += 1
-        clear = self._clear(view, self.pose)
-        if clear & self.occupied:
-            for cell in [cell for cell in self.items if clear >> cell & 1]:
+        if newly_free := (clear | 1 << self.pose[0]) & ~self.free:
+            self.version += bool(newly_free & self.masonry)
+            for cell in [cell for cell in self.items if clear >> cell & 1] if clear & self.occupied else ():
                 self._lift(cell)
-        self.version += bool(clear & self.masonry)
-        self.free = (self.free | clear | 1 << here) & ~self.occupied
-        self.walls &= ~clear
-        for (forward, right), thing in view.things.items():
-            cell = here + forward * ahead + right * aside
+            self.free |= newly_free & ~self.occupied
+            self.walls &= ~newly_free
+        for cell, thing in glimpse.things.items():
             item = self.items.get(cell)
             if item is None or item.thing != thing:
                 self._put(Item(thing, cell), cell)
-        for forward, right in view.walls:
-            cell = here + forward * ahead + right * aside
-            if not self.walls >> cell & 1:
-                self._add_wall(cell, forward, right)
+        if glimpse.walls & ~self.walls:
+            self._add_walls(glimpse)
         if self.trusts_lines and self.version != version:
             self._infer_lines()
         self.sight.look(self.pose, self.closed)
 
-    def _add_wall(self, cell: int, forward: int, right: int) -> None:
-        self.version += not self.masonry >> cell & 1
-        if cell in self.items:
+    def _add_walls(self, glimpse: Glimpse) -> None:
+        for forward, right in glimpse.view.walls if self.trusts_lines else ():
+            if not (forward and right):
+                # From a doorway the wall is seen end on. From anywhere else it is seen face on.
+                end_on = self.pose[0] in self.items and abs(forward + right) == 1
+                axis = (self.pose[1] + bool(right) + (not end_on)) % 2
+                cell = self.board.cell_at(self.pose, forward, right)
+                if not self._reported[axis] >> cell & 1:
+                    self._reported[axis] |= self.board.line(cell, axis)
+                    self.version += 1
+        self.version += bool(glimpse.walls & ~self.masonry)
+        for cell in [cell for cell in self.items if glimpse.walls >> cell & 1] if glimpse.walls & self.occupied else ():
             self._lift(cell)
-        self.walls |= 1 << cell
-        self.free &= ~(1 << cell)
-        if self.trusts_lines and not (forward and right):
-            towards = self.pose[1] + bool(right)
-            # From a doorway the wall is seen end on. From anywhere else it is seen face on.
-            end_on = self.pose[0] in self.items and abs(forward + right) == 1
-            heading = towards if end_on else towards + 1
-            line = self.board.line(cell, heading)
-            self.version += bool(line & ~self._reported[heading % 2])
-            self._reported[heading % 2] |= line
+        self.walls |= glimpse.walls
+        self.free &= ~glimpse.walls
 
     def _infer_lines(self) -> None:
         """Walls run on where they were reported, and through a door once open floor rules out the other direction."""

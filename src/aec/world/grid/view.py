@@ -52,7 +52,7 @@ MOTIONS = {
 class View:
     """A scene, with what its straight lines of sight say."""
 
-    __slots__ = ("held", "hits", "reach", "scene", "things", "walls")
+    __slots__ = ("held", "hits", "radius", "reach", "scene", "things", "walls")
 
     def __init__(self, scene: Scene) -> None:
         self.scene, self.things, self.walls, self.held = scene, scene.things, scene.walls, scene.held
@@ -73,7 +73,8 @@ class View:
                 if not 0 < self.hits[side] <= distance:
                     self.hits[side] = distance
         self.reach = Reach(ahead, aside)
-        if max(ahead, aside, behind) > MAX_REACH:
+        self.radius = max(ahead, aside, behind)
+        if self.radius > MAX_REACH:
             self.__init__(_within_reach(scene))  # type: ignore[misc]
 
     def clear(self, side: int, reach: Reach) -> int:
