@@ -1,0 +1,123 @@
+"""Everything that the agent could do next, here or in a place that it can walk to, with what memory says of each."""
+
+from collections.abc import Iterator
+from math import exp
+
+from msgspec import Struct, structs
+
+from aec.agents.commands.cues import join
+from aec.agents.commands.experience import Estimate, Experience
+from aec.agents.commands.roles import Aspect, Describer
+from aec.world.prose.graph import Place
+from aec.world.prose.judge import Judge
+from aec.world.prose.words import SLOTS, Command, Words, find, parse, words
+from aec.world.prose.world import ProseWorld
+
+WALK_DISCOUNT = 0.8
+WALK_FLOOR = 0.45
+"""Distance ranks errands, but never makes a good one worthless."""
+IDLE_DISCOUNT = 0.4
+CAUTION = 4
+MOST_ENDINGS = 16
+
+
+class Choice(Struct, frozen=True):
+    """`first` is the action to take now: the command itself, or a move towards its place."""
+
+    command: Command
+    place: Place
+    first: str
+    score: float
+    estimate: Estimate
+    aspects: list[Aspect]
+
+
+class Chooser:
+    def __init__(self, world: ProseWorld, describer: Describer, experience: Experience) -> None:
+        self._world, self._describer, self._experience = world, describer, experience
+        self.idle: dict[tuple[str, str], int] = {}
+        """How often each command in each place has been taken since anything new happened."""
+        self._errands: dict[str, tuple[object, Choice | None]] = {}
+        self._estimates: dict[tuple[str, str], Estimate] = {}
+
+    def forget_estimates(self) -> None:
+        self._estimates.clear()
+        self._errands.clear()
+
+    def weigh(self, command: Command, place: Place) -> Choice:
+        form, aspects = self._describer.describe(command, place)
+        situation = situation_of(aspects)
+        estimate = self._estimates.get((form, situation))
+        if estimate is None:
+            estimate = self._experience.estimate(form, situation, [aspect.cues for aspect in aspects])
+            self._estimates[form, situation] = estimate
+        score, idle = estimate.gain, self.idle.get((place.name, command.text), 0)
+        tries = self._world.tried(command, place)
+        if score > 0:
+            score *= max((1 - estimate.risk) ** CAUTION, 0.02) * IDLE_DISCOUNT**idle
+            if estimate.count < 2:
+                score /= 1 + 9 * tries
+        return Choice(command, place, command.text, score - 0.002 * (idle + estimate.risk), estimate, aspects)
+
+    def here(self) -> list[Choice]:
+        """Exits that are known are left out: they are taken only on the way to something."""
+        place = self._world.graph.here
+        commands = [command for command in place.commands if command.text not in place.exits]
+        return [self.weigh(command, place) for command in commands]
+
+    def elsewhere(self) -> list[Choice]:
+        """The best errand in each other place."""
+        world, errands = self._world, []
+        for name, (distance, first) in world.graph.routes().items():
+            place = world.graph.places[name]
+            basis = place.left, world.progress, len(world.notes.lines), len(world.held), len(place.exits)
+            if name not in self._errands or self._errands[name][0] != basis:
+                choices = [self.weigh(command, place) for command in self._expected(place)]
+                self._errands[name] = basis, max(choices, key=lambda choice: choice.score, default=None)
+            if (errand := self._errands[name][1]) and errand.score > 0:
+                nearness = WALK_FLOOR * 0.99**distance + (1 - WALK_FLOOR) * WALK_DISCOUNT**distance
+                errands.append(structs.replace(errand, first=first, score=errand.score * nearness))
+        return errands
+
+    def _expected(self, place: Place) -> Iterator[Command]:
+        """What was listed there, and what may be listed now that the agent holds more."""
+        world = self._world
+        for command in place.commands:
+            if command.text not in place.exits and not (command.names and command.names[0] in world.held):
+                yield command
+        listed = {command.text for command in place.commands}
+        for form, fixture in self._uses(place):
+            for name in world.held:
+                command = parse(form.replace(SLOTS[0], " ".join(name)).replace(SLOTS[1], " ".join(fixture)))
+                since = world.done_to(name, place)[-1].step
+                if since > place.left or any(parse(text).names == command.names for text in listed):
+                    yield command
+
+    def _uses(self, place: Place) -> Iterator[tuple[str, Words]]:
+        """The two-name forms that have paid with a thing that is in this place."""
+        for form, fixture in self._experience.fixtures if self._world.held else ():
+            if fixture not in self._world.held and any(find(fixture, words(text)) >= 0 for text in place.view):
+                yield form, fixture
+
+
+def with_common_sense(best: Choice, choices: list[Choice], judge: Judge) -> Choice:
+    """Where memory is unsure which of several things a command should end in, the model has a say."""
+    command, rule = best.command, best.estimate.rule
+    if len(command.names) != 2 or any(map(str.isdigit, command.text)) or (rule.count > 3 and rule.variance < 0.01):
+        return best
+    rivals = [
+        choice
+        for choice in sorted(choices, key=lambda choice: -choice.score)
+        if (choice.command.form, choice.command.names[:1]) == (command.form, command.names[:1])
+        and choice.score > best.score / 4
+    ][:MOST_ENDINGS]
+    if len(rivals) < 2:
+        return best
+    stem = command.form.replace(SLOTS[0], " ".join(command.names[0])).partition(SLOTS[1])[0].strip()
+    odds = judge.sensible(stem, [" ".join(choice.command.names[1]) for choice in rivals])
+    top = max(odds)
+    return max(zip(rivals, odds, strict=True), key=lambda pair: pair[0].score * exp((pair[1] - top) / 2))[0]
+
+
+def situation_of(aspects: list[Aspect]) -> str:
+    return join([aspect.text for aspect in aspects if aspect.text]) or "any situation"

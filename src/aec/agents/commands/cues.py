@@ -1,0 +1,50 @@
+"""A situation as clauses that people can read, and as the cues that rules test.
+
+A clause is "label: words". A label may have qualifiers after commas, as in "a reply, about the mission".
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import pairwise
+
+Cues = dict[str, float]
+"""A word or a pair of words under a label has the value 1, and a number has its own."""
+
+_NUMBER = re.compile(r"\d{1,12}(\.\d+)?")
+
+
+def clause(label: str, words: Iterable[str]) -> str:
+    return f"{label}: {' '.join(words)}"
+
+
+def join(clauses: Iterable[str]) -> str:
+    return "; ".join(clauses)
+
+
+def subject(cue: str) -> str:
+    """The label of a cue or a clause, without its qualifiers."""
+    return cue.partition(":")[0].partition(",")[0]
+
+
+@lru_cache(16384)
+def cues_of_clause(text: str) -> Cues:
+    label, _, rest = text.partition(": ")
+    head, *qualifiers = label.split(", ")
+    words = rest.split()
+    terms = dict.fromkeys([*words, *map(" ".join, pairwise(words))], 1.0)
+    for before, word in pairwise(["", *words]):
+        if _NUMBER.fullmatch(word):
+            terms[f"{before} #".strip()] = float(word)
+    cues = {}
+    for name in [head, *(f"{head}, {qualifier}" for qualifier in qualifiers)]:
+        cues[name] = 1.0
+        cues.update({f"{name}: {term}": value for term, value in terms.items()})
+    return cues
+
+
+def cues_of(clauses: Iterable[str]) -> Cues:
+    cues: Cues = {}
+    for text in clauses:
+        cues.update(cues_of_clause(text))
+    return cues

@@ -1,0 +1,177 @@
+"""What the memory says about a command: exact cases first, then rules for its form, then those of other forms."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from math import inf
+
+from msgspec import Struct
+
+from aec.agents.commands.credit import LOST, NEW_PLACE, NEW_THINGS, OPENED_WAY, PAID, TOPIC
+from aec.agents.commands.cues import Cues, cues_of
+from aec.agents.commands.rules import Rule, Sample, fit
+from aec.memory import AgentMemory, Entry, Evidence
+from aec.world.prose.words import SLOTS, Words
+
+CURIOSITY = {NEW_PLACE: 0.15, OPENED_WAY: 0.12, NEW_THINGS: 0.08}
+"""What a discovery is worth, where the best return in memory is worth 1."""
+WINDOW = 400
+"""Rules are fitted to a form's latest cases: this many that gained, as many that lost, and as many that did neither."""
+REFIT_SHARE = 0.1
+FEW = 8
+RULE_WEIGHT = 3
+"""How many exact cases a rule counts for."""
+NEIGHBOUR_SIMILARITY = 0.8
+
+
+class Estimate(Struct, frozen=True):
+    """`form` is the one whose `rule` applied, and `count` is how many cases bear on the estimate."""
+
+    gain: float
+    risk: float
+    count: float
+    form: str
+    rule: Rule
+    similarity: float = 1.0
+
+
+class Casebook:
+    """The cases of one form, oldest first, and the rules fitted to them. Refitting waits for enough news."""
+
+    def __init__(self) -> None:
+        self.cases: dict[object, Entry] = {}
+        self.clauses: Counter[str] = Counter()
+        self.rehearsed: list[Entry] = []
+        self._rules: Rule | None = None
+        self._due: list[Entry] | None = None
+        self._news = 0.0
+
+    def note(self, news: float) -> None:
+        self._news += news
+        if self._rules and self._news > REFIT_SHARE * min(self._rules.count, 3 * WINDOW):
+            self._news, self._due = 0, [*self.cases.values(), *self.rehearsed]
+
+    def rules(self, unit: float) -> Rule:
+        if self._rules is None or self._due is not None:
+            cases = [*self.cases.values(), *self.rehearsed] if self._due is None else self._due
+            kinds: defaultdict[int, list[Entry]] = defaultdict(list)
+            for case in cases:
+                kinds[-1 if LOST in case.outcomes else gain_of(case, unit) > 0].append(case)
+            self._rules, self._due = (
+                fit([_sample(case, unit) for kind in kinds.values() for case in kind[-WINDOW:]]),
+                None,
+            )
+        return self._rules
+
+
+class Experience:
+    """An index of the memory's entries on commands. A form is an entry's key, and a situation stands as its action."""
+
+    def __init__(self, memory: AgentMemory) -> None:
+        self._memory = memory
+        self.books: defaultdict[str, Casebook] = defaultdict(Casebook)
+        self._all = Casebook()
+        self.fixtures: dict[tuple[str, Words], None] = {}
+        """Each two-name form with the second names that it has been rewarded for."""
+        self._unit = 0.0
+        self._neighbours: dict[str, tuple[str, float] | None] = {}
+        for entry in sorted(memory.entries(TOPIC), key=lambda entry: entry.written):
+            self._keep(entry)
+
+    @property
+    def unit(self) -> float:
+        return self._unit or 1.0
+
+    def estimate(self, form: str, situation: str, cues: Sequence[Cues]) -> Estimate:
+        book = self.books[form]
+        rules = book.rules(self.unit)
+        rule = rules.finest(cues)
+        found = Estimate(rule.gain, rule.risk, rule.count, form, rule)
+        if rules.count < FEW and self._all.cases:
+            found = self._borrow(found, cues)
+        if case := book.cases.get(situation):
+            share = case.count / (case.count + RULE_WEIGHT)
+            gain = found.gain + share * (gain_of(case, self.unit) - found.gain)
+            risk = found.risk + share * (case.outcomes.get(LOST, 0) / case.count - found.risk)
+            return Estimate(gain, risk, max(found.count, case.count), found.form, found.rule, found.similarity)
+        return found
+
+    def rehearse(self, evidence: Sequence[Evidence]) -> None:
+        """Let an unfinished episode's evidence count, in place of any that was rehearsed before."""
+        cases: defaultdict[str, list[Entry]] = defaultdict(list)
+        for one in evidence:
+            cases[one.key].append(_entry(one))
+        for form in [*cases, *(form for form, book in self.books.items() if book.rehearsed and form not in cases)]:
+            book = self.books[form]
+            news = max(len(cases[form]) - len(book.rehearsed), 0)
+            book.rehearsed = cases[form]
+            book.note(news)
+
+    def add(self, evidence: Iterable[Evidence], surprises: Iterable[str]) -> None:
+        """Take in what has been committed. A surprise brings its form's next fitting forward."""
+        self.rehearse([])
+        unit, news = self.unit, Counter[str]()
+        for one in evidence:
+            self._keep(_entry(one))
+            news[one.key] += 1
+        for form in surprises:
+            news[form] += 4
+        rescaled = abs(self.unit / unit - 1) > 0.1
+        for form in list(self.books) if rescaled else news:
+            self.books[form].note(inf if rescaled else news[form])
+        self._all.note(news.total())
+
+    def remove(self, entries: Iterable[Entry], *, at_once: bool) -> None:
+        for entry in entries:
+            if entry.topic == TOPIC and self.books[entry.key].cases.pop(entry.action, None):
+                self._all.cases.pop((entry.key, entry.action), None)
+                self.books[entry.key].note(inf if at_once else 1)
+
+    def _keep(self, entry: Entry) -> None:
+        book = self.books[entry.key]
+        book.clauses.update(str(entry.action).split("; "))
+        if known := book.cases.pop(entry.action, None):
+            entry = known + entry
+        self._all.cases.pop((entry.key, entry.action), None)
+        book.cases[entry.action] = self._all.cases[entry.key, entry.action] = entry
+        if PAID in entry.outcomes and (second := re.search(f"{SLOTS[1]} is: ([^;]+)", str(entry.action))):
+            self.fixtures[entry.key, tuple(second[1].split())] = None
+        self._unit = max(self._unit, entry.best_return)
+
+    def _borrow(self, own: Estimate, cues: Sequence[Cues]) -> Estimate:
+        """For a form that is new or nearly so, lean on the most similar form, or else on what holds for all forms."""
+        form, similarity = self._neighbour(own.form) or ("any command", 0.0)
+        rule = (self.books[form] if similarity else self._all).rules(self.unit).finest(cues)
+        share = 1 / (own.count + 2)
+        gain, risk = own.gain + share * (rule.gain - own.gain), own.risk + share * (rule.risk - own.risk)
+        if own.count:
+            return Estimate(gain, risk, own.count, own.form, own.rule)
+        return Estimate(gain, risk, min(rule.count, 1), form, rule, similarity)
+
+    def _neighbour(self, form: str) -> tuple[str, float] | None:
+        if self.books[form].cases:
+            return None
+        if form not in self._neighbours:
+            nearest = self._memory.nearest(TOPIC, form)
+            self._neighbours[form] = next(((e.key, s) for e, s in nearest if s >= NEIGHBOUR_SIMILARITY), None)
+        return self._neighbours[form]
+
+
+def gain_of(case: Entry, unit: float) -> float:
+    curiosity = sum(CURIOSITY.get(outcome, 0) * times for outcome, times in case.outcomes.items())
+    return max(case.mean_return / unit, -1) + curiosity / case.count
+
+
+def cues_of_case(case: Entry) -> Cues:
+    return cues_of(str(case.action).split("; "))
+
+
+def _sample(case: Entry, unit: float) -> Sample:
+    risk = case.outcomes.get(LOST, 0) / case.count
+    # The most variance that returns with this mean and range can have.
+    spread = min((case.best_return - case.mean_return) * (case.mean_return - case.worst_return) / unit**2, 1)
+    return Sample(cues_of_case(case), case.count, gain_of(case, unit), risk, spread + risk * (1 - risk))
+
+
+def _entry(evidence: Evidence) -> Entry:
+    return Entry.of(evidence.topic, evidence.key, evidence.action, evidence.returns, evidence.outcomes)

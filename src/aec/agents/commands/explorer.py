@@ -1,0 +1,62 @@
+"""Choosing what to try when memory has no answer."""
+
+from collections import Counter
+from collections.abc import Sequence
+from random import Random
+from typing import TYPE_CHECKING
+
+from aec.agents.commands.choices import Choice
+from aec.agents.commands.experience import Experience
+from aec.world.prose.world import ProseWorld
+
+if TYPE_CHECKING:
+    from aec.language.chat import Chat
+
+RELATIONS = ("in the mission", "in a reply", "one line names")
+MOST_OFFERED = 60
+PROMPT_CHARACTERS = 3000
+
+
+def relations(choice: Choice) -> list[str]:
+    """The clauses that tie a command to the mission or to something that was read."""
+    clauses = (text for aspect in choice.aspects for text in aspect.origins)
+    return [text for text in clauses if any(relation in text.partition(":")[0] for relation in RELATIONS)]
+
+
+def most_novel(choices: Sequence[Choice], world: ProseWorld, experience: Experience, rng: Random) -> Choice:
+    """A draw that favours rare rules, rare relations and rare names, and gives no form a share for its number."""
+    siblings = Counter(choice.command.form for choice in choices)
+
+    def novelty(choice: Choice) -> float:
+        seen = experience.books[choice.command.form].clauses
+        related = max((4 / (2 + seen[text]) for text in relations(choice)), default=0)
+        named = 0.3 / (1 + seen[next(iter(choice.aspects[0].origins), "")])
+        weight = 1 / (1 + choice.estimate.count) + related + named + max(choice.estimate.gain, 0) / 4
+        return weight / siblings[choice.command.form] ** 0.5 / 10 ** min(world.tried(choice.command, choice.place), 3)
+
+    return rng.choices(choices, list(map(novelty, choices)))[0]
+
+
+def most_promising(choices: Sequence[Choice], world: ProseWorld, rng: Random) -> Choice:
+    """The best of a poor lot, with a lean to what has not been tried."""
+    return max(
+        choices,
+        key=lambda choice: choice.score - 0.002 * world.tried(choice.command, choice.place) + 0.0005 * rng.random(),
+    )
+
+
+def advised(choices: Sequence[Choice], world: ProseWorld, chat: "Chat") -> Choice | None:
+    """A model's pick among the commands that have not been tried here."""
+    untried = [choice for choice in choices if not world.tried(choice.command, choice.place)]
+    offered = {choice.command.text: choice for choice in sorted(untried, key=lambda c: -c.score)[:MOST_OFFERED]}
+    if len(offered) < 2:
+        return None
+    read = "\n".join(dict.fromkeys(line.sentence for line in world.notes.lines.values()))
+    prompt = (
+        "You act in a text environment. Choose the command that is most likely to advance the mission.\n\n"
+        f"Mission: {world.percept.mission[:PROMPT_CHARACTERS]}\n\n"
+        f"What you have read:\n{read[-PROMPT_CHARACTERS:]}\n\n"
+        f"Your latest commands: {'; '.join(deed.command.text for deed in world.deeds[-10:]) or 'none'}\n\n"
+        f"Now:\n{world.percept.text[:PROMPT_CHARACTERS]}"
+    )
+    return offered.get(chat.choose("explorer", prompt, sorted(offered)) or "")

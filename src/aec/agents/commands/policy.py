@@ -1,0 +1,104 @@
+"""The lasting state of the agent for worlds of listed commands."""
+
+from collections import Counter, deque
+from dataclasses import dataclass
+from statistics import fmean
+
+from aec.agents.base import Remembering
+from aec.agents.commands import credit, custom
+from aec.agents.commands.episode import CommandEpisode
+from aec.agents.commands.experience import Experience
+from aec.agents.commands.relearning import Sceptic
+from aec.agents.commands.roles import Describer, Roles
+from aec.agents.parts import Parts
+from aec.core.protocols import Start
+from aec.core.settings import DEFAULT_MODEL, setting
+from aec.memory import Evidence
+from aec.world.prose.headings import HeadingReader, Locator
+from aec.world.prose.judge import EmbeddedJudge, Judge, ServedJudge
+from aec.world.prose.world import ProseWorld
+
+HEADINGS, WAYS_BACK = "headings", "ways back"
+RECENT_EPISODES = 20
+LEAST_CURIOSITY, MOST_CURIOSITY = 0.02, 0.5
+
+
+@dataclass(frozen=True)
+class Options:
+    augment: bool = setting(True, "Remember things by kind, state and role. If false, by their exact text.")
+    augmenter: str | None = setting(None, "Your own description of commands, as module:Class.")
+    graph: str | None = setting(None, "Your own naming of places, as module:Class.")
+    explorer: str | None = setting(None, "Your own choice of what to try, as module:Class.")
+
+
+class CommandPolicy(Remembering):
+    def __init__(self, parts: Parts, options: Options) -> None:
+        super().__init__(parts)
+        self._augment = options.augment
+        self._augmenter = custom.load("augmenter", options.augmenter, "facts")
+        self._graph = custom.load("graph", options.graph, "place")
+        self._explorer = custom.load("explorer", options.explorer, "choose")
+        self.adviser = parts.chat if parts.settings.base_url else None
+        self.judge: Judge = (
+            ServedJudge(self.adviser)
+            if self.adviser
+            else EmbeddedJudge(parts.settings.model or DEFAULT_MODEL, parts.usage)
+        )
+        self.experience = Experience(self.memory)
+        self._sceptic = Sceptic(self.experience)
+        self._headings = HeadingReader(self.judge, [entry.key for entry in self.memory.entries(HEADINGS)])
+        self._round_trips = Counter({(e.key, str(e.action)): e.count for e in self.memory.entries(WAYS_BACK)})
+        self._recent: deque[tuple[bool, int]] = deque(maxlen=RECENT_EPISODES)
+
+    def begin(self, start: Start) -> CommandEpisode:
+        opening = start.percept
+        whereabouts = custom.OwnPlaces(self._graph(), opening) if self._graph else Locator(self._headings, opening)
+        world = ProseWorld(opening, whereabouts, self._ways_back())
+        describer: Describer = Roles(world) if self._augment else custom.RawText(world)
+        if self._augmenter:
+            describer = custom.OwnFacts(world, self._augmenter())
+        return CommandEpisode(start, self, world, describer, self._explorer() if self._explorer else None)
+
+    def curiosity(self, steps: int, doing_well: bool) -> float:
+        """The chance of an experiment at a training step. It rises with recent failure, and falls in long episodes."""
+        failure = fmean(not success for success, _ in self._recent) if self._recent else 0.5
+        length = max(steps, fmean(length for _, length in self._recent) if self._recent else 1, 1)
+        return max(LEAST_CURIOSITY, 0 if doing_well else failure * min(MOST_CURIOSITY, 2.5 / length))
+
+    def learn(self, episode: CommandEpisode) -> None:
+        traces, world = episode.traces, episode.world
+        outdated = self._sceptic.outdated(traces, episode.forms)
+        cases = credit.assign(traces)
+        frames = list(world.whereabouts.frames) if len(world.graph.places) > 1 else []
+        geography = [
+            Evidence(HEADINGS, frame, "read the place from it", (), {"it changed on a move": 1}) for frame in frames
+        ]
+        geography += [Evidence(WAYS_BACK, out, back, (), {"came back": 1}) for out, back in world.graph.round_trips]
+        evicted = self.memory.commit(
+            frames=len(traces),
+            success=episode.success,
+            truncated=episode.truncated,
+            steps=episode.steps,
+            evidence=cases + geography,
+            forget=[(case.topic, case.key, str(case.action)) for case in outdated],
+        )
+        unit = self.experience.unit
+        surprises = [
+            trace.form
+            for trace, case in zip(traces, cases, strict=True)
+            if (trace.outcome == credit.LOST and trace.rule.risk < 0.5)
+            or case.returns[0] / unit > trace.rule.gain + 0.35
+        ]
+        self.experience.remove(outdated, at_once=True)
+        self.experience.add(cases, surprises)
+        self.experience.remove(evicted, at_once=False)
+        self._headings.frames += [frame for frame in frames if frame not in self._headings.frames]
+        self._round_trips.update(world.graph.round_trips)
+        self._recent.append((episode.success, len(traces)))
+
+    def _ways_back(self) -> dict[str, str]:
+        """For each move, the command that has undone it most of the time."""
+        totals = Counter[str]()
+        for (out, _), times in self._round_trips.items():
+            totals[out] += times
+        return {out: back for (out, back), times in self._round_trips.items() if times > 0.7 * totals[out]}

@@ -1,0 +1,76 @@
+"""Noticing that the world's rules have changed, and finding the cases that no longer hold."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from aec.agents.commands.credit import PAID, WON, Trace
+from aec.agents.commands.cues import Cues, cues_of
+from aec.agents.commands.experience import Experience, cues_of_case
+from aec.agents.commands.rules import Rule
+from aec.memory import Entry
+
+STREAK = 4
+LEAST_CASES = 12
+RELIABLE = 0.93
+PROMISING = 0.25
+
+
+@dataclass
+class Doubt:
+    """A rule that has failed, with the situations in which it has since failed without a break."""
+
+    form: str
+    rule: Rule
+    failures: list[Cues] = field(default_factory=list)
+
+    def covers(self, cues: Cues) -> bool:
+        return all(test.passes([cues]) == holds for test, holds in self.rule.conditions)
+
+
+class Sceptic:
+    def __init__(self, experience: Experience) -> None:
+        self._experience = experience
+        self._doubts: list[Doubt] = []
+
+    def outdated(self, traces: Sequence[Trace], forms: Iterable[str]) -> list[Entry]:
+        """The cases to forget after this episode, in which `forms` were on offer."""
+        for trace in traces:
+            doubts = [doubt for doubt in self._doubts if doubt.form == trace.form]
+            paid = trace.outcome in (PAID, WON)
+            if not doubts and (paid or not _trusted(trace.rule)):
+                continue
+            cues = cues_of(trace.situation.split("; "))
+            doubts = [doubt for doubt in doubts if doubt.covers(cues)]
+            if not doubts and not paid and _trusted(trace.rule):
+                doubts = [Doubt(trace.form, trace.rule)]
+                self._doubts += doubts
+            for doubt in doubts:
+                doubt.failures.append(cues)
+                if paid or len(doubt.failures) == STREAK:
+                    self._doubts.remove(doubt)
+                    if not paid and (familiar := self._refuted(doubt)) is not None:
+                        self._doubts.clear()
+                        return self._cases_like(familiar, forms)
+        return []
+
+    def _refuted(self, doubt: Doubt) -> set[str] | None:
+        """The words of the mission, if a rule that used to pay has failed with nothing new to explain it."""
+        cases = [case for case in self._experience.books[doubt.form].cases.values() if doubt.covers(cues_of_case(case))]
+        paying = [case for case in cases if PAID in case.outcomes or WON in case.outcomes]
+        paid = sum(case.outcomes.get(PAID, 0) + case.outcomes.get(WON, 0) for case in paying)
+        if paid < max(LEAST_CASES, RELIABLE * (sum(case.count for case in cases) - STREAK)):
+            return None
+        shared = set.intersection(*map(set, doubt.failures))
+        past = [cues_of_case(case) for case in paying]
+        if not shared <= set().union(*past):
+            return None
+        return {cue for cue in shared if cue.startswith("the mission") and all(cue in cues for cues in past)}
+
+    def _cases_like(self, mission: set[str], forms: Iterable[str]) -> list[Entry]:
+        """What used to fail may now be right, so the cases of the rule's rivals go too. Other tasks' cases stay."""
+        books = self._experience.books
+        return [case for form in forms for case in books[form].cases.values() if mission <= cues_of_case(case).keys()]
+
+
+def _trusted(rule: Rule) -> bool:
+    return rule.count >= LEAST_CASES and rule.gain > PROMISING and rule.variance < 0.25 * rule.gain**2

@@ -1,0 +1,177 @@
+"""The augmenter: describes a command by how its words relate to the mission, the text and what was done."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Protocol
+
+from aec.agents.commands.cues import Cues, clause, cues_of, join
+from aec.world.prose.graph import Place
+from aec.world.prose.notes import Line
+from aec.world.prose.words import SLOTS, Command, Words, find, proper, sentences, words
+from aec.world.prose.world import ProseWorld
+
+IT = "‹it›"
+VERB = "its verb"
+REACH = 5
+"""How many words on each side of a name describe it."""
+MOST_MENTIONS = 4
+MOST_LINES = 20
+MOST_DEEDS = 6
+
+
+class Aspect:
+    """Some clauses of a situation, each with the step that made it true."""
+
+    def __init__(self, origins: dict[str, int]) -> None:
+        self.origins = origins
+        self.text, self.cues = _rendered(tuple(origins))
+
+
+@lru_cache(8192)
+def _rendered(clauses: tuple[str, ...]) -> tuple[str, Cues]:
+    return join(clauses), cues_of(clauses)
+
+
+class Describer(Protocol):
+    def describe(self, command: Command, place: Place) -> tuple[str, list[Aspect]]:
+        """The form to remember a command under, and its situation."""
+
+    def refresh(self) -> None:
+        """The world has moved on by a step."""
+
+
+class Roles:
+    """Aspects are kept until the world changes them: those of a place that was left last for many steps."""
+
+    def __init__(self, world: ProseWorld) -> None:
+        self._world = world
+        self._aspects: dict[str, dict[object, Aspect]] = {}
+        self._basis: object = None
+        self._last = world.graph.here
+        self.refresh()
+
+    def refresh(self) -> None:
+        world = self._world
+        self._mission = world.percept.mission
+        basis = self._mission, len(world.notes.lines), len(world.graph.places)
+        if basis != self._basis:
+            self._aspects.clear()
+        for place in self._last, world.graph.here:
+            self._aspects.pop(place.name, None)
+        self._basis, self._last = basis, world.graph.here
+
+    def describe(self, command: Command, place: Place) -> tuple[str, list[Aspect]]:
+        world = self._world
+        kept = self._aspects.setdefault(place.name, {})
+        aspects = []
+        for slot, name in zip(SLOTS, command.names, strict=False):
+            # A held thing is wherever the agent is.
+            where = world.graph.here if name in world.held else place
+            known = self._aspects.setdefault(where.name, {})
+            if (slot, name) not in known:
+                known[slot, name] = Aspect(dict(self._thing(slot, name, where)))
+            aspects.append(known[slot, name])
+        if command.verb not in kept:
+            kept[command.verb] = Aspect(dict(self._mentions(VERB, (command.verb,), None)))
+        if None not in kept:
+            kept[None] = Aspect(dict(self._context(place)))
+        if whole := dict(self._whole(command, place)):
+            aspects.append(Aspect(whole))
+        return command.form, [*aspects, kept[command.verb], kept[None]]
+
+    def _whole(self, command: Command, place: Place) -> Iterator[tuple[str, int]]:
+        if tries := self._world.tried(command, place):
+            yield clause("tried", [str(min(tries, 9))]), -1
+        if command.names:
+            for line in self._world.notes.naming(command.names[0]):
+                if command.names[0] not in line.asked_about:
+                    if command.verb in line.words:
+                        yield clause("one line names", [VERB, "and", SLOTS[0]]), line.step
+                    if len(command.names) > 1 and find(command.names[1], line.words) >= 0:
+                        yield clause("one line names", [SLOTS[0], "and", SLOTS[1]]), line.step
+
+    def _thing(self, slot: str, name: Words, place: Place) -> Iterator[tuple[str, int]]:
+        world = self._world
+        yield clause(f"{slot} is", name), -1
+        yield from self._mentions(slot, name, place)
+        if len(name) > 1 and not world.has_places:
+            # "parcel 12" may be plain "12" elsewhere. In a world of places, things go by their full names.
+            for at, word in enumerate(name[-3:]):
+                yield from self._mentions(
+                    f"{slot}'s {'last' if word == name[-1] else f'word {at + 1}'}", (word,), None, name
+                )
+        if deeds := world.done_to(name, place):
+            for deed in deeds[-MOST_DEEDS:]:
+                yield clause(f"done to {slot}", [deed.command.verb, _result(deed.reward)]), deed.step
+            yield clause(f"last done to {slot}", [deeds[-1].command.verb, _result(deeds[-1].reward)]), deeds[-1].step
+            if not world.has_places:
+                answers = [line for line in self._recent_lines() if name in line.asked_about]
+                for line in answers[-MOST_MENTIONS:]:
+                    yield clause(f"said of {slot}", self._masked(line.words, name)), line.step
+
+    def _mentions(self, label: str, name: Words, place: Place | None, whole: Words = ()) -> Iterator[tuple[str, int]]:
+        """Where a name occurs, with the words around it. A part of a `whole` name counts only where that does not."""
+        world = self._world
+        for sentence in sentences(self._mission)[:MOST_LINES]:
+            if (around := _around(name, words(sentence))) and not (whole and find(whole, words(sentence)) >= 0):
+                yield clause(f"{label} in the mission", self._masked(around)), -1
+        lines = [line for line in world.notes.naming(name) if not (whole and find(whole, line.words) >= 0)]
+        lines = [line for line in lines if (whole or name) not in line.asked_about]
+        for line in lines[-MOST_MENTIONS:]:
+            yield clause(self._label(f"{label} in a reply", line), self._masked(_around(name, line.words))), line.step
+        if place and world.has_places:
+            views = [(around, step) for text, step in place.view.items() if (around := _around(name, words(text)))]
+            for around, step in views[:2]:
+                for other in world.graph.places:
+                    if (at := find(words(other) or ("",), around)) >= 0 and other != place.name:
+                        around = (*around[:at], "‹visited›", *around[at + len(words(other)) :])
+                yield clause(f"{label} in view", around), step
+
+    def _context(self, place: Place) -> Iterator[tuple[str, int]]:
+        world = self._world
+        for sentence in sentences(self._mission)[:MOST_LINES]:
+            yield clause("the mission", words(sentence)[: 4 * MOST_LINES]), -1
+        if world.has_places:
+            yield clause("the place", words(place.name)), place.found
+            if len(place.view) <= MOST_MENTIONS:
+                for sentence, step in place.view.items():
+                    yield clause("in view", words(sentence)), step
+            for line in [line for line in self._recent_lines() if line.brief and not self._names_thing(line)][-2:]:
+                yield clause("a reply", line.words), line.step
+            return
+        for line in self._recent_lines():
+            yield clause(self._label("a reply", line), self._masked(line.words)), line.step
+        for deed in world.deeds[-MOST_LINES:]:
+            yield clause(f"done, {deed.by_role}", [_result(deed.reward)]), deed.step
+        for label, deed in zip(["just did", "did before that"], world.deeds[:-3:-1], strict=False):
+            yield clause(f"{label}, {deed.by_role}", words(deed.command.text)), deed.step
+
+    def _recent_lines(self) -> list[Line]:
+        lines = list(self._world.notes.lines.values())[-10 * MOST_LINES :]
+        if len(lines) > MOST_LINES:
+            view = self._world.graph.here.view
+            lines = sorted(lines, key=lambda line: (line.sentence in view, bool(line.subject)))[-MOST_LINES:]
+        return lines
+
+    def _names_thing(self, line: Line) -> bool:
+        return any(find(name, line.words) >= 0 for name in line.asked_about)
+
+    def _label(self, head: str, line: Line) -> str:
+        if self._world.has_places:
+            return head
+        shown = "still shown" if line.sentence in self._world.graph.here.view else ""
+        return ", ".join(filter(None, [head, line.source, line.subject, shown]))
+
+    def _masked(self, among: Words, name: Words = ()) -> Words:
+        asked = proper(self._mission)
+        return tuple(IT if word in name else "‹mission›" if word in asked else word for word in among)
+
+
+@lru_cache(65536)
+def _around(name: Words, among: Words) -> Words:
+    at = find(name, among)
+    return () if at < 0 else (*among[max(at - REACH, 0) : at], IT, *among[at + len(name) :][:REACH])
+
+
+def _result(reward: float) -> str:
+    return "paid" if reward > 0 else "cost" if reward < 0 else "unpaid"

@@ -1,0 +1,154 @@
+"""Generalising from remembered cases: a decision tree that splits them only where the evidence is clear."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from aec.agents.commands.cues import Cues
+
+Floats = NDArray[np.float32]
+
+ABSENT = float("-inf")
+PRIOR_GAIN = 0.1
+MOST_TESTS = 600
+MOST_PAIRED = 120
+MOST_THRESHOLDS = 48
+DEEPEST = 14
+SMALLEST_DIFFERENCE = 0.02
+
+
+class Test(NamedTuple):
+    cue: str
+    least: float
+
+    def passes(self, situation: Sequence[Cues]) -> bool:
+        for cues in situation:
+            if self.cue in cues:
+                return cues[self.cue] >= self.least
+        return False
+
+    def __str__(self) -> str:
+        return f"{self.cue} ≥ {self.least:g}" if self.cue.endswith("#") else self.cue
+
+
+class Sample(Struct, frozen=True):
+    """`count` tries in one situation: their mean gain, the share that lost, and the variance among them."""
+
+    cues: Cues
+    count: int
+    gain: float
+    risk: float
+    variance: float
+
+
+class Rule(Struct):
+    """The cases that meet some conditions. Its estimates lean on its parent's while it has few."""
+
+    conditions: tuple[tuple[Test, bool], ...] = ()
+    count: float = 0
+    gain: float = PRIOR_GAIN
+    risk: float = 0.0
+    variance: float = 0.0
+    split: "tuple[Test, Rule, Rule] | None" = None
+
+    def finest(self, situation: Sequence[Cues]) -> "Rule":
+        rule = self
+        while rule.split:
+            test, yes, no = rule.split
+            rule = yes if test.passes(situation) else no
+        return rule
+
+    def __str__(self) -> str:
+        return " and ".join(f"{'' if holds else 'not '}[{test}]" for test, holds in self.conditions) or "always"
+
+
+def fit(samples: Sequence[Sample]) -> Rule:
+    if not samples:
+        return Rule()
+    tests, passed = _candidates(samples)
+    counts = np.array([sample.count for sample in samples], np.float32)
+    targets = np.array([(sample.gain, sample.risk) for sample in samples], np.float32)
+    noise = np.array([sample.variance for sample in samples], np.float32)
+    merit = np.array([_merit(test) for test in tests], np.float32)
+
+    def grow(rows: NDArray[np.intp], parent: Rule, conditions: tuple[tuple[Test, bool], ...]) -> Rule:
+        weights = counts[rows]
+        count = float(weights.sum())
+        mean = weights @ targets[rows] / count
+        errors = targets[rows] - mean
+        variance = float(weights @ ((errors**2).sum(axis=1) + noise[rows])) / count
+        gain, risk = ((count * mean + 0.5 * np.array([parent.gain, parent.risk])) / (count + 0.5)).tolist()
+        rule = Rule(conditions, count, gain, risk, variance)
+        if tests and variance > SMALLEST_DIFFERENCE**2 / 4 and len(conditions) < DEEPEST:
+            best = _best_test(passed[rows], weights, errors, variance, merit)
+            if best is not None:
+                test, side = tests[best], passed[rows, best] > 0
+                yes = grow(rows[side], rule, (*conditions, (test, True)))
+                rule.split = test, yes, grow(rows[~side], rule, (*conditions, (test, False)))
+        return rule
+
+    return grow(np.arange(len(samples)), Rule(), ())
+
+
+def _best_test(passed: Floats, weights: Floats, errors: Floats, variance: float, merit: Floats) -> int | None:
+    """The test that explains the most variance, if chance could not explain as much among so many tests."""
+    total = weights.sum()
+    weighted = errors * weights[:, None]
+    sizes = weights @ passed
+    explained = _explained(sizes, weighted.T @ passed, total) * merit
+    rivals = np.count_nonzero(explained)
+    if not rivals:
+        return None
+    best = int(explained.argmax())
+    bar = variance * (2.5 + 1.5 * log(rivals))
+    if explained[best] > bar:
+        return best
+    # Two cues may matter only together, as a fact and the command that suits it do.
+    even = np.argsort(-np.minimum(sizes, total - sizes) * merit, kind="stable")[: min(rivals, MOST_PAIRED)]
+    columns = passed[:, even]
+    sums = np.stack([columns.T @ (columns * target[:, None]) for target in weighted.T])
+    pairs = _explained(columns.T @ (columns * weights[:, None]), sums, total) * np.outer(merit[even], merit[even])
+    return int(even[pairs.max(axis=1).argmax()]) if pairs.max() > 1.5 * bar else None
+
+
+def _explained(sizes: Floats, sums: Floats, total: float) -> Floats:
+    """The fall in squared error from parting `sizes` cases, whose errors add up to `sums`, from the rest."""
+    enough = (sizes >= 2) & (total - sizes >= 2)
+    return np.where(enough, (sums**2).sum(axis=0) * total / np.maximum(sizes * (total - sizes), 1), 0)
+
+
+def _candidates(samples: Sequence[Sample]) -> tuple[list[Test], Floats]:
+    """The tests that could part these samples, and which samples pass each. Of tests that agree, the plainest stays."""
+    support = Counter(chain.from_iterable(sample.cues for sample in samples))
+    repeated = {cue for sample in samples if sample.count > 1 for cue in sample.cues}
+    common = [cue for cue, times in support.most_common() if times > 1 or cue in repeated][: 4 * MOST_TESTS]
+    column = {cue: at for at, cue in enumerate(common)}
+    present = np.zeros((len(common) + 1, len(samples)), np.bool_)
+    for row, sample in enumerate(samples):
+        present[[column.get(cue, -1) for cue in sample.cues], row] = True
+    found = {Test(cue, ABSENT): present[at] for cue, at in column.items() if not cue.endswith("#")}
+    for cue in [cue for cue in common if cue.endswith("#")][:8]:
+        values = np.array([sample.cues.get(cue, ABSENT) for sample in samples])
+        levels = np.unique(values[values > ABSENT])
+        middles = (levels[1:] + levels[:-1]) / 2
+        found.update({Test(cue, float(m)): values >= m for m in middles[:: 1 + len(middles) // MOST_THRESHOLDS]})
+    distinct: dict[bytes, Test] = {}
+    for test in sorted(found, key=_merit, reverse=True):
+        distinct.setdefault(found[test].tobytes(), test)
+    tests = sorted(distinct.values(), key=lambda test: -support[test.cue] * _merit(test))[:MOST_TESTS]
+    return tests, np.array([found[test] for test in tests], np.float32).reshape(len(tests), len(samples)).T.copy()
+
+
+def _merit(test: Test) -> float:
+    """Relations carry to new names and wordings better than words do, and a thing's words better than the scene's."""
+    label, _, term = test.cue.partition(": ")
+    merit = 1.0 if not term or "‹" in term else 0.95
+    if "‹" not in label.partition(",")[0] and not label.startswith(("one line", "tried", "its")):
+        merit *= 0.85
+    return merit * (0.99 if " " in term else 1) * (0.99 if "," in label else 1)

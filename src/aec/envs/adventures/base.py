@@ -1,0 +1,47 @@
+"""What the adventures share: their spaces, their folds and the layout of their text."""
+
+import string
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+from gymnasium import spaces
+
+from aec.core.contract import MAX_CHARACTERS
+from aec.core.errors import InputError, unknown
+
+Observation = dict[str, str]
+
+
+class Adventure(gymnasium.Env[Observation, str]):
+    """Without a `fold`, even seeds play the train fold and odd seeds the test fold, as aec trains and evaluates."""
+
+    def __init__(self, fold: str | None, folds: Sequence[str], max_steps: int) -> None:
+        if fold is not None and fold not in folds:
+            raise unknown("fold", fold, folds)
+        require_count("max_steps", max_steps)
+        self.fold, self.max_steps = fold, max_steps
+        self.steps = 0
+        text = spaces.Text(MAX_CHARACTERS, min_length=0, charset=string.printable)
+        self.observation_space = spaces.Dict({"mission": text, "text": text})
+        self.action_space = spaces.Text(200, charset=string.printable)
+
+    def draw(self, seed: int | None) -> tuple[str, int]:
+        """Begin an episode. Returns its fold, and a number that picks one of that fold's games."""
+        super().reset(seed=seed)
+        self.steps = 0
+        if seed is None:
+            return self.fold or "train", int(self.np_random.integers(2**30))
+        return self.fold or ("test" if seed % 2 else "train"), seed // 2
+
+
+def observation(mission: str, reply: str, room: str, inventory: str) -> Observation:
+    """The game's reply, then the room and the inventory. A reply that only repeats one of those is left out."""
+    reply, room, inventory = reply.strip(), room.strip(), inventory.strip()
+    parts = ["" if reply == inventory else reply.removesuffix(room).strip(), room, inventory]
+    return {"mission": mission, "text": "\n\n".join(filter(None, parts))}
+
+
+def require_count(name: str, value: Any) -> None:
+    if not isinstance(value, int) or value < 1:
+        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")

@@ -1,0 +1,121 @@
+"""Telling from the text which place the agent is in. The model reads each form of heading once."""
+
+import re
+from collections.abc import Iterable
+from itertools import takewhile
+
+from msgspec import Struct
+
+from aec.core.records import Percept
+from aec.world.prose.judge import Judge
+from aec.world.prose.words import sentences
+
+BLANK = "‹place›"
+LONGEST_HEADING = 16
+LONGEST_NAME = 3
+PATIENCE = 20
+"""After this many different sentences in a row that name no place, the world is taken to have none."""
+
+
+class Heading(Struct, frozen=True):
+    """The sentence that says where the agent is, and the place's name in it."""
+
+    sentence: str
+    place: str
+
+    @property
+    def frame(self) -> str:
+        before, _, after = self.sentence.rpartition(self.place)
+        return before + BLANK + after
+
+
+class HeadingReader:
+    """`frames` are the forms of heading, such as "You are in the ‹place›.", that have been seen to change."""
+
+    def __init__(self, judge: Judge, frames: Iterable[str]) -> None:
+        self.frames = list(frames)
+        self._judge = judge
+        self._read: dict[str, Heading | None] = {}
+        self._misses = 0
+
+    def read(self, sentence: str) -> Heading | None:
+        if sentence not in self._read:
+            marks = list(re.finditer(r"\w[\w'-]*", sentence))
+            if self._misses >= PATIENCE or not 0 < len(marks) <= LONGEST_HEADING:
+                return None
+            spans = [sentence[a.start() : b.end()] for at, a in enumerate(marks) for b in marks[at : at + LONGEST_NAME]]
+            place = self._judge.place(sentence, list(dict.fromkeys(spans)))
+            self._read[sentence] = Heading(sentence, place) if place else None
+            self._misses = 0 if place else self._misses + 1
+        return self._read[sentence]
+
+    def first(self, candidates: Iterable[str]) -> Heading | None:
+        return next(filter(None, map(self.read, candidates)), None)
+
+
+class Locator:
+    """Follows the heading through one episode. Until a move is seen or remembered, the world has no places."""
+
+    def __init__(self, reader: HeadingReader, opening: Percept) -> None:
+        self._reader, self._before = reader, opening
+        self._leads = _leads(opening.text)
+        self.heading = _framed(opening.text, reader.frames)
+        if not self.heading and BLANK in reader.frames:
+            self.heading = reader.first(self._leads)
+        self.opening = self.heading
+
+    @property
+    def start(self) -> str | None:
+        return self.opening.place if self.opening else None
+
+    @property
+    def place(self) -> str | None:
+        return self.heading.place if self.heading else None
+
+    @property
+    def frames(self) -> list[str]:
+        return list(dict.fromkeys(heading.frame for heading in (self.opening, self.heading) if heading))
+
+    def reply(self, text: str) -> tuple[str, ...]:
+        return tuple(takewhile(lambda sentence: not self.heading or sentence != self.heading.sentence, sentences(text)))
+
+    def follow(self, percept: Percept) -> None:
+        before, self._before = self._before, percept
+        shown = sentences(percept.text)
+        if self.heading:
+            if self.heading.sentence not in shown:
+                self.heading = self._next(self.heading, before, percept) or self.heading
+        elif (
+            any(lead not in shown for lead in self._leads)
+            and (percept.actions != before.actions or _alike(self._leads, _leads(percept.text)))
+            and (start := self._reader.first(self._leads))
+            and start.sentence not in shown
+            and (heading := self._next(start, before, percept))
+            and heading.place != start.place
+        ):
+            self.opening, self.heading = start, heading
+
+    def _next(self, old: Heading, before: Percept, after: Percept) -> Heading | None:
+        if heading := _framed(after.text, [old.frame, *self._reader.frames]):
+            return heading
+        return self._reader.first(_leads(after.text)) if after.actions != before.actions else None
+
+
+def _leads(text: str) -> list[str]:
+    """The sentences that may be a heading: the first of each of the first two paragraphs."""
+    return [lead for paragraph in text.split("\n\n", 2)[:2] for lead in sentences(paragraph)[:1]]
+
+
+def _alike(these: list[str], those: list[str]) -> bool:
+    return any(this != that and this.split()[:3] == that.split()[:3] for this in these for that in those)
+
+
+def _framed(text: str, frames: Iterable[str]) -> Heading | None:
+    for frame in frames:
+        before, _, after = frame.partition(BLANK)
+        for sentence in sentences(text) if before else ():
+            if sentence.startswith(before) and sentence.endswith(after):
+                place = sentence[len(before) : len(sentence) - len(after)]
+                if 0 < len(place.split()) <= LONGEST_NAME + 1:
+                    return Heading(sentence, place)
+    return None

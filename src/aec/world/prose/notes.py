@@ -1,0 +1,79 @@
+"""What the commands of one episode have revealed."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from aec.world.prose.words import LINKS, Command, Words, find, proper, words
+
+LONGEST_LINE = 40
+
+
+class Line(Struct, frozen=True):
+    """A sentence of a reply. `subject` says whether it is the one that shares a name with the mission or a note."""
+
+    sentence: str
+    words: Words
+    step: int
+    source: str
+    asked_about: tuple[Words, ...]
+    subject: str
+    brief: bool
+
+
+class Notes:
+    def __init__(self) -> None:
+        self.lines: dict[Words, Line] = {}
+        self._with_word: defaultdict[str, dict[Words, None]] = defaultdict(dict)
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._with_word
+
+    def add(self, reply: Sequence[str], step: int, command: Command | None, mission: str) -> None:
+        """Keep a reply's sentences. The opening text has no command."""
+        source = "at the start" if command is None else f"after {self.by_role(command, mission)}"
+        pieces = [(sentence, piece) for sentence in reply for piece in _pieces(sentence)]
+        spread = Counter(word for _, piece in pieces for word in set(piece))
+        identifiers = proper(mission).union(*map(proper, reply))
+        asked = set(words(mission))
+        lines = []
+        for sentence, piece in pieces:
+            telling = {w for w in piece if w in identifiers or (len(pieces) > 1 and spread[w] == 1 and w not in LINKS)}
+            subject = "about the mission" if telling & asked else ""
+            if not subject and piece not in self.lines and any(word in self for word in telling):
+                subject = "about an earlier reply"
+            lines.append(Line(sentence, piece, step, source, command.names if command else (), subject, len(reply) < 3))
+        for line in lines:
+            self.lines.pop(line.words, None)
+            self.lines[line.words] = line
+            for word in line.words:
+                self._with_word[word][line.words] = None
+
+    def naming(self, name: Words) -> list[Line]:
+        """The lines with this name in them, oldest first."""
+        rarest = min((self._with_word.get(word, {}) for word in name), key=len)
+        return [self.lines[line] for line in rarest if find(name, line) >= 0]
+
+    def by_role(self, command: Command, mission: str) -> str:
+        """The command with its changing words put as where they came from, such as "trace parcel ‹mission›"."""
+        asked, identifiers = words(mission), proper(command.text)
+        roles = [command.verb]
+        for word in (word for name in command.names for word in name):
+            if word in asked:
+                word = "‹mission›"
+            elif word in self:
+                word = "‹noted›"
+            elif word in identifiers:
+                word = "‹other›"
+            if word != roles[-1]:
+                roles.append(word)
+        return " ".join(roles).strip()
+
+
+def _pieces(sentence: str) -> list[Words]:
+    """A sentence's words, parted at its commas if it is a list of phrases, and wherever it runs on too long."""
+    pieces = [words(piece) for piece in re.split(r",\s|\s\|\s", sentence)]
+    pieces = pieces if all(len(piece) > 1 for piece in pieces) else [words(sentence)]
+    return [piece[at : at + LONGEST_LINE] for piece in pieces for at in range(0, len(piece), LONGEST_LINE)]

@@ -1,0 +1,81 @@
+"""Text as words and sentences, and a command as a form with names in it. Only English grammar is built in."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from msgspec import Struct
+
+Words = tuple[str, ...]
+
+ARTICLES = frozenset({"a", "an", "the"})
+LINKS = frozenset({"at", "by", "for", "from", "in", "into", "on", "onto", "to", "with"})
+SLOTS = ("‹1›", "‹2›", "‹3›")
+
+_WORD = re.compile(r"[^\W_]+(?:[-.@'][^\W_]+)*|[^\w\s.,;:!?\"'`()\[\]{}=#|]")
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
+
+
+class Command(Struct, frozen=True):
+    """ "move the crate to bay 4" has the form "move ‹1› to ‹2›", and the names ("crate",) and ("bay", "4")."""
+
+    text: str
+    form: str
+    verb: str
+    names: tuple[Words, ...]
+
+
+@lru_cache(4096)
+def sentences(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(str.strip, _SENTENCE_END.split(text)))))
+
+
+@lru_cache(16384)
+def words(text: str) -> Words:
+    """In lower case, without articles. An "A" that does not begin a phrase is a name."""
+    found = _WORD.findall(text)
+    return tuple(
+        word.lower().removesuffix("'s")
+        for at, word in enumerate(found)
+        if word.lower() not in ARTICLES or at == len(found) - 1 or (at and word == "A")
+    )
+
+
+@lru_cache(4096)
+def proper(text: str) -> frozenset[str]:
+    """The words that look like identifiers: those with a digit, or with a capital inside a sentence."""
+    return frozenset(
+        word.lower().removesuffix("'s")
+        for sentence in sentences(text)
+        for at, word in enumerate(_WORD.findall(sentence))
+        if any(map(str.isdigit, word)) or (at and word[0].isupper())
+    )
+
+
+@lru_cache(16384)
+def parse(text: str) -> Command:
+    """The first word is the verb, and prepositions and commas part the names."""
+    spoken = [word for piece in text.split(",") for word in (",", *words(piece))][1:]
+    if not set(spoken) - {","}:
+        spoken = [unicodedata.name(mark, "mark").lower() for mark in text] or ["nothing"]
+    verb = "" if any(map(str.isdigit, spoken[0])) else spoken.pop(0)
+    form, names = [verb] if verb else [], list[list[str]]()
+    for word in spoken:
+        if (word in LINKS or word == ",") and len(names) < len(SLOTS):
+            form.append("and" if word == "," else word)
+        elif form and form[-1] in SLOTS:
+            names[-1].append(word)
+        else:
+            form.append(SLOTS[len(names)])
+            names.append([word])
+    return Command(text, " ".join(form), verb, tuple(map(tuple, names)))
+
+
+def find(name: Words, among: Words) -> int:
+    """Where a name begins among some words, or -1."""
+    at = -1
+    for _ in range(among.count(name[0])):
+        at = among.index(name[0], at + 1)
+        if among[at : at + len(name)] == name:
+            return at
+    return -1

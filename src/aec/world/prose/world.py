@@ -1,0 +1,163 @@
+"""The working memory of one episode: where the agent is, what it has read and done, and what it holds."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Protocol
+
+from msgspec import Struct
+
+from aec.core.records import Percept, Transition
+from aec.world.prose.graph import Place, PlaceGraph
+from aec.world.prose.notes import Notes
+from aec.world.prose.words import Command, Words, parse, sentences
+
+
+class Whereabouts(Protocol):
+    """Names the agent's place in one episode. Both names are None while the world seems to have no places."""
+
+    @property
+    def start(self) -> str | None: ...
+
+    @property
+    def place(self) -> str | None: ...
+
+    @property
+    def frames(self) -> list[str]:
+        """The forms of the sentences that named the places, which are worth remembering."""
+
+    def follow(self, percept: Percept) -> None: ...
+
+    def reply(self, text: str) -> tuple[str, ...]:
+        """The sentences that answer the last command, and do not describe the place."""
+
+
+class Deed(Struct, frozen=True):
+    step: int
+    command: Command
+    reward: float
+    by_role: str
+
+
+class Change(Struct, frozen=True):
+    """What a step brought. It is idle if it brought nothing that the episode had not seen."""
+
+    new_place: bool
+    new_things: bool
+    idle: bool
+
+
+class ProseWorld:
+    """Steps are numbered from 0, and -1 stands for the opening."""
+
+    def __init__(self, opening: Percept, whereabouts: Whereabouts, ways_back: Mapping[str, str]) -> None:
+        self.percept, self.whereabouts = opening, whereabouts
+        self.graph, self.notes = PlaceGraph(ways_back), Notes()
+        self.deeds: list[Deed] = []
+        self.tries: Counter[tuple[str, str]] = Counter()
+        self.held: dict[Words, set[str]] = {}
+        self.progress = -1
+        """The last step that paid or changed what is held, after which other places may offer something new."""
+        self.things: set[Words] = set()
+        self._done_to: dict[tuple[str, Words], list[Deed]] = {}
+        self._listed: dict[tuple[str, str], tuple[int, int]] = {}
+        self._seen: set[str] = set()
+        if whereabouts.place:
+            self.graph.name_start(whereabouts.place)
+        else:
+            self.notes.add(sentences(opening.text), -1, None, opening.mission)
+        self._look(-1, ())
+
+    @property
+    def has_places(self) -> bool:
+        return bool(self.graph.here.name)
+
+    def done_to(self, name: Words, place: Place) -> list[Deed]:
+        return self._done_to.get(self._scope(name, place), [])
+
+    def tried(self, command: Command, place: Place) -> int:
+        return self.tries[self._command_scope(command, place)]
+
+    def listed_by(self, command: Command) -> tuple[int, int]:
+        """The steps that first and last made this command available."""
+        return self._listed.get(self._command_scope(command, self.graph.here), (-1, -1))
+
+    def update(self, transition: Transition) -> Change:
+        before, after, graph = self.percept, transition.percept, self.graph
+        command, step, origin = parse(transition.action), len(self.deeds), graph.here
+        self.percept = after
+        deed = Deed(step, command, transition.reward, self.notes.by_role(command, before.mission))
+        self.deeds.append(deed)
+        self.tries[self._command_scope(command, origin)] += 1
+        for name in command.names:
+            self._done_to.setdefault(self._scope(name, origin), []).append(deed)
+        if transition.reward > 0:
+            self.progress, origin.paid = step, True
+        if transition.done:
+            return Change(False, False, False)
+
+        moved = self._move(command, step)
+        if not moved:
+            origin.exits.pop(command.text, None)
+            self._grip(command, before.actions, step)
+        reply = self.whereabouts.reply(after.text) if self.has_places else ()
+        if not self.has_places:
+            earlier = set(sentences(before.text))
+            news = [sentence for sentence in sentences(after.text) if sentence not in earlier]
+            self.notes.add(news, step, command, after.mission)
+        elif not moved and after.actions == before.actions and not self._seen.issuperset(reply):
+            self.notes.add(reply, step, command, after.mission)
+        idle = transition.reward <= 0 and self._seen.issuperset(sentences(after.text))
+        things = self._look(step, reply)
+        if things and command.names and not moved and command.names[0] not in self.held:
+            graph.contents[command.names[0]] = things
+        return Change(graph.here.found == step, bool(things) and not moved, idle)
+
+    def _move(self, command: Command, step: int) -> bool:
+        whereabouts, graph = self.whereabouts, self.graph
+        whereabouts.follow(self.percept)
+        if whereabouts.place is None or whereabouts.place == graph.here.name:
+            return False
+        if not self.has_places:
+            graph.name_start(whereabouts.start or "the start")
+            self.notes = Notes()
+        graph.arrive(whereabouts.place, command.text, self.percept.actions, step)
+        return True
+
+    def _grip(self, command: Command, before: tuple[str, ...], step: int) -> None:
+        """A thing is held from when acting on it offers several new uses of it, until none of those is listed."""
+        if not command.names or self.percept.actions == before:
+            return
+        name, place = command.names[0], self.graph.here
+        uses = {use.text: use.form for use in map(parse, self.percept.actions) if use.names[:1] == (name,)}
+        if name in self.held:
+            if self.held[name].isdisjoint(uses.values()):
+                del self.held[name]
+                self._done_to[place.name, name] = self._done_to.pop(("", name), [])
+        elif len(gained := uses.keys() - set(before)) > 1 and command.text not in uses:
+            self._done_to["", name] = self._done_to.pop((place.name, name), [])
+            self.held[name] = {uses[text] for text in gained}
+            self.progress = step
+
+    def _look(self, step: int, reply: tuple[str, ...]) -> list[Words]:
+        """Record the place as it now is, and return the things that are new to the episode."""
+        here, shown = self.graph.here, sentences(self.percept.text)
+        self._seen.update(shown)
+        if view := [sentence for sentence in shown if sentence not in reply]:
+            here.view = {sentence: here.view.get(sentence, step) for sentence in view}
+        before = {command.text for command in here.commands}
+        here.commands = tuple(map(parse, self.percept.actions))
+        things = []
+        for command in here.commands:
+            if command.text not in before:
+                scope = self._command_scope(command, here)
+                self._listed[scope] = self._listed.get(scope, (step,))[0], step
+                things += [name for name in command.names if name not in self.things]
+                self.things.update(command.names)
+        return things
+
+    def _scope(self, name: Words, place: Place) -> tuple[str, Words]:
+        """A name means the same thing everywhere if the thing is held, and otherwise only within a place."""
+        return "" if name in self.held else place.name, name
+
+    def _command_scope(self, command: Command, place: Place) -> tuple[str, str]:
+        return "" if command.names and command.names[0] in self.held else place.name, command.text
