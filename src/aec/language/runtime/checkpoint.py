@@ -44,11 +44,6 @@ class Checkpoint:
         tokenizer.no_truncation()
         return tokenizer
 
-    @property
-    def fingerprint(self) -> str:
-        """Changes when the weights do."""
-        return str([(path.resolve(), path.stat().st_size, path.stat().st_mtime) for path in _weight_files(self.folder)])
-
     def __contains__(self, key: str) -> bool:
         return key in self._shards
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from aec.core.errors import InputError
 from aec.language.runtime.checkpoint import Checkpoint, Floats
 from aec.language.runtime.layer import head_shape, open_layer
 
@@ -23,7 +24,11 @@ class Prefix(NamedTuple):
 NO_PREFIX = Prefix()
 
 
-def runnable(checkpoint: Checkpoint) -> bool:
+class UnsupportedError(InputError):
+    """The model is there, but is of a type that this runtime does not know."""
+
+
+def _runnable(checkpoint: Checkpoint) -> bool:
     config = checkpoint.config
     rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
     plain = rope.get("rope_type", rope.get("type", "default")) == "default"
@@ -39,8 +44,10 @@ class Decoder:
     """
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        if not runnable(checkpoint):
-            raise checkpoint.refusal("only plain Llama-type models, such as SmolLM2, run without a server")
+        if not _runnable(checkpoint):
+            raise UnsupportedError(
+                checkpoint.refusal("only plain Llama-type models, such as SmolLM2, can be used here")
+            )
         self.checkpoint = checkpoint
         self.depth: int = checkpoint.config["num_hidden_layers"]
         self._layer = cache(lambda number: open_layer(checkpoint, number))

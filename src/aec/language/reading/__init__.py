@@ -1,0 +1,60 @@
+"""Reading text into facts: a language model tags the words of each new form of text, and code adds the tags up."""
+
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+
+from aec.core.settings import DEFAULT_MODEL, Settings
+from aec.core.usage import Usage
+from aec.language.cache import ReplyCache
+from aec.language.facts import Reader
+from aec.language.reading import distilled
+from aec.language.reading.reader import ModelReader
+from aec.language.reading.readings import Model, Readings
+from aec.language.reading.tags import examples_digest
+
+__all__ = ["export_readings", "open_reader"]
+
+# Raise it when a change to the code alters what a model answers. A change to the examples is noticed.
+METHOD_VERSION = 1
+
+
+def open_reader(settings: Settings, usage: Usage, readings: bytes | None = None) -> Reader:
+    """No model is loaded until a text needs one. Given exported `readings`, none ever is, and no cache is used."""
+    if readings is not None:
+        absent = distilled.AbsentModel()
+        return ModelReader(
+            Readings(distilled.unpack(readings), lambda: absent, lambda *_: None), usage, distilled.ADVICE
+        )
+    stored = ReplyCache().texts(_namespace(settings))
+    model = cache(partial(_open_model, settings, stored.name, usage))
+    advice = "Try another --model, or make the text say where things are, as in 'a lamp 2 steps ahead'."
+    return ModelReader(Readings(stored.load(), model, stored.put), usage, advice)
+
+
+def export_readings(settings: Settings) -> bytes:
+    """Everything that this model has read, for `open_reader`."""
+    return distilled.pack(ReplyCache().texts(_namespace(settings)).load())
+
+
+def _namespace(settings: Settings) -> str:
+    model = settings.model or DEFAULT_MODEL
+    if settings.base_url:
+        model = f"{settings.model} at {settings.base_url}"
+    elif (folder := Path(model).expanduser()).is_dir():
+        changed = max((path.stat().st_mtime_ns for path in folder.glob("*.safetensors")), default=0)
+        model = f"{folder.resolve()} of {changed}"
+    return f"readings {model} v{METHOD_VERSION}.{examples_digest()}"
+
+
+def _open_model(settings: Settings, namespace: str, usage: Usage) -> Model:
+    if settings.base_url is None:
+        from aec.language.reading.embedded import EmbeddedModel
+        from aec.language.runtime.decoder import UnsupportedError, open_decoder
+
+        with suppress(UnsupportedError):
+            return EmbeddedModel(open_decoder(settings.model or DEFAULT_MODEL), namespace, usage)
+    from aec.language.chat import open_chat
+    from aec.language.reading.prompted import PromptedModel
+
+    return PromptedModel(open_chat(settings, usage))

@@ -1,0 +1,72 @@
+"""From a tagged mission to its clauses, and their order."""
+
+from dataclasses import dataclass, field
+from typing import cast
+
+from msgspec.structs import replace
+
+from aec.language.facts import Clause, Mission, Side, Wanted
+from aec.language.reading.phrases import noun_phrases
+from aec.language.reading.tags import WAYS, Tags, UnreadableError
+from aec.language.reading.words import Words
+
+
+@dataclass
+class _Draft:
+    """A clause as it is being read. `order` is the tag of the connective before it, if there is one."""
+
+    order: str | None
+    verb: list[str]
+    wanted: list[Wanted] = field(default_factory=list)
+    after_comma: bool = False
+
+
+def stages(words: Words, tags: Tags) -> Mission:
+    drafts = _drafts(words, tags)
+    if not drafts or not all(draft.verb and len(draft.wanted) <= 2 for draft in drafts):
+        raise UnreadableError
+    # In "before you do A, do B", the opening connective says where the next stage goes, and only a comma marks it.
+    implied = {"earlier": "later", "later": "earlier", None: None}[drafts[0].order]
+    ordered: list[list[Clause]] = []
+    current = 0
+    for draft in drafts:
+        order = draft.order or (implied if draft.after_comma else None)
+        if not ordered:
+            ordered.append([])
+        elif order:
+            current = current if order == "earlier" else len(ordered)
+            ordered.insert(current, [])
+            implied = None
+        ordered[current].append(Clause(" ".join(draft.verb), *draft.wanted))
+    return tuple(map(tuple, ordered))
+
+
+def _drafts(words: Words, tags: Tags) -> list[_Draft]:
+    phrases = {phrase.at: phrase for phrase in noun_phrases(words, tags)}
+    drafts = [_Draft(None, [])]
+    order, comma, related = None, False, False
+    for at, (word, tag) in enumerate(zip(words, tags, strict=True)):
+        draft = drafts[-1]
+        if tag in ("earlier", "later"):
+            order = order or tag
+        elif word == ",":
+            comma = True
+        elif tag == "verb":
+            if draft.wanted or not draft.verb:
+                drafts.append(_Draft(order, [], after_comma=comma))
+            drafts[-1].verb.append(word)
+            order, comma, related = None, False, False
+        elif tag == "particle":
+            draft.verb.append(word)
+            related = True
+        elif tag == "it" and not draft.wanted and drafts[0] is not draft and drafts[-2].wanted:
+            drafts[-2].verb += drafts.pop().verb  # "Find A and lift it" is one thing to do.
+        elif phrase := phrases.get(at):
+            if draft.wanted and not related:  # "Lift A and B" says its verb once.
+                drafts.append(_Draft(order, [*draft.verb]))
+            named = [phrase.thing.kind] * (phrase.tag != "any")
+            drafts[-1].wanted.append(Wanted(frozenset([*named, *phrase.thing.traits])))
+            order, comma, related = None, False, False
+        elif tag in WAYS and draft.wanted:
+            draft.wanted[-1] = replace(draft.wanted[-1], side=cast(Side, tag))
+    return [draft for draft in drafts if draft.wanted]

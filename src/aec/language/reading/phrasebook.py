@@ -1,0 +1,59 @@
+"""What the model's readings have in common, so that it need not read each new mixture of words that it has met."""
+
+from itertools import pairwise
+
+from aec.language.reading.tags import Tags
+from aec.language.reading.words import Words
+
+# Where one word with such a tag has stood, any other may stand.
+SLOTS = frozenset({"article", "thing", "trait", "agreeing", "count", "unit"})
+# These nouns stand wherever a thing does.
+ALIKE = {"wall": "thing", "any": "thing"}
+
+Role = tuple[str, str]
+EDGE: Role = ("", "")
+
+
+class Phrasebook:
+    """The tags that the model has given each word, and which words it has seen side by side.
+
+    A text made only of such neighbours is tagged as they were. Where there are several ways, the one learned first
+    wins, so nothing that is learned later can change a reading.
+    """
+
+    def __init__(self) -> None:
+        self._tags: dict[str, dict[str, int]] = {}
+        self._neighbours: dict[tuple[Role, Role], int] = {}
+        self._newness = 1
+
+    def learn(self, form: Words, tags: Tags) -> None:
+        for word, tag in zip(form, tags, strict=True):
+            self._tags.setdefault(word, {}).setdefault(tag, self._newness)
+        for pair in pairwise([EDGE, *map(_role, form, tags), EDGE]):
+            self._neighbours.setdefault(pair, self._newness)
+        # One use of a reading outweighs a whole text's uses of earlier ones.
+        self._newness <<= 8
+
+    def tag(self, form: Words) -> Tags | None:
+        paths: dict[Role, tuple[int, Tags]] = {EDGE: (0, ())}
+        for word in form:
+            longer: dict[Role, tuple[int, Tags]] = {}
+            for tag, newness in self._tags.get(word, {}).items():
+                role = _role(word, tag)
+                if best := self._best(paths, role):
+                    path = (best[0] + newness, (*best[1], tag))
+                    longer[role] = min(longer.get(role, path), path)
+            if not (paths := longer):
+                return None
+        best = self._best(paths, EDGE)
+        return best[1] if best else None
+
+    def _best(self, paths: dict[Role, tuple[int, Tags]], role: Role) -> tuple[int, Tags] | None:
+        known = self._neighbours
+        joined = ((cost + known[last, role], tags) for last, (cost, tags) in paths.items() if (last, role) in known)
+        return min(joined, default=None)
+
+
+def _role(word: str, tag: str) -> Role:
+    tag = ALIKE.get(tag, tag)
+    return ("" if tag in SLOTS else word), tag

@@ -1,0 +1,45 @@
+"""The noun phrases of a tagged text."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+from aec.language.facts import Thing
+from aec.language.reading.tags import HEADS, TRAITS, Tags
+from aec.language.reading.words import Words
+
+
+class Phrase(NamedTuple):
+    """`at` is the position of the head noun, and `tag` its tag."""
+
+    at: int
+    tag: str
+    thing: Thing
+
+
+def noun_phrases(words: Words, tags: Tags) -> list[Phrase]:
+    """Traits that stand apart from any noun, as in "a lamp, which is lit", describe the last one named."""
+    found: list[tuple[int, list[int]]] = []
+    for inside, group in groupby(range(len(tags)), lambda at: tags[at] in HEADS or tags[at] in TRAITS):
+        run = list(group)
+        if heads := [at for at in run if tags[at] in HEADS]:
+            found.append((heads[-1], [at for at in run if at != heads[-1]]))
+        elif inside and found:
+            found[-1][1].extend(run)
+    return [Phrase(head, tags[head], Thing(words[head], _traits(words, tags, others))) for head, others in found]
+
+
+def agreed(adjective: str) -> str:
+    """One spelling for both genders of a French adjective: the feminine."""
+    if adjective.endswith(("et", "el", "en", "on")):
+        return f"{adjective}{adjective[-1]}e"
+    return adjective.removesuffix("e") + "e"
+
+
+def _traits(words: Words, tags: Tags, positions: list[int]) -> tuple[str, ...]:
+    traits = set()
+    for at in positions:
+        if at and tags[at - 1] == "link":  # Alone, the noun of such a trait would pass for the thing's own name.
+            traits.add(f"{words[at - 1]} {words[at]}")
+        elif tags[at] != "link":
+            traits.add(agreed(words[at]) if tags[at] == "agreeing" else words[at])
+    return tuple(sorted(traits))

@@ -1,0 +1,84 @@
+"""A model's readings: kept on disk, reused across texts, and asked for only when a text holds something new."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol, TypeVar
+
+from aec.language.reading.missions import stages
+from aec.language.reading.phrasebook import Phrasebook
+from aec.language.reading.scenes import sightings
+from aec.language.reading.tags import Genre, Tags, UnreadableError
+from aec.language.reading.words import MOST_WORDS, Words, form_of, in_digits
+
+Fact = TypeVar("Fact")
+Rows = dict[str, str]
+"""Readings in the order that they were made. A key is a genre or "number", a colon, and the text."""
+
+
+class Model(Protocol):
+    """Each answer is None if the model gave no usable one."""
+
+    def tag(self, genre: Genre, form: Words) -> Tags | None: ...
+
+    def number(self, word: str) -> int | None: ...
+
+
+class Readings:
+    """`model` is called only when a reading is missing, and `keep` stores the new row."""
+
+    def __init__(self, rows: Rows, model: Callable[[], Model], keep: Callable[[str, str], None]) -> None:
+        self._rows, self._model, self._keep = rows, model, keep
+        self._books: dict[Genre, Phrasebook] = {}
+        self._teaching: set[str] = set()
+        self._unanswered: set[str] = set()
+
+    def read(self, genre: Genre, words: Words, interpret: Callable[[Words, Tags], Fact], *, ask: bool = True) -> Fact:
+        """The facts in a text. Raises UnreadableError, also if only the model could tell and it may not be asked."""
+        if not 0 < len(words) <= MOST_WORDS:
+            raise UnreadableError
+        form = form_of(words)
+        key, book = f"{genre}: {' '.join(form)}", self._book(genre)
+        for last_try in (False, True):
+            if (key in self._teaching or key not in self._rows) and (tags := book.tag(form)):
+                with suppress(UnreadableError):
+                    if facts := interpret(words, tags):
+                        return facts
+            if last_try or key in self._rows or not ask:
+                break
+            self._ask(key, lambda: " ".join(self._model().tag(genre, form) or ()))
+            self._teach(genre, key)
+        if key not in self._rows:
+            raise UnreadableError
+        return interpret(words, tuple(self._rows[key].split()))
+
+    def value_of(self, word: str) -> int:
+        if in_digits(word):
+            return int(word.partition(".")[0][:12])
+        key = f"number: {word}"
+        if key not in self._rows:
+            self._ask(key, lambda: "" if (value := self._model().number(word)) is None else str(value))
+        return int(self._rows[key])
+
+    def _ask(self, key: str, question: Callable[[], str]) -> None:
+        """A failure is remembered for this run only, since a server may do better in the next."""
+        if key in self._unanswered or not (answer := question()):
+            self._unanswered.add(key)
+            raise UnreadableError
+        self._keep(key, answer)
+        self._rows[key] = answer
+
+    def _book(self, genre: Genre) -> Phrasebook:
+        if genre not in self._books:
+            self._books[genre] = Phrasebook()
+            for key in self._rows:
+                if key.startswith(genre):
+                    self._teach(genre, key)
+        return self._books[genre]
+
+    def _teach(self, genre: Genre, key: str) -> None:
+        """Only a reading that states a fact says anything about other texts."""
+        form, tags = tuple(key.split(" ")[1:]), tuple(self._rows[key].split())
+        with suppress(UnreadableError):
+            if sightings(form, tags, lambda _: 1) if genre == "sentences" else stages(form, tags):
+                self._books[genre].learn(form, tags)
+                self._teaching.add(key)

@@ -1,0 +1,53 @@
+"""From a tagged sentence to what it says of the scene."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from aec.language.facts import Thing
+from aec.language.reading.phrases import noun_phrases
+from aec.language.reading.tags import WAYS, Tags, UnreadableError
+from aec.language.reading.words import Words
+
+
+class Sighting(NamedTuple):
+    """A thing at an offset, or in hand if it has none. It is `measured` if the sentence gave a distance."""
+
+    thing: Thing
+    offset: tuple[int, int] | None
+    wall: bool = False
+    measured: bool = False
+
+
+def sightings(words: Words, tags: Tags, value_of: Callable[[str], int]) -> tuple[Sighting, ...]:
+    """Nothing, for a sentence that does not matter."""
+    phrases = noun_phrases(words, tags)
+    placing = [at for at, tag in enumerate(tags) if tag in WAYS or tag in ("count", "near")]
+    if "garbled" in tags or (not phrases and "count" in tags and not WAYS.keys().isdisjoint(tags)):
+        raise UnreadableError
+    if not phrases:
+        return ()
+    # Offsets all follow their things, or all come before them.
+    edges = [phrase.at for phrase in phrases]
+    edges = [-1, *edges[:-1], len(tags)] if placing and placing[0] < edges[0] else [*edges, len(tags)]
+    found = []
+    for phrase, start, end in zip(phrases, edges, edges[1:], strict=False):
+        if own := [(words[at], tags[at]) for at in placing if start < at < end]:
+            measured = any(tag not in WAYS for _, tag in own)
+            found.append(Sighting(phrase.thing, _offset(own, value_of), phrase.tag == "wall", measured))
+        elif "hold" in tags:
+            found.append(Sighting(phrase.thing, None))
+    return tuple(found)
+
+
+def _offset(marks: list[tuple[str, str]], value_of: Callable[[str], int]) -> tuple[int, int]:
+    """The first distance goes with the first direction, whichever of the two is said first."""
+    ways = [WAYS[tag] for tag in dict.fromkeys(tag for _, tag in marks) if tag in WAYS]
+    distances = [value_of(word) for word, tag in marks if tag == "count"]
+    if not distances:
+        distances = [1] * len(ways)
+    elif len(distances) < len(ways):
+        distances = [value_of(word) if tag == "count" else 1 for word, tag in marks if tag not in WAYS]
+    if not ways or len(distances) != len(ways) or len({abs(forward) for forward, _ in ways}) < len(ways):
+        raise UnreadableError
+    legs = [(forward * distance, right * distance) for (forward, right), distance in zip(ways, distances, strict=True)]
+    return sum(forward for forward, _ in legs), sum(right for _, right in legs)

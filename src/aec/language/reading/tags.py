@@ -1,0 +1,61 @@
+"""A reading gives each word of a text one of these tags, so it can hold no word that the text lacks."""
+
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import Literal
+
+from aec.language.reading.words import Words
+
+Genre = Literal["sentences", "missions"]
+Tags = tuple[str, ...]
+
+ROLE = "reader"
+OTHER = "other"
+MEANINGS = {
+    "article": "the article before a thing",
+    "thing": "the head noun of a thing",
+    "wall": "a noun that means a wall",
+    "any": "a noun that fits anything",
+    "trait": "a word that describes a thing, such as its colour or state",
+    "agreeing": "a trait in a language whose adjectives agree with their noun, such as French",
+    "link": "a preposition inside a trait",
+    "count": "a number that gives a distance",
+    "unit": "the unit of a distance",
+    "near": "a word that stands for a distance of one",
+    "forward": "the word that says that a thing lies ahead",
+    "back": "the word that says that a thing lies behind",
+    "left": "the word that says that a thing lies to the left",
+    "right": "the word that says that a thing lies to the right",
+    "hold": "a word that says that a thing is being carried",
+    "verb": "the verb of something to do",
+    "particle": "a word that completes the verb, or relates its two things",
+    "it": "a pronoun for the thing just named",
+    "earlier": "a word that says that what follows it is done first",
+    "later": "a word that says that what follows it is done afterwards",
+    "garbled": "a word of a text that makes no sense at all",
+    OTHER: "any other word, and every word of a text that places, holds or asks for nothing",
+}
+HEADS = frozenset({"thing", "wall", "any"})
+TRAITS = frozenset({"trait", "agreeing", "link"})
+WAYS = {"forward": (1, 0), "back": (-1, 0), "left": (0, -1), "right": (0, 1)}
+
+
+class UnreadableError(Exception):
+    """A text's tags do not add up to a fact."""
+
+
+@cache
+def examples(genre: Genre) -> list[tuple[Words, Tags]]:
+    """Tagged texts that show a model what the tags mean. Their things, colours and tasks are from no benchmark."""
+    marked = [[word.partition("/") for word in line.split()] for line in _source(genre).splitlines()]
+    return [(tuple(word for word, _, _ in line), tuple(tag or OTHER for _, _, tag in line)) for line in marked]
+
+
+@cache
+def examples_digest() -> str:
+    return blake2b((_source("sentences") + _source("missions")).encode(), digest_size=4).hexdigest()
+
+
+def _source(genre: Genre) -> str:
+    return (Path(__file__).parent / "examples" / f"{genre}.txt").read_text("utf-8")

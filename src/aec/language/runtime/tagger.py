@@ -1,0 +1,109 @@
+"""Tagging each word of a text by how a language model understood it.
+
+A small model asked to write tags gets many wrong, and takes a forward pass for every token. Its hidden states know
+better. So it reads some tagged examples once, and a word then takes the tag of the example words whose states are
+most like its own (kernel ridge regression). That takes one pass through half of the layers, and changes no weight.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from aec.language.runtime.checkpoint import Floats
+from aec.language.runtime.decoder import Decoder
+
+Words = Sequence[str]
+Example = tuple[Words, Sequence[str]]
+
+CONTEXT_LINES = 12
+PAGE_LINES = 20
+SHARPNESS = 1.5
+RIDGE = 0.03
+# What it costs to put two tags side by side that are never so in the examples. A sure tag scores about 1.
+ODD_PAIR = 1.0
+
+
+class Tagger:
+    """What it learns from `examples` is kept at `path`. `charge` hears of each input's tokens before it is read."""
+
+    def __init__(
+        self, decoder: Decoder, examples: Sequence[Example], path: Path, charge: Callable[[int], None]
+    ) -> None:
+        self._decoder, self._charge = decoder, charge
+        self._depths = (1, max(2, decoder.depth // 2))
+        self._tags = sorted({tag for _, tags in examples for tag in tags})
+        self._pairs = np.full((len(self._tags) + 1,) * 2, -ODD_PAIR, np.float32)
+        for _, tags in examples:
+            numbers = [-1, *map(self._tags.index, tags), -1]
+            self._pairs[numbers[:-1], numbers[1:]] = 0
+        context = "".join(f" {' '.join(words)}\n" for words, _ in examples[:CONTEXT_LINES])
+        self._context = decoder.prefix(context, max(self._depths))
+        self._fitted = self._load_or_fit(examples, path)
+        self._known = self._standard(self._fitted["features"])
+
+    def tag(self, words: Words) -> tuple[str, ...]:
+        scores = _likeness(self._standard(self._features([words])), self._known) @ self._fitted["weights"]
+        return tuple(self._tags[number] for number in _best_path(scores, self._pairs))
+
+    def _load_or_fit(self, examples: Sequence[Example], path: Path) -> dict[str, Floats]:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            try:
+                return load_file(path)
+            except (FileNotFoundError, SafetensorError):
+                save_file(self._fit(examples), path.with_suffix(".part"))
+                return load_file(path.with_suffix(".part").replace(path))
+
+    def _fit(self, examples: Sequence[Example]) -> dict[str, Floats]:
+        lines = [words for words, _ in examples]
+        pages = [self._features(lines[start : start + PAGE_LINES]) for start in range(0, len(lines), PAGE_LINES)]
+        features = np.concatenate(pages)
+        self._fitted = {"mean": features.mean(axis=0), "spread": features.std(axis=0) + 1e-6}
+        known = self._standard(features)
+        likeness = _likeness(known, known)
+        likeness[np.diag_indices(len(known))] += RIDGE
+        wanted = np.array([[tag == other for other in self._tags] for _, tags in examples for tag in tags], np.float32)
+        weights = np.ascontiguousarray(np.linalg.solve(likeness, wanted))
+        return {**self._fitted, "features": features, "weights": weights}
+
+    def _features(self, lines: Sequence[Words]) -> Floats:
+        """A row for each word of a page: its own states, and those of the words on either side."""
+        pieces = [self._decoder.tokens(piece) for words in lines for piece in [*(f" {word}" for word in words), "\n"]]
+        tokens = [token for piece in pieces for token in piece]
+        self._charge(len(tokens))
+        states = self._decoder.states(self._context, tokens, self._depths)
+        spans = pairwise(accumulate(map(len, pieces), initial=0))
+        shallow, deep = _unit(np.stack([states[start:end].mean(axis=0) for start, end in spans], axis=1))
+        ends = np.cumsum([len(words) + 1 for words in lines]) - 1
+        before = np.roll(deep, 1, axis=0)
+        before[(ends + 1) % len(deep)] = 0
+        return np.delete(np.hstack([shallow, deep, np.roll(deep, -1, axis=0), before]), ends, axis=0)
+
+    def _standard(self, features: Floats) -> Floats:
+        return _unit((features - self._fitted["mean"]) / self._fitted["spread"])
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def _likeness(some: Floats, others: Floats) -> Floats:
+    return np.exp(SHARPNESS * (some @ others.T - 1))
+
+
+def _best_path(scores: Floats, pairs: Floats) -> list[int]:
+    """Viterbi's algorithm. The last row and column of `pairs` stand for the text's start and end."""
+    totals, sources = pairs[-1, :-1] + scores[0], []
+    for own in scores[1:]:
+        routes = totals[:, None] + pairs[:-1, :-1]
+        sources.append(routes.argmax(axis=0))
+        totals = routes.max(axis=0) + own
+    path = [int((totals + pairs[:-1, -1]).argmax())]
+    for source in reversed(sources):
+        path.append(int(source[path[-1]]))
+    return path[::-1]
