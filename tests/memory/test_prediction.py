@@ -43,7 +43,7 @@ def test_the_steps_before_tell_alike_states_apart(memory):
 
 
 def test_a_new_state_gets_the_change_that_similar_ones_had(memory):
-    for thing in ("key", "box", "cup"):
+    for thing in ("key", "box", "cup", "pen", "jar", "mug", "bag"):
         play(
             memory, (f"in the long hall a {thing} lies 3 ahead", "walk", 0, f"in the long hall a {thing} lies 2 ahead")
         )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext
 from itertools import groupby
 from pathlib import Path
 from shlex import quote
@@ -122,11 +122,11 @@ def search(file: Path, query: str, k: int, action: str | None, as_json: bool) ->
 def forget(file: Path, dry_run: bool, yes: bool, as_json: bool, **conditions: Any) -> None:
     """Remove the entries that meet every condition, and the stored steps that do. It says what will go, then asks."""
     from aec.memory import forgetting
-    from aec.memory.agent_memory import READINGS
+    from aec.memory.distilled import READINGS
     from aec.memory.store import Store
 
     chosen = _filter(**conditions)
-    with closing(Store.open(file)) as store, options.stdout_reserved() if as_json else suppress():
+    with closing(Store.open(file)) as store, options.stdout_reserved() if as_json else nullcontext():
         if chosen.containing and store.attachment(READINGS):
             raise InputError(
                 f"{file} is distilled, and its readings would keep that text. Forget it in the memory that this was "

@@ -11,6 +11,8 @@ from aec.cli.memory_options import clear_way, confirm, file_argument, stats_of, 
 from aec.cli.output import say, say_json
 from aec.core.errors import InputError
 
+READING_AGENTS = ("aec-plus", "aec-small")
+
 out_option = click.option("--out", required=True, type=options.FILE, help="The file to write.")
 
 
@@ -106,18 +108,29 @@ def reindex(file: Path, encoder: str, out: Path | None, yes: bool, as_json: bool
 @click.command()
 @file_argument
 @out_option
+@click.option("--base-url", help="The server that did the reading, if it was one.")
 @yes_option
 @options.json_option
-def distil(file: Path, out: Path, yes: bool, as_json: bool) -> None:
-    """Make one file of a memory and its readings, which acts on text that it has met with no model."""
+def distil(file: Path, out: Path, base_url: str | None, yes: bool, as_json: bool) -> None:
+    """Make one file of a memory and its model's readings, which acts on text that it has met with no model."""
     from aec.core.settings import Settings
-    from aec.language.reading import export_readings
+    from aec.language.cache import ReplyCache
+    from aec.language.reading import distilled, export_readings
     from aec.memory import derived, read_identity
 
     identity = read_identity(file)
-    readings = export_readings(Settings(model=identity.model))
+    if identity.agent not in READING_AGENTS:
+        raise InputError(f"Only a memory of {' or '.join(READING_AGENTS)} can be distilled, and {file} is not one.")
+    readings = export_readings(Settings(model=identity.model, base_url=base_url))
+    if not (texts := list(distilled.unpack(readings))):
+        raise InputError(
+            f"The cache holds no readings by {identity.model}. Run `aec eval --memory {file}` on its tasks first, "
+            "or give the --base-url that it was trained with."
+        )
     clear_way(out, yes, sparing=[file])
-    derived.distil(file, out, readings)
+    derived.distil(file, out, readings, texts, ReplyCache().blobs(f"vectors {identity.encoder} v1").load())
+    say(f"It holds all {len(texts):,} texts that the model has read into this cache, for any task:", err=True)
+    say("\n".join(f"  {text}" for text in texts), err=True)
     _say_made(out, as_json)
 
 

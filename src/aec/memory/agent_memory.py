@@ -8,13 +8,13 @@ from typing import Any
 from aec.core.errors import InputError
 from aec.core.protocols import Encoder
 from aec.memory.batches import Vectors, as_actions, packed, unpacked
+from aec.memory.distilled import READINGS, CarriedVectors
 from aec.memory.forgetting import Capacity
 from aec.memory.prediction import Prediction, Predictor, Rule
 from aec.memory.records import Ending, Entry, Evidence, Identity, Step
 from aec.memory.search import Searches
 from aec.memory.store import Store
 
-READINGS = "readings"
 CACHED_KEYS = 8192
 SAME_VECTOR = 0.98
 
@@ -39,6 +39,7 @@ class AgentMemory:
         self._store.require(identity)
         self._identity, self._encoder, self._verified = identity, encoder, False
         self.readings = self._store.attachment(READINGS)
+        self._carried = CarriedVectors(self._store) if self.readings else None
         self._searches = Searches(self._store, keep=False)
         self._predictor = Predictor(self._store, None if self.readings else self._encode)
         self._lookup = lru_cache(CACHED_KEYS)(self._read_state)
@@ -112,15 +113,16 @@ class AgentMemory:
 
     def _search(self, topic: str, key: str, k: int, action: str | None) -> list[tuple[Entry, float]]:
         search = self._searches[topic, action]
-        if not len(search) or (self.readings and not self._lookup(topic, key)):
+        if not len(search) or (query := self._query(topic, key)) is None:
             return []
-        ids, similarities = (column[0].tolist() for column in search.nearest(self._query(topic, key), k))
+        ids, similarities = (column[0].tolist() for column in search.nearest(query, k))
         entries = self._store.by_id(ids)
         return [(entries[id], similarity) for id, similarity in zip(ids, similarities, strict=True) if id in entries]
 
-    def _vector(self, topic: str, key: str) -> Vectors:
-        stored = self._store.vector(topic, key)
-        return unpacked([stored]) if stored else self._encode([key])
+    def _vector(self, topic: str, key: str) -> Vectors | None:
+        if stored := self._store.vector(topic, key):
+            return unpacked([stored])
+        return self._carried.get(key) if self._carried else self._encode([key])
 
     def _vectors(self, news: Sequence[Entry]) -> dict[str, bytes]:
         """The vector of each entry's key. Those that the store lacks are encoded in one batch."""

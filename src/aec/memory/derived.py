@@ -1,6 +1,6 @@
 """Memories made from others: merged, moved to another encoder, or distilled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain, islice
 from pathlib import Path
@@ -9,8 +9,8 @@ from msgspec import structs
 
 from aec.core.errors import InputError
 from aec.core.protocols import Encoder
-from aec.memory.agent_memory import READINGS
 from aec.memory.contents import Attachment, EntryItem, Head, Item, build, head, items
+from aec.memory.distilled import READINGS, VECTORS, pack_vectors
 from aec.memory.files import sole_writer
 from aec.memory.store import Store
 
@@ -51,6 +51,8 @@ def reindex(source: Path, out: Path, encoder: Encoder) -> None:
         first = head(store)
         if not first.identity.agent:
             raise InputError(f"{source} holds vectors and no text to encode. Add the new vectors to a new memory.")
+        if store.attachment(READINGS):
+            raise InputError(f"{source} is distilled. Reindex the memory that it was made from, and distil that.")
 
         def contents() -> Iterator[Item]:
             with closing(store):
@@ -65,10 +67,11 @@ def reindex(source: Path, out: Path, encoder: Encoder) -> None:
         build(out, structs.replace(first, identity=identity, dim=encoder.encode(["width"]).shape[1]), contents())
 
 
-def distil(source: Path, out: Path, readings: bytes) -> None:
-    """Copy a memory, with the readings that let its agent act without a model."""
+def distil(source: Path, out: Path, readings: bytes, texts: Sequence[str], vectors: Mapping[str, bytes]) -> None:
+    """Copy a memory, with the readings of `texts` and the encoder's `vectors` that let it act without a model."""
     with sole_writer(out), closing(Store.open(source)) as store:
-        build(out, head(store), chain(items(store), [Attachment(READINGS, readings)]))
+        carried = pack_vectors(vectors, [*texts, *(key for (key,) in store.rows("SELECT key FROM states"))])
+        build(out, head(store), chain(items(store), [Attachment(READINGS, readings), Attachment(VECTORS, carried)]))
 
 
 def _common_head(stores: Sequence[Store], mix: bool) -> Head:

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from aec.memory.agent_memory import READINGS
 from aec.memory.batches import digest
 from aec.memory.database import damaged
+from aec.memory.distilled import READINGS
 from aec.memory.records import Entry
 from aec.memory.store import Store
 
 SHOWN_OUTCOMES = 3
+SHOWN_CHARACTERS = 240
 
 
 def stats(store: Store) -> dict[str, Any]:
@@ -57,7 +58,7 @@ def sentence(entry: Entry) -> str:
     """Such as "at a shut door: push -> it opens (4 of 5 times); return 0.72 on average, from 0 to 0.9"."""
     ranked = sorted(entry.outcomes.items(), key=lambda pair: -pair[1])
     total = sum(entry.outcomes.values())
-    outcomes = [f"{outcome} ({times:,} of {_times(total)})" for outcome, times in ranked[:SHOWN_OUTCOMES]]
+    outcomes = [f"{_brief(outcome)} ({times:,} of {_times(total)})" for outcome, times in ranked[:SHOWN_OUTCOMES]]
     if rest := ranked[SHOWN_OUTCOMES:]:
         outcomes.append(f"something else ({_times(sum(times for _, times in rest))})")
     findings = [" or ".join(outcomes)] if outcomes else []
@@ -65,8 +66,13 @@ def sentence(entry: Entry) -> str:
         spread = f" on average, from {entry.worst_return:.3g} to {entry.best_return:.3g}"
         varied = entry.best_return > entry.worst_return
         findings.append(f"return {entry.mean_return:.3g}{spread if varied else ''} ({_times(entry.returns)})")
-    state = entry.key if entry.topic else f"vector {entry.key[:8]}"
-    return " ".join(f"{state}: {entry.action} -> {'; '.join(findings) or f'seen {_times(entry.count)}'}".split())
+    state = _brief(entry.key) if entry.topic else f"vector {entry.key[:8]}"
+    return f"{state}: {_brief(str(entry.action))} -> {'; '.join(findings) or f'seen {_times(entry.count)}'}"
+
+
+def _brief(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= SHOWN_CHARACTERS else f"{line[:SHOWN_CHARACTERS]}..."
 
 
 def _times(count: int) -> str:

@@ -25,7 +25,7 @@ UNSAVED_CHANGES = 1000
 _TRAILER_BYTES = 1024
 _VECTORS = """SELECT entries.id, vector FROM entries CROSS JOIN states ON states.id = state
     WHERE (:topic IS NULL OR topic = :topic) AND CASE WHEN :action IS NOT NULL THEN action = :action
-        ELSE NOT EXISTS (SELECT * FROM entries AS older WHERE older.state = entries.state AND +older.id < entries.id) END"""
+        ELSE NOT EXISTS (SELECT * FROM entries AS old WHERE old.state = entries.state AND +old.id < entries.id) END"""
 _NEWER = f"{_VECTORS} AND entries.id > :entry ORDER BY entries.id LIMIT {CHUNK}"
 _HEIRS = f"""{_VECTORS} AND :action IS NULL AND +entries.id <= :entry
     AND entries.id IN (SELECT heir FROM removals WHERE id > :removal)"""

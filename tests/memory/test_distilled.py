@@ -1,0 +1,32 @@
+import json
+
+import pytest
+
+from aec.language.encoder import SentenceEncoder
+
+
+@pytest.fixture
+def evaluate(run, tmp_path):
+    def evaluate(memory, *arguments, bare=False):
+        nothing = {"AEC_CACHE_DIR": tmp_path / "none", "HF_HOME": tmp_path / "none", "HF_HUB_OFFLINE": 1}
+        command = ["eval", "--env", "GoToLocal", "--episodes", 10, "--memory", memory, "--json", *arguments]
+        return run(*command, **(nothing if bare else {}))
+
+    return evaluate
+
+
+def test_a_distilled_file_acts_the_same_with_no_model_and_says_what_it_cannot_read(run, evaluate, tmp_path):
+    run("train", "--env", "GoToLocal", "--frames", 150, "--memory", "m.db").check_returncode()
+    original = json.loads(evaluate("m.db").stdout)
+    SentenceEncoder().encode(["the vault's passphrase"])
+
+    assert "no readings" in run("memory", "distil", "m.db", "--out", "d.db", AEC_CACHE_DIR=tmp_path / "none").stderr
+    assert "you see a" in run("memory", "distil", "m.db", "--out", "d.db").stderr
+    assert b"passphrase" not in (tmp_path / "d.db").read_bytes()
+
+    met = evaluate("d.db", bare=True)
+    assert met.stderr == ""
+    for field in ("success", "frames", "model_failures"):
+        assert json.loads(met.stdout)[field] == original[field]
+    assert original["success"] >= 0.9
+    assert "Cannot read" in evaluate("d.db", "--env-arg", "words=invented", bare=True).stderr
