@@ -54,6 +54,11 @@ def test_reopening_takes_up_the_saved_graph_and_only_adds_what_is_new(tmp_path, 
     assert similarities[:, 0] == pytest.approx(1, abs=1e-3)
 
 
+def test_a_memory_that_is_never_closed_still_saves_its_graph(tmp_path):
+    EpisodicMemory(tmp_path / "m.db", DIM).add(points(2000, 1), 0, np.ones(2000))
+    assert {path.name for path in tmp_path.iterdir()} == {"m.db", "m.db-index"}
+
+
 @pytest.mark.parametrize("harm", ["missing", "empty", "cut", "flipped", "another memory's"])
 def test_a_bad_index_is_rebuilt_once(tmp_path, indexed, harm):
     vectors, index = fill(tmp_path / "m.db"), tmp_path / "m.db-index"

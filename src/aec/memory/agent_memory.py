@@ -40,6 +40,7 @@ class AgentMemory:
         self._identity, self._encoder, self._verified = identity, encoder, False
         self.readings = self._store.attachment(READINGS)
         self._carried = CarriedVectors(self._store) if self.readings else None
+        self._committed: dict[str, bytes] = {}
         self._searches = Searches(self._store, keep=False)
         self._predictor = Predictor(self._store, None if self.readings else self._encode)
         self._lookup = lru_cache(CACHED_KEYS)(self._read_state)
@@ -125,11 +126,14 @@ class AgentMemory:
         return self._carried.get(key) if self._carried else self._encode([key])
 
     def _vectors(self, news: Sequence[Entry]) -> dict[str, bytes]:
-        """The vector of each entry's key. Those that the store lacks are encoded in one batch."""
-        names = dict.fromkeys((new.topic, new.key) for new in news)
-        with self._store.database.reading():
-            vectors = {key: vector for topic, key in names if (vector := self._store.vector(topic, key))}
-        if missing := list(dict.fromkeys(key for _, key in names if key not in vectors)):
+        """Vectors by key, with every entry's among them. Those that the store lacks are encoded in one batch."""
+        if len(self._committed) > CACHED_KEYS:
+            self._committed.clear()
+        vectors = self._committed
+        for new in news:
+            if new.key not in vectors and (stored := self._store.vector(new.topic, new.key)):
+                vectors[new.key] = stored
+        if missing := list(dict.fromkeys(new.key for new in news if new.key not in vectors)):
             vectors.update(zip(missing, map(packed, self._encode(missing)), strict=True))
         return vectors
 

@@ -1,6 +1,5 @@
 """A whole memory as a stream of items. Exporting, importing, merging, reindexing and distilling all pass through it."""
 
-import glob
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import groupby
@@ -14,6 +13,7 @@ from aec.memory.batches import MAX_DIM, packed
 from aec.memory.database import FORMAT_VERSION
 from aec.memory.files import replacing
 from aec.memory.records import Action, Ending, Entry, Identity, State
+from aec.memory.search import discard_indexes
 from aec.memory.store import Store
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -105,8 +105,7 @@ def build(path: Path, first: Head, contents: Iterable[Item]) -> None:
                     store.add_episode(Ending(frames, success, truncated), rows, fingerprint)
                 case Attachment(name, content):
                     store.rows("INSERT OR REPLACE INTO attachments VALUES (?, ?)", name, content)
-    for index in path.resolve().parent.glob(f"{glob.escape(path.resolve().name)}-index*"):
-        index.unlink(missing_ok=True)
+    discard_indexes(path)
 
 
 def _numbers(vector: bytes) -> list[float]:

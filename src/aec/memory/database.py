@@ -72,6 +72,12 @@ class Database:
             except _FAULTS as error:
                 raise _explain(self.path, error) from error
 
+    @property
+    def sql(self) -> sqlite3.Connection:
+        """The connection, for the holder of a transaction."""
+        assert self._sql.in_transaction
+        return self._sql
+
     def version(self) -> tuple[int, int]:
         """A value that changes whenever anyone writes."""
         return self._writes, self.rows("PRAGMA data_version")[0][0]
@@ -176,8 +182,14 @@ def _reading_mode(path: Path) -> str:
     """How to open a file so that reading neither changes it nor leaves anything beside it."""
     if beside(path, "wal").exists():
         return "mode=ro"
-    # Only a connection that may write can undo a killed commit, and tidy up after itself.
-    return "mode=rw" if writable(path) else "immutable=1"
+    if writable(path):
+        # Only a connection that may write can undo a killed commit, and tidy up after itself.
+        return "mode=rw"
+    # A file that was left in log mode could not be read without making a log.
+    with suppress(OSError), path.open("rb") as file:
+        if file.read(19)[18:] == b"\x02":
+            return "immutable=1"
+    return "mode=ro"
 
 
 def _fold_log(sql: sqlite3.Connection) -> None:

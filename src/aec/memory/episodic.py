@@ -1,6 +1,7 @@
 """The memory on its own, keyed by the user's vectors: no agent, no model and no torch."""
 
 import os
+import weakref
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from numbers import Integral
@@ -58,6 +59,7 @@ class EpisodicMemory:
         self._searches = Searches(store, keep=not stored.agent)
         self._predictor = Predictor(store, batches.unpacked)
         self._owes_index = False
+        self._save_indexes = weakref.finalize(self, self._searches.save)
 
     def __len__(self) -> int:
         return self._store.header().entries
@@ -164,10 +166,8 @@ class EpisodicMemory:
         try:
             self.flush()
             self._index()
-            for search in self._searches.values():
-                search.save()
         finally:
-            self._searches.clear()
+            self._save_indexes()
             self._store.close()
 
     def __enter__(self) -> Self:
@@ -194,9 +194,9 @@ class EpisodicMemory:
         return ids
 
     def _index(self) -> None:
-        if self._owes_index and len(self) > exact_limit(self.dim):
+        owed, self._owes_index = self._owes_index, False
+        if owed and len(self) > exact_limit(self.dim):
             self._searches[None, None].refresh()
-        self._owes_index = False
 
 
 def _as_ids(ids: Any) -> list[int]:

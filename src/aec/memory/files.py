@@ -45,7 +45,7 @@ def sole_writer(path: Path) -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft for the sole writer to fill. It takes the place of `path` only once it is whole."""
-    draft = beside(path, "draft")
+    draft = beside(path, "aec-draft")
     draft.unlink(missing_ok=True)
     try:
         yield draft

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -75,9 +76,7 @@ class Filter:
             and (self.before is None or episode < self.before)
             and (
                 self.containing is None
-                or any(
-                    isinstance(one, str) and self.containing.casefold() in one.casefold() for one in (action, *texts)
-                )
+                or any(isinstance(one, str) and _folded(self.containing) in _folded(one) for one in (action, *texts))
             )
         )
 
@@ -118,3 +117,7 @@ def forget(store: Store, chosen: Filter) -> Selection:
             store.rows("VACUUM")
             store.database.flush()
     return going
+
+
+def _folded(text: str) -> str:
+    return normalize("NFKC", text).casefold()

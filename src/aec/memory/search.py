@@ -1,6 +1,7 @@
 """Nearest-neighbour search over a store. Indexes are derived from it: they follow its changes, or are built anew."""
 
 import os
+import re
 import zlib
 from contextlib import suppress
 from itertools import chain, islice
@@ -191,6 +192,18 @@ class Searches(dict[tuple[str | None, Action | None], Search]):
 
     def __missing__(self, among: tuple[str | None, Action | None]) -> Search:
         return self.setdefault(among, Search(self._store, *among, keep=self._keep))
+
+    def save(self) -> None:
+        """Save the graphs, and let go of them."""
+        while self:
+            self.popitem()[1].save()
+
+
+def discard_indexes(path: Path) -> None:
+    ours = re.compile(re.escape(beside(path, "index").name) + "(-[0-9a-f]{32})?")
+    for file in path.resolve().parent.iterdir():
+        if ours.fullmatch(file.name):
+            file.unlink(missing_ok=True)
 
 
 def _checksum(path: Path, length: int) -> bytes:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import structs
+from msgspec.structs import astuple, replace
 
 from aec.core.errors import InputError
 from aec.memory.database import Database, damaged
@@ -22,6 +22,12 @@ LOGGED_REMOVALS = 10_000
 
 _COLUMNS = "entries.id, topic, key, action, count, returns, mean_return, best_return, worst_return, outcomes, written"
 _JOINED = "entries JOIN states ON states.id = state"
+_LOOK_UP = f"""SELECT states.id, {_COLUMNS} FROM states LEFT JOIN entries ON states.id = state AND action = ?
+    WHERE topic = ? AND key = ?"""
+_UPDATE = """UPDATE entries SET count = ?, returns = ?, mean_return = ?, best_return = ?, worst_return = ?,
+    outcomes = ?, written = ? WHERE id = ?"""
+_INSERT = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_INSERT_STATE = "INSERT INTO states VALUES (NULL, ?, ?, ?)"
 _decode_outcomes = msgspec.json.Decoder(dict[str, int]).decode
 
 StepRow = tuple[State, Action, float, State, float]
@@ -91,8 +97,7 @@ class Store:
 
     def everything(self) -> Iterator[tuple[Entry, bytes]]:
         """Each entry with its vector, one at a time. The caller holds a transaction."""
-        with self.database.reading() as sql:
-            rows = sql.execute(f"SELECT {_COLUMNS}, vector FROM {_JOINED} ORDER BY entries.id")
+        rows = self.database.sql.execute(f"SELECT {_COLUMNS}, vector FROM {_JOINED} ORDER BY entries.id")
         return ((_entry(row[:-1]), row[-1]) for row in rows)
 
     def vector(self, topic: str, key: str) -> bytes | None:
@@ -103,26 +108,19 @@ class Store:
         found = self.rows("SELECT content FROM attachments WHERE name = ?", name)
         return found[0][0] if found else None
 
-    def add(self, news: Iterable[tuple[Entry, bytes | None]]) -> list[int]:
-        """Add evidence, and return its entries' ids. A repeat adds to its entry. Only a new state needs its vector."""
-        ids, added = [], 0
-        with self.database.writing() as sql:
-            for new, vector in news:
-                name = (new.topic, new.key)
-                state = sql.execute("SELECT id FROM states WHERE topic = ? AND key = ?", name).fetchone()
-                query = f"SELECT {_COLUMNS} FROM {_JOINED} WHERE state = ? AND action = ?"
-                if old := state and sql.execute(query, (*state, new.action)).fetchone():
-                    sql.execute(
-                        """UPDATE entries SET count = ?, returns = ?, mean_return = ?, best_return = ?,
-                        worst_return = ?, outcomes = ?, written = ? WHERE id = ?""",
-                        (*_evidence(_entry(old) + new), old[0]),
-                    )
-                    ids.append(old[0])
-                    continue
-                state = state or [sql.execute("INSERT INTO states VALUES (NULL, ?, ?, ?)", (*name, vector)).lastrowid]
-                row = (new.id or None, *state, new.action, *_evidence(new))
-                ids.append(sql.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid)
-                added += 1
+    def add(self, news: Iterable[tuple[Entry, bytes]]) -> list[int]:
+        """Add evidence, and return its entries' ids. A repeat adds to its entry."""
+        sql, ids, added = self.database.sql, [], 0
+        for new, vector in news:
+            row = sql.execute(_LOOK_UP, (new.action, new.topic, new.key)).fetchone()
+            if row and row[1]:
+                sql.execute(_UPDATE, (*_evidence(_entry(row[1:]) + new), row[1]))
+                ids.append(row[1])
+                continue
+            state = row[0] if row else sql.execute(_INSERT_STATE, (new.topic, new.key, vector)).lastrowid
+            ids.append(sql.execute(_INSERT, (new.id or None, state, new.action, *_evidence(new))).lastrowid)
+            added += 1
+        if added:
             sql.execute("UPDATE header SET entries = entries + ?", (added,))
         return ids
 
@@ -141,23 +139,24 @@ class Store:
         self.rows("DELETE FROM removals WHERE id <= (SELECT max(id) FROM removals) - ?", LOGGED_REMOVALS + left)
 
     def add_episode(self, ending: Ending, steps: Iterable[StepRow], fingerprint: str) -> None:
-        with self.database.writing() as sql:
-            count = "UPDATE header SET episodes = episodes + 1, frames = frames + ? RETURNING episodes"
-            [(number,)] = self.rows(count, ending.frames)
-            sql.execute("INSERT INTO episodes VALUES (?, ?, ?, ?, ?)", (number, *structs.astuple(ending), fingerprint))
-            sql.executemany("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?)", ((number, *step) for step in steps))
+        sql = self.database.sql
+        number = sql.execute(
+            "INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?)", (*astuple(ending), fingerprint)
+        ).lastrowid
+        sql.execute("UPDATE header SET episodes = ?, frames = frames + ?", (number, ending.frames))
+        sql.executemany("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?)", ((number, *step) for step in steps))
 
-    def learn(self, ending: Ending, news: Iterable[tuple[Entry, bytes | None]], steps: Sequence[Step]) -> list[int]:
+    def learn(self, ending: Ending, news: Iterable[tuple[Entry, bytes]], steps: Sequence[Step]) -> list[int]:
         """Add a new episode with its evidence, and return the ids of the entries that it touched."""
         last = self.rows("SELECT id, fingerprint FROM episodes ORDER BY id DESC LIMIT 1")
         number = last[0][0] + 1 if last else 1
         # A fingerprint covers all that came before it, so files that share one share their history up to there.
         digest = blake2b(msgspec.msgpack.encode((last, ending, steps)), digest_size=8)
 
-        def dated() -> Iterator[tuple[Entry, bytes | None]]:
+        def dated() -> Iterator[tuple[Entry, bytes]]:
             for new, vector in news:
                 digest.update(msgspec.msgpack.encode(new))
-                yield structs.replace(new, written=number), vector
+                yield replace(new, written=number), vector
 
         ids = self.add(dated())
         digest.update(msgspec.msgpack.encode(ids))

@@ -8,7 +8,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from aec.memory import EpisodicMemory
 from aec.memory.batches import Vectors, unit
 
 DIM, CLUSTERS, SPREAD, ACTIONS = 384, 1000, 0.5, 6
-BATCH, EPISODE, QUERIES, SCANNED = 10_000, 20, 1000, 20
+BATCH, EPISODE, QUERIES, SCANNED = 10_000, 20, 1000, 10
 
 
 def run(large: bool) -> list[Ratio]:
@@ -74,7 +74,11 @@ def _searching(memory: EpisodicMemory, path: Path, size: int) -> list[Ratio]:
         matrix[number * BATCH : (number + 1) * BATCH] = vectors
     truth = np.concatenate([(part @ matrix.T).argmax(axis=1) + 1 for part in np.split(queries, 10)])
     recall = float(np.mean(memory.search(queries)[0][:, 0] == truth))
-    [scan] = _medians(queries[:SCANNED], lambda query: (matrix @ query).argmax())
+    # Wall time overstates a scan on a busy machine, and CPU time on one with many cores, so the lesser counts.
+    scan = min(
+        _medians(queries[:SCANNED], lambda query: (matrix @ query).argmax(), clock=clock)[0]
+        for clock in (perf_counter, process_time)
+    )
 
     # The same graph through usearch alone, at the narrowest breadth that finds the nearest as often.
     bare: Any = Index.restore(f"{path}-index")
@@ -109,12 +113,14 @@ def _adding(memory: EpisodicMemory, few: EpisodicMemory, size: int) -> list[Rati
     ]
 
 
-def _medians(inputs: Vectors, *functions: Callable[[Vectors], object]) -> list[float]:
+def _medians(
+    inputs: Vectors, *functions: Callable[[Vectors], object], clock: Callable[[], float] = perf_counter
+) -> list[float]:
     """Each function's median milliseconds. They take turns, so that a busy machine slows them alike."""
     times: list[list[float]] = [[] for _ in functions]
     for value in inputs:
         for function, taken in zip(functions, times, strict=True):
-            began = perf_counter()
+            began = clock()
             function(value)
-            taken.append(1000 * (perf_counter() - began))
+            taken.append(1000 * (clock() - began))
     return [median(taken) for taken in times]
