@@ -2,19 +2,26 @@
 
 from dataclasses import dataclass
 
+from msgspec import structs
+
+from aec.agents import commands
 from aec.agents.base import Remembering
 from aec.agents.parts import Parts
 from aec.agents.spatial.episode import SpatialEpisode, SpatialOptions
 from aec.agents.spatial.knowledge import Knowledge
 from aec.core import settings
 from aec.core.protocols import Episode, Start
+from aec.core.records import Decision, Explanation, Percept, Transition
 
 DEFAULT_MODEL = settings.DEFAULT_MODEL
 
+SECOND_LOOKS = 64
+"""For this many steps, while its actions stay the same, a world that has shown no offsets may yet turn out to."""
+
 
 @dataclass(frozen=True)
-class Options(SpatialOptions):
-    pass
+class Options(SpatialOptions, commands.Options):
+    """The options of both agents."""
 
 
 class PlusPolicy(Remembering):
@@ -22,9 +29,47 @@ class PlusPolicy(Remembering):
         super().__init__(parts)
         self._parts, self._options = parts, options
         self.knowledge = Knowledge(self.memory, abstract=options.augment, outcomes=options.recall)
+        self.commands = commands.CommandPolicy(parts, options)
 
     def begin(self, start: Start) -> Episode:
-        return SpatialEpisode(start, self.knowledge, self._parts.reader, self._options)
+        return self.begin_spatial(start) if self.is_spatial(start.percept) else UndecidedEpisode(self, start)
+
+    def is_spatial(self, percept: Percept) -> bool:
+        """Actions that are known to move the agent on a grid settle it. Otherwise the model reads the text."""
+        return len(self.knowledge.body.controls(percept.actions).moves) > 1 or self._parts.reader.is_spatial(
+            percept.text
+        )
+
+    def begin_spatial(self, start: Start, frames: int = 0) -> SpatialEpisode:
+        return SpatialEpisode(start, self.knowledge, self._parts.reader, self._options, frames)
+
+
+class UndecidedEpisode:
+    """Played as a world of commands, unless offsets turn up: the first view of a large room may be empty."""
+
+    def __init__(self, policy: PlusPolicy, start: Start) -> None:
+        self._policy, self._start = policy, start
+        self._episode: Episode = policy.commands.begin(start)
+        self._frames, self._decided = 0, False
+
+    def act(self) -> Decision:
+        return self._episode.act()
+
+    def observe(self, transition: Transition) -> None:
+        self._frames += 1
+        percept = transition.percept
+        self._decided |= self._frames > SECOND_LOOKS or percept.actions != self._start.percept.actions
+        if not self._decided and not transition.done and self._policy.is_spatial(percept):
+            self._episode = self._policy.begin_spatial(structs.replace(self._start, percept=percept), self._frames)
+            self._decided = True
+        else:
+            self._episode.observe(transition)
+
+    def explain(self) -> Explanation:
+        return self._episode.explain()
+
+    def finish(self) -> None:
+        self._episode.finish()
 
 
 def build(parts: Parts, options: Options) -> PlusPolicy:

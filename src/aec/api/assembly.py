@@ -1,5 +1,6 @@
 """From a name, a file and settings to a policy with its parts."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from importlib import import_module
@@ -17,6 +18,7 @@ from aec.core.settings import DEFAULT_ENCODER, Settings, parse_settings
 from aec.memory import Identity, read_identity
 
 REPLACEABLE = ("reader", "encoder", "chat")
+CODE_REFERENCE = re.compile(r"[^:/\\]+:[^/\\]+")
 
 
 def stored_identity(path: Path | None) -> Identity | None:
@@ -55,6 +57,10 @@ def assemble(name: str | None, path: Path | None, values: Mapping[str, Any]) -> 
     settings = parse_settings(Settings, {key: given[key] for key in shared if given.get(key) is not None})
     if stored:
         settings = replace(settings, model=settings.model or stored.model, encoder=settings.encoder or stored.encoder)
+    for key, value in stored.options.items() if stored else ():
+        # A file may come from anyone, so it must not decide what code is imported.
+        if isinstance(value, str) and CODE_REFERENCE.fullmatch(value) and key not in given:
+            raise InputError(f"{path} was trained with your own code. To load that, pass {key}={value} again (--set).")
     chosen = {**(stored.options if stored else {}), **{key: given[key] for key in own if key in given}}
     options = parse_settings(module.Options, chosen, f"{name} option")
     recorded = {key: value for key, value in msgspec.to_builtins(options).items() if key in chosen}

@@ -1,5 +1,6 @@
 """What the agent has learned about itself: which actions move it, and how far it sees."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from aec.agents.spatial.ledger import Ledger
@@ -33,7 +34,8 @@ class Body:
         self.reload()
 
     def reload(self) -> None:
-        self._motions = {action: self._settle(action) for _, action in self._ledger.topics[MOTION]}
+        self._motions = {action: self._remembered(action) for _, action in self._ledger.topics[MOTION]}
+        self._retrials: dict[str, Counter[str]] = {}
         self._controls: dict[tuple[str, ...], Controls] = {}
         sights = self._ledger.topics[SIGHT]
         ahead, aside = (
@@ -63,13 +65,23 @@ class Body:
     def vote(self, action: str, motion: Motion | None) -> bool:
         """Count what an action seemed to do. True if the action no longer does what it used to."""
         outcome = UNCLEAR if motion is None else MOTIONS.get(motion, STAYS)
+        if action in self._retrials:
+            return self._retry(action, outcome)
         outdated = self._ledger.weigh(MOTION, ANYWHERE, action, outcome, uneventful=motion not in MOTIONS)
         known = self.motion(action)
-        if (outdated or motion != known) and (settled := self._settle(action)) != known:
-            self._motions[action] = settled
-            self._controls = {}
+        if (outdated or motion != known) and (settled := self._remembered(action)) != known:
+            self._set(action, settled)
             return outdated or None not in (known, settled)
         return False
+
+    def on_trial(self, action: str) -> bool:
+        return action in self._retrials
+
+    def retry_all(self) -> None:
+        """After a change, have every action show again what it does. Those that do as before keep their evidence."""
+        for action in self._motions:
+            self._retrials[action] = Counter()
+            self._set(action, None)
 
     def saw(self, reach: Reach) -> None:
         for way, cells, known in zip(Reach._fields, reach, self.reach, strict=True):
@@ -77,21 +89,31 @@ class Body:
                 self._ledger.add(SIGHT, VIEW, f"look {way}", f"{cells} cells")
         self.reach = Reach(*map(max, reach, self.reach))
 
-    def doubt_stillness(self) -> None:
-        """After a change, an action that never moved the agent may do so now."""
-        for action, motion in self._motions.items():
-            if motion == STILL:
-                self._ledger.forget(MOTION, ANYWHERE, action)
-        self.reload()
+    def _retry(self, action: str, outcome: str) -> bool:
+        votes = self._retrials[action]
+        votes[outcome] += 1
+        if (settled := _settle(votes)) is None:
+            return False
+        changed = settled != self._remembered(action)
+        if changed:
+            self._ledger.forget(MOTION, ANYWHERE, action)
+        for vote in self._retrials.pop(action).elements():
+            self._ledger.add(MOTION, ANYWHERE, action, vote)
+        self._set(action, settled)
+        return changed
 
-    def _settle(self, action: str) -> Motion | None:
-        counts = self._ledger.topics[MOTION].get((ANYWHERE, action))
-        if not counts:
-            return None
-        moving = {name: times for name, times in counts.items() if name in _BY_NAME}
-        if moving:
-            name = max(moving, key=moving.__getitem__)
-            votes = moving[name]
-            if votes >= VOTES and 3 * votes >= 2 * sum(moving.values()) and 2 * votes >= counts[STAYS]:
-                return _BY_NAME[name]
-        return STILL if counts[STAYS] >= VOTES * (1 + sum(moving.values())) or counts.total() >= PATIENCE else None
+    def _remembered(self, action: str) -> Motion | None:
+        return _settle(self._ledger.topics[MOTION].get((ANYWHERE, action), Counter()))
+
+    def _set(self, action: str, motion: Motion | None) -> None:
+        self._motions[action] = motion
+        self._controls = {}
+
+
+def _settle(votes: Counter[str]) -> Motion | None:
+    moving = {name: times for name, times in votes.items() if name in _BY_NAME}
+    if moving:
+        name = max(moving, key=moving.__getitem__)
+        if moving[name] >= VOTES and 3 * moving[name] >= 2 * sum(moving.values()) and 2 * moving[name] >= votes[STAYS]:
+            return _BY_NAME[name]
+    return STILL if votes[STAYS] >= VOTES * (1 + sum(moving.values())) or votes.total() >= PATIENCE else None

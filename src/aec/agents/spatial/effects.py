@@ -84,8 +84,10 @@ class Effects:
         """Count an outcome. True if it shows that the action no longer does here what it used to."""
         if faced and not self._things.states.issuperset(event.gained + event.lost):
             # Until now, things of this kind in different states were taken for the same.
-            self._forget_where(lambda situation, *_: situation.faced == Thing(faced.kind))
-            self._things.forget_stateless(faced.kind)
+            confused = {Thing(faced.kind), self._things.look(faced)}
+            self._forget_where(lambda situation, *_: situation.faced in confused)
+            for look in confused:
+                self._things.forget(look)
             states = self._things.states.union(event.gained, event.lost)
             self.reload()
             self._things.reload(states)

@@ -7,7 +7,10 @@ from aec.agents.spatial.effects import EFFECT, Effects
 from aec.agents.spatial.goals import GOAL, WORD, Goals
 from aec.agents.spatial.ledger import Ledger
 from aec.agents.spatial.things import PASSAGE, PLACEMENT, Things
+from aec.agents.spatial.vocabulary import Event
+from aec.language.facts import Thing
 from aec.memory import AgentMemory, Evidence, Step
+from aec.world.grid.view import Motion
 
 MAP_TOPICS = (MOTION, SIGHT, PASSAGE, PLACEMENT)
 OUTCOME_TOPICS = (EFFECT, GOAL, WORD)
@@ -29,10 +32,23 @@ class Knowledge:
             self.things.reload(states)
         self.goals = Goals(self.ledger)
 
-    def world_changed(self, action: str | None) -> None:
-        """Let go of what a change may have outdated, so that it is tried again. What verbs ask for still holds."""
-        self.body.doubt_stillness()
+    def moved(self, action: str, motion: Motion | None) -> bool:
+        """Count what an action did to the pose. True if that shows a change, which casts doubt on the other actions."""
+        suspected = self.body.on_trial(action)
+        if not self.body.vote(action, motion):
+            return False
         self.effects.doubt(action)
+        if not suspected:
+            self._suspect_everything()
+        return True
+
+    def handled(self, faced: Thing | None, held: Thing | None, action: str, event: Event) -> None:
+        """Count what an action did to the thing in front. One outdated entry is a hint; a second condemns it."""
+        suspected = (EFFECT, str(self.effects.situation(faced, held)), action) in self.ledger.suspects
+        if self.effects.record(faced, held, action, event):
+            self.effects.doubt(action if suspected else None)
+            if not suspected:
+                self._suspect_everything()
 
     def commit(
         self, frames: int, steps: Sequence[Step], *, success: bool, truncated: bool, extra: Sequence[Evidence] = ()
@@ -41,3 +57,8 @@ class Knowledge:
             self.body.reload()
             self.effects.reload()
             self.goals.reload()
+
+    def _suspect_everything(self) -> None:
+        """What verbs ask for and what blocks the way do not depend on the actions, so they stand."""
+        self.body.retry_all()
+        self.ledger.suspects = {(EFFECT, *entry) for entry in self.ledger.topics[EFFECT]}

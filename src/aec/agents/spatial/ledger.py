@@ -12,6 +12,8 @@ RIVAL_RUN = 3
 """This many contradictions in a row, all with the same new effect, mean that the world has changed."""
 ANY_RUN = 7
 """So do this many of any kind. If one action in ten is lost, noise gives such a run once in ten million tries."""
+SUSPECT_RUN = 2
+"""Once a change has been noticed, this many are enough for an entry that has not been confirmed since."""
 
 Address = tuple[str, str, str]
 Topic = dict[tuple[str, str], Counter[str]]
@@ -27,6 +29,7 @@ class Ledger:
         self._added: defaultdict[Address, Counter[str]] = defaultdict(Counter)
         self._forgotten: set[Address] = set()
         self._runs: dict[Address, list[str]] = {}
+        self.suspects: set[Address] = set()
 
     def add(self, topic: str, key: str, action: str, outcome: str) -> None:
         entries = self.topics[topic]
@@ -54,12 +57,15 @@ class Ledger:
                 and 2 * times > counts.total() - len(run)
             ):
                 run.append(outcome)
-                if len(run) >= ANY_RUN or (not uneventful and run[-RIVAL_RUN:] == [outcome] * RIVAL_RUN):
+                convincing = not uneventful and run[-RIVAL_RUN:] == [outcome] * RIVAL_RUN
+                if convincing or len(run) >= (SUSPECT_RUN if address in self.suspects else ANY_RUN):
                     self.forget(*address)
                     for recent in run[-RIVAL_RUN:]:
                         self.add(*address, recent)
                     return True
                 self._runs[address] = run
+        if not uneventful and address not in self._runs:
+            self.suspects.discard(address)
         self.add(*address, outcome)
         return False
 
@@ -96,3 +102,4 @@ class Ledger:
         self.topics[address[0]].pop(address[1:], None)
         self._added.pop(address, None)
         self._runs.pop(address, None)
+        self.suspects.discard(address)

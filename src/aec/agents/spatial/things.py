@@ -3,7 +3,7 @@
 from collections import Counter
 
 from aec.agents.spatial.ledger import Ledger
-from aec.agents.spatial.vocabulary import parse_thing
+from aec.agents.spatial.vocabulary import name_of, thing_named
 from aec.language.facts import Thing
 
 PASSAGE, PLACEMENT = "passage", "placement"
@@ -40,10 +40,10 @@ class Things:
         """The look to recall by: the thing's own if it has been met, else the nearest that has, with its similarity."""
         if thing not in self._stand_ins:
             look, similarity = self.look(thing), 1.0
-            if (f"a {look}", FIND) not in self._ledger.topics[PLACEMENT]:
-                for entry, nearness in self._ledger.memory.nearest(PLACEMENT, f"a {thing}"):
+            if (name_of(look), FIND) not in self._ledger.topics[PLACEMENT]:
+                for entry, nearness in self._ledger.memory.nearest(PLACEMENT, name_of(thing)):
                     if nearness >= LIKENESS:
-                        look, similarity = _look_of(entry.key), nearness
+                        look, similarity = thing_named(entry.key), nearness
             self._stand_ins[thing] = look, similarity
         return self._stand_ins[thing]
 
@@ -61,33 +61,31 @@ class Things:
 
     def walks(self, thing: Thing) -> Counter[str]:
         """What came of walking into things that look like this."""
-        return self._ledger.topics[PASSAGE].get((f"a {self.look(thing)}", WALK)) or Counter()
+        return self._ledger.topics[PASSAGE].get((name_of(self.look(thing)), WALK)) or Counter()
 
     def walked(self, thing: Thing, outcome: str) -> None:
-        self._ledger.weigh(PASSAGE, f"a {self.look(thing)}", WALK, outcome, uneventful=outcome == BLOCKS)
+        self._ledger.weigh(PASSAGE, name_of(self.look(thing)), WALK, outcome, uneventful=outcome == BLOCKS)
         if self.passable(thing) != (outcome == PASSES):
             self._passable = {}
 
     def found(self, look: Thing, *, in_wall: bool) -> None:
-        if (f"a {look}", FIND) not in self._ledger.topics[PLACEMENT]:
+        if (name_of(look), FIND) not in self._ledger.topics[PLACEMENT]:
             self._stand_ins, self._passable, self._in_wall = {}, {}, {}
-        self._ledger.add(PLACEMENT, f"a {look}", FIND, IN_WALL if in_wall else ON_FLOOR)
+        self._ledger.add(PLACEMENT, name_of(look), FIND, IN_WALL if in_wall else ON_FLOOR)
         if self.set_in_wall(look) != in_wall:
             self._in_wall = {}
 
-    def forget_stateless(self, kind: str) -> None:
+    def forget(self, look: Thing) -> None:
         for topic, action in ((PASSAGE, WALK), (PLACEMENT, FIND)):
-            self._ledger.forget(topic, f"a {kind}", action)
+            self._ledger.forget(topic, name_of(look), action)
 
     def _evidence(self, topic: str, action: str, thing: Thing) -> Counter[str]:
         """The counts for this look, or else for its stand-in, or else for all kinds in the same state."""
         entries = self._ledger.topics[topic]
         look = self.look(thing)
-        counts = entries.get((f"a {look}", action)) or entries.get((f"a {self.stand_in(thing)[0]}", action))
+        counts = entries.get((name_of(look), action)) or entries.get((name_of(self.stand_in(thing)[0]), action))
         if counts or not (look.traits and self.abstract):
             return counts or Counter()
-        return sum((counts for (key, _), counts in entries.items() if _look_of(key).traits == look.traits), Counter())
-
-
-def _look_of(key: str) -> Thing:
-    return parse_thing(key.removeprefix("a "))
+        return sum(
+            (counts for (key, _), counts in entries.items() if thing_named(key).traits == look.traits), Counter()
+        )

@@ -90,7 +90,7 @@ class Tracker:
         motion, sure = self._motion(action, before, after)
         if motion is None:
             if self._learning and (before.things or before.walls):
-                self._knowledge.body.vote(action, None)
+                self._vote(action, None)
             self.graph.restart(after)
             return UNEVENTFUL
         happening = self._stayed(action, before, after) if motion == STILL else None
@@ -157,8 +157,8 @@ class Tracker:
             elif not blocked and (before.things or before.walls or event != NOTHING):
                 self._vote(action, STILL)
             handled = event != NOTHING or (expected == STILL and FRONT not in before.walls)
-            if handled and knowledge.effects.record(faced, before.held, action, event):
-                knowledge.world_changed(None)
+            if handled:
+                knowledge.handled(faced, before.held, action, event)
         return Happening(event, item)
 
     def _count_failure(self, faced: Thing | None, held: Thing | None, action: str, *, failed: bool) -> None:
@@ -169,9 +169,8 @@ class Tracker:
         else:
             self._failures.pop(key, None)
 
-    def _vote(self, action: str, motion: Motion) -> None:
-        if self._knowledge.body.vote(action, motion):
-            self._knowledge.world_changed(action)
+    def _vote(self, action: str, motion: Motion | None) -> None:
+        if self._knowledge.moved(action, motion):
             self.forgive()
 
 

@@ -25,7 +25,7 @@ _DEEDS: dict[Kind, str] = {
 }
 _CHANGE = re.compile(r"it changes from \((.*)\) to \((.*)\)")
 _SITUATION = re.compile(
-    r"facing (?:open floor|a (.+?)), (?:empty-handed|holding a (.+?)( that shares a word with it)?)"
+    r"facing (?:open floor|(a .+?)), (?:empty-handed|holding (a .+?)( that shares a word with it)?)"
 )
 
 
@@ -39,27 +39,25 @@ class Event(NamedTuple):
     @property
     def as_outcome(self) -> str:
         if self.kind == "change":
-            return f"it changes from ({' '.join(self.lost)}) to ({' '.join(self.gained)})"
+            return f"it changes from ({_join(self.lost)}) to ({_join(self.gained)})"
         return _OUTCOMES[self.kind]
 
     @property
     def as_deed(self) -> str:
-        return (
-            " ".join(("change it", "to" * bool(self.gained), *self.gained)).strip()
-            if self.kind == "change"
-            else _DEEDS[self.kind]
-        )
+        if self.kind == "change":
+            return f"change it to {_join(self.gained)}" if self.gained else "change it"
+        return _DEEDS[self.kind]
 
     @staticmethod
     def from_outcome(phrase: str) -> "Event":
         if match := _CHANGE.fullmatch(phrase):
-            return Event("change", tuple(match[2].split()), tuple(match[1].split()))
+            return Event("change", _split(match[2]), _split(match[1]))
         return Event(next((kind for kind, known in _OUTCOMES.items() if known == phrase), "nothing"))
 
     @staticmethod
     def from_deed(phrase: str) -> "Event":
         kind = next((kind for kind, known in _DEEDS.items() if known == phrase), None)
-        return Event(kind) if kind else Event("change", tuple(phrase.split()[3:]))
+        return Event(kind) if kind else Event("change", _split(phrase)[3:])
 
     def counts_as(self, deed: "Event") -> bool:
         return self.kind == deed.kind and (not deed.gained or deed.gained == self.gained)
@@ -80,18 +78,37 @@ class Situation(NamedTuple):
     sharing: bool = False
 
     def __str__(self) -> str:
-        hands = f"holding a {self.held}{' that shares a word with it' * self.sharing}" if self.held else "empty-handed"
-        return f"facing {f'a {self.faced}' if self.faced else 'open floor'}, {hands}"
+        hands = (
+            f"holding {name_of(self.held)}{' that shares a word with it' * self.sharing}"
+            if self.held
+            else "empty-handed"
+        )
+        return f"facing {name_of(self.faced) if self.faced else 'open floor'}, {hands}"
 
     @staticmethod
     def parse(phrase: str) -> "Situation | None":
-        match = _SITUATION.fullmatch(phrase)
-        return match and Situation(*(parse_thing(name) if name else None for name in match.group(1, 2)), bool(match[3]))  # type: ignore[return-value, call-arg, arg-type]
+        if not (match := _SITUATION.fullmatch(phrase)):
+            return None
+        faced, held = (thing_named(name) if name else None for name in match.group(1, 2))
+        return Situation(faced, held, bool(match[3]))
 
 
-def parse_thing(phrase: str) -> Thing:
-    *traits, kind = phrase.split()
-    return Thing(kind, tuple(traits))
+def name_of(thing: Thing) -> str:
+    return f"a {_join((*thing.traits, thing.kind))}"
+
+
+def thing_named(name: str) -> Thing:
+    words = _split(name)
+    return Thing(words[-1], words[1:-1])
+
+
+def _join(words: tuple[str, ...]) -> str:
+    """A word may itself hold a space, as in a compound. It is stored as a no-break space, to keep the word whole."""
+    return " ".join(word.replace(" ", "\xa0") for word in words)
+
+
+def _split(phrase: str) -> tuple[str, ...]:
+    return tuple(word.replace("\xa0", " ") for word in phrase.split(" ") if word)
 
 
 def same_word(one: str, other: str) -> bool:
@@ -103,5 +120,5 @@ def same_word(one: str, other: str) -> bool:
 @lru_cache(maxsize=1 << 16)
 def lacking(words: frozenset[str], thing: Thing) -> frozenset[str]:
     """Those of the words that do not describe the thing."""
-    own = (*thing.traits, *thing.kind.split())
+    own = (*thing.traits, thing.kind)
     return frozenset(word for word in words if not any(same_word(word, other) for other in own))
