@@ -114,10 +114,11 @@ def test_a_lasting_fault_stops_the_run_with_its_cause(mock, fault, cause):
         mock(fault).ask()
 
 
-def test_a_lasting_hang_and_a_closed_port_stop_the_run(mock):
+def test_a_lasting_hang_and_a_closed_port_stop_the_run(mock, caplog):
     server = mock(after(1), timeout=0.05)
     with pytest.raises(RunError, match="did not answer"):
         server.ask()
+    assert "no answer in 0.05 s" in caplog.text
     server.stop()
     server.reopen()
     with pytest.raises(RunError, match="cannot be reached"):

@@ -7,6 +7,7 @@ from doubles import HashEncoder, RuleReader
 
 import aec
 from aec.agents.paper.targets import AKIN, NAMED, Aim, learned_aim
+from aec.core.errors import InputError
 from aec.core.loop import Observer
 from aec.envs import make
 from aec.envs.babyai.expert import expert_recording
@@ -108,3 +109,12 @@ def test_recall_at_every_step_never_explores(pickup_memory):
     with small(memory=pickup_memory, recogniser="always") as agent:
         aec.evaluate(agent, "PickupDist", 5, observers=[Sources()])
     assert {"recall"} <= Sources.seen <= {"recall", "random"}
+
+
+def test_a_world_without_offsets_is_refused():
+    observation, info = {"mission": "go to the shop", "text": "A quiet street."}, {"actions": ["wait"]}
+    with small() as agent, pytest.raises(InputError, match="aec-plus"):
+        agent.begin(observation, info)
+        for _ in range(10):
+            agent.act()
+            agent.observe(observation, 0, False, False, info)

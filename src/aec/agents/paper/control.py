@@ -116,7 +116,7 @@ class PaperEpisode:
         action = self._roles.explore()
         if action is None:
             return self._fall_back("the explorer")
-        self._intent = "explore"
+        self._intent = "the state is not critical"
         return Decision(action, "explore")
 
     def _at_random(self, intent: str) -> Decision:

@@ -13,16 +13,19 @@ from aec.agents.parts import Parts
 from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.progress import Progress
 from aec.agents.spatial.tracker import Tracker
+from aec.core.errors import InputError
 from aec.core.protocols import Start
 from aec.core.records import GraphView, Transition
 from aec.core.settings import DEFAULT_MODEL
-from aec.language.facts import Reader
+from aec.language.facts import Reader, Scene
 from aec.memory import Evidence, Step
 from aec.world.grid.graph import Item
 from aec.world.grid.rooms import describe
 from aec.world.grid.view import FRONT
 
 __all__ = ["DEFAULT_MODEL", "Options", "build"]
+
+MOST_DOUBTS = 4
 
 _LEFT, _RIGHT = (0, -1), (0, 1)
 _DIRECTIONS: dict[tuple[int, int], Direction] = {
@@ -38,22 +41,35 @@ _DIRECTIONS: dict[tuple[int, int], Direction] = {
 }
 
 
+class GridReader:
+    """Reads scenes, and refuses a world whose first few texts give no offsets, where the agent could only guess."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.mission, self._reader = reader.mission, reader
+        self._doubts: int | None = 0
+
+    def scene(self, text: str) -> Scene:
+        if self._doubts is not None and text.strip():
+            self._doubts = None if self._reader.is_spatial(text) else self._doubts + 1
+            if self._doubts and self._doubts > MOST_DOUBTS:
+                raise InputError(
+                    'aec-small needs text that places things by offsets, such as "2 steps to the left", '
+                    "and this environment's does not. Use aec-plus, or aec with a server."
+                )
+        return Scene() if self._doubts else self._reader.scene(text)
+
+
 class ComputedRoles:
-    def __init__(self, knowledge: Knowledge, reader: Reader, options: Options, start: Start) -> None:
-        self._table = EpisodicTable(knowledge.ledger.memory, options)
-        self._knowledge, self._reader, self._percept, self._learning = knowledge, reader, start.percept, start.learning
-        self._mapping = mapping = options.working_memory
-        self._tracker = Tracker(
-            knowledge, reader.scene(start.percept.text), learning=start.learning, remembering=mapping
-        )
+    def __init__(self, knowledge: Knowledge, reader: GridReader, options: Options, start: Start) -> None:
+        self._knowledge, self._reader, self._table = knowledge, reader, EpisodicTable(knowledge.ledger.memory, options)
+        self._percept, self._learning, self._mapping = start.percept, start.learning, options.working_memory
+        scene = reader.scene(start.percept.text)
+        self._tracker = Tracker(knowledge, scene, learning=self._learning, remembering=self._mapping)
         self._graph = self._tracker.graph
-        self._wanderer = Wanderer(knowledge, self._tracker, start.rng, curious=start.learning, mapping=mapping)
-        self._progress = Progress(
-            reader.mission(start.percept.mission), self._graph, knowledge.goals, learning=start.learning
-        )
-        self._aims = {task.key: learned_aim(knowledge.ledger.memory, task.key) for task in self._progress.tasks}
+        self._wanderer = Wanderer(knowledge, self._tracker, start.rng, curious=self._learning, mapping=self._mapping)
         self._recalled_in: set[Hashable] = set()
         self._lessons: list[Evidence] = []
+        self._read_mission()
         self._locate()
 
     def augment(self) -> str:
@@ -78,10 +94,13 @@ class ComputedRoles:
         return self._wanderer.choose(self._percept.actions, off_limits=self._named)
 
     def observe(self, transition: Transition) -> None:
-        self._percept, graph, held = transition.percept, self._graph, self._graph.held
+        mission, self._percept = self._percept.mission, transition.percept
+        graph, held = self._graph, self._graph.held
         failure = transition.terminated and not transition.success
         happening = self._tracker.track(transition.action, self._reader.scene(transition.percept.text), lost=failure)
         self._progress.update(happening, success=transition.success)
+        if transition.percept.mission != mission and not transition.done:
+            self._read_mission()
         self._wanderer.note_pose()
         self._locate()
         if transition.success and self._progress.pending:
@@ -96,6 +115,11 @@ class ComputedRoles:
     ) -> None:
         self._tracker.survey()
         self._knowledge.commit(frames, steps, success=success, truncated=truncated, extra=evidence + self._lessons)
+
+    def _read_mission(self) -> None:
+        mission, knowledge = self._reader.mission(self._percept.mission), self._knowledge
+        self._progress = Progress(mission, self._graph, knowledge.goals, learning=self._learning)
+        self._aims = {task.key: learned_aim(knowledge.ledger.memory, task.key) for task in self._progress.tasks}
 
     def _locate(self) -> None:
         """Find the things that the mission names, and the offsets of those in view that are the current target."""
@@ -122,4 +146,6 @@ def _sign(number: int) -> int:
 
 
 def build(parts: Parts, options: Options) -> PaperPolicy:
-    return PaperPolicy(parts, options, partial(ComputedRoles, Knowledge(parts.memory), parts.reader, options))
+    return PaperPolicy(
+        parts, options, partial(ComputedRoles, Knowledge(parts.memory), GridReader(parts.reader), options)
+    )

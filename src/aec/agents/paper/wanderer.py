@@ -51,6 +51,6 @@ class Wanderer:
         return self._rng.choice(actions)
 
     def _untried(self, actions: tuple[str, ...]) -> list[str]:
-        faced, held = self._graph.faced, self._graph.held
+        faced, held = self._graph.faced, self._graph.held.thing if self._graph.held else None
         attempts = self._tracker.attempts
-        return [action for action in actions if not attempts[faced.thing, held and held.thing, action]] if faced else []
+        return [action for action in actions if not attempts[faced.thing, held, action]] if faced else []

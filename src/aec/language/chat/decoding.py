@@ -25,16 +25,16 @@ class Decoder:
         folder = Checkpoint(name, "--model").folder
         transformers.logging.disable_progress_bar()
         try:
-            self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
+            tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
             turn = [{"role": "user", "content": _SLOT}]
-            frame = str(self._tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True))
+            frame = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
             # Most CPUs are slower in half precision.
             dtype = torch.float32 if self._device.type == "cpu" else "auto"
-            model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, use_safetensors=True)
+            model: Any = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, use_safetensors=True)
         except (OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(f"{name} cannot chat ({cause}). Give --model an instruction-tuned model.") from error
-        self._model = torch.nn.Module.to(model, self._device)
+        self._model, self._tokenizer = model.to(self._device), tokenizer
         self._before, self._after = (
             self._tokenizer.encode(part, add_special_tokens=False) for part in frame.split(_SLOT)
         )

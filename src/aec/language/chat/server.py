@@ -1,5 +1,6 @@
 """Any OpenAI-compatible server, through the official client. Every quirk of a server is kept here."""
 
+import logging
 import os
 import re
 from threading import Lock
@@ -133,6 +134,7 @@ class Server:
                 base_url=self.url,
                 api_key=self._key or "none",
                 max_retries=RETRIES,
+                on_retry=self._announce,
                 timeout=openai.Timeout(self._timeout, connect=min(5, self._timeout)),
                 http_client=openai.DefaultHttpxClient(
                     follow_redirects=False,
@@ -141,6 +143,12 @@ class Server:
                 ),
             )
             return self._client
+
+    def _announce(self, retry: Any) -> None:
+        """Say why a run has gone quiet."""
+        if retry.reason == "timeout" or retry.planned_delay > 5:
+            cause = f"HTTP {retry.status_code}" if retry.status_code else f"no answer in {self._timeout:g} s"
+            logging.getLogger(__name__).warning("%s: %s. Trying again in %.0f s.", self.url, cause, retry.planned_delay)
 
     def _drop_openai_headers(self, request: Any) -> None:
         """The client adds an organisation, a project and any header from OPENAI_* variables, whoever the server is."""
