@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from aec.agents.spatial.ledger import Ledger
+from aec.agents.spatial.ledger import SETTLED, Ledger
 from aec.agents.spatial.things import Things
 from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL, Event, Situation, lacking
 from aec.core.records import Recalled
@@ -103,8 +103,16 @@ class Effects:
         return changed
 
     def doubt(self, action: str | None) -> None:
-        """After a change: forget what `action` used to do, and that anything ever did nothing."""
-        self._forget_where(lambda _, tried, counts: tried == action or set(counts) == {NOTHING.as_outcome})
+        """After a change: forget what `action` used to do, and that anything ever did nothing.
+
+        If handling things is what changed, evidence too thin ever to be contradicted goes too.
+        """
+        handling = action is None or any(tried == action for _, tried in self._ledger.topics[EFFECT])
+        self._forget_where(
+            lambda _, tried, counts: (
+                tried == action or set(counts) == {NOTHING.as_outcome} or (handling and counts.total() < SETTLED)
+            )
+        )
         self.reload()
 
     def _forget_where(self, outdated: Callable[[Situation, str, Counter[str]], bool]) -> None:
