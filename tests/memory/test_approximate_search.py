@@ -88,6 +88,18 @@ def test_an_index_from_a_restored_files_future_is_not_used(tmp_path):
         assert recall(memory, vectors) >= 0.97
 
 
+def test_an_index_from_a_copy_that_forgot_other_entries_is_not_used(tmp_path):
+    vectors = fill(tmp_path / "a.db")
+    shutil.copy(tmp_path / "a.db", tmp_path / "b.db")
+    for name, ids in (("a.db", range(1, 1001)), ("b.db", range(1001, 2001))):
+        with EpisodicMemory(tmp_path / name) as memory:
+            memory.forget(ids)
+            memory.search(vectors[0])
+    shutil.copy(tmp_path / "a.db-index", tmp_path / "b.db-index")
+    with EpisodicMemory(tmp_path / "b.db") as memory:
+        assert recall(memory, vectors[:1000]) >= 0.97
+
+
 @pytest.mark.parametrize("logged", [0, 10_000])
 def test_a_reader_follows_a_writers_evictions(tmp_path, monkeypatch, logged):
     monkeypatch.setattr(store, "LOGGED_REMOVALS", logged)

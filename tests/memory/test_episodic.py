@@ -153,6 +153,16 @@ def test_threads_may_share_it(memory):
         assert all(pool.map(work, range(40)))
 
 
+def test_a_change_of_working_folder_does_not_move_it(tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path)
+    with EpisodicMemory("m.db", 3) as memory:
+        monkeypatch.chdir("elsewhere")
+        memory.add([EAST], [0], [1])
+    with EpisodicMemory(tmp_path / "m.db") as again:
+        assert len(again) == 1
+
+
 def test_a_closed_memory_says_so(memory):
     memory.close()
     with pytest.raises(InputError, match="closed"):

@@ -52,7 +52,8 @@ class Database:
     """
 
     def __init__(self, path: Path | None, identity: str, dim: int | None, *, sync: bool) -> None:
-        self.path, self.lock = path, RLock()
+        # Absolute, so that a later change of working folder does not move the memory.
+        self.path, self.lock = path and path.absolute(), RLock()
         self._sync, self._commits, self._writes = sync, 0, 0
         self._opened, self._claim = ExitStack(), ExitStack()
         self._close = weakref.finalize(self, _close, self._claim, self._opened)

@@ -92,7 +92,7 @@ def select(store: Store, chosen: Filter) -> Selection:
         raise InputError("Say what to forget: ids, a topic, an action, some text, or episodes before a number.")
     with store.database.reading() as sql:
         entries, origins = [], set()
-        for entry, vector in store.everything():
+        for entry, vector in store.everything(chosen.ids):
             if chosen.matches(entry):
                 entries.append(entry)
                 origins.add((entry.key if entry.topic else vector, entry.action))

@@ -67,7 +67,7 @@ class Search:
     def __init__(self, store: Store, topic: str | None, action: Action | None, *, keep: bool) -> None:
         self._store, self._topic, self._action = store, topic, action
         suffix = "index" if action is None else f"index-{digest(repr(action).encode())}"
-        self._path = beside(store.path, suffix) if keep and store.path else None
+        self._path = beside(store.database.path, suffix) if keep and store.database.path else None
         # To usearch, 0 means every core. It does not heed the usual way to ask for one.
         self._threads = 0 if keep and os.environ.get("OMP_NUM_THREADS") != "1" else 1
         self._index: Scan | Graph | None = None
@@ -144,7 +144,7 @@ class Search:
             among = {"topic": self._topic, "action": self._action, **msgspec.structs.asdict(self._position)}
             heirs = sql.execute(_HEIRS, among).fetchall() if gone else []
             rows = sql.execute(_NEWER, among).fetchall()
-            fingerprint = self._fingerprint(header.episodes)
+            fingerprint = self._fingerprint(header.episodes, removal)
         if gone:
             self._index.remove(np.array(gone).ravel())
         if heirs or rows:
@@ -164,10 +164,11 @@ class Search:
         """Whether the store is a later state of what was indexed, with every removal since still in its log."""
         seen = self._position
         logged = removal == seen.removal or self._store.rows("SELECT 1 FROM removals WHERE id = ?", seen.removal + 1)
-        return bool(logged) and self._fingerprint(seen.episode) == seen.fingerprint
+        return bool(logged) and self._fingerprint(seen.episode, seen.removal) == seen.fingerprint
 
-    def _fingerprint(self, episode: int) -> str:
-        return "".join(row[0] for row in self._store.rows("SELECT fingerprint FROM episodes WHERE id = ?", episode))
+    def _fingerprint(self, episode: int, removal: int) -> str:
+        query = "SELECT (SELECT fingerprint FROM episodes WHERE id = ?), (SELECT entry FROM removals WHERE id = ?)"
+        return str(self._store.rows(query, episode, removal)[0])
 
     def _load(self, dim: int) -> None:
         """Take up the saved graph, unless it is missing or damaged."""

@@ -22,6 +22,7 @@ LOGGED_REMOVALS = 10_000
 
 _COLUMNS = "entries.id, topic, key, action, count, returns, mean_return, best_return, worst_return, outcomes, written"
 _JOINED = "entries JOIN states ON states.id = state"
+_AMONG = "entries.id IN (SELECT value FROM json_each(?))"
 _LOOK_UP = f"""SELECT states.id, {_COLUMNS} FROM states LEFT JOIN entries ON states.id = state AND action = ?
     WHERE topic = ? AND key = ?"""
 _UPDATE = """UPDATE entries SET count = ?, returns = ?, mean_return = ?, best_return = ?, worst_return = ?,
@@ -92,12 +93,14 @@ class Store:
             return [_entry(row) for row in sql.execute(query, values)]
 
     def by_id(self, ids: Iterable[int]) -> dict[int, Entry]:
-        found = self.entries("entries.id IN (SELECT value FROM json_each(?))", _json(list(ids)))
+        found = self.entries(_AMONG, _json(list(ids)))
         return {entry.id: entry for entry in found}
 
-    def everything(self) -> Iterator[tuple[Entry, bytes]]:
-        """Each entry with its vector, one at a time. The caller holds a transaction."""
-        rows = self.database.sql.execute(f"SELECT {_COLUMNS}, vector FROM {_JOINED} ORDER BY entries.id")
+    def everything(self, ids: Iterable[int] | None = None) -> Iterator[tuple[Entry, bytes]]:
+        """Each entry, or each of these, with its vector, one at a time. The caller holds a transaction."""
+        where, values = ("TRUE", []) if ids is None else (_AMONG, [_json(list(ids))])
+        query = f"SELECT {_COLUMNS}, vector FROM {_JOINED} WHERE {where} ORDER BY entries.id"
+        rows = self.database.sql.execute(query, values)
         return ((_entry(row[:-1]), row[-1]) for row in rows)
 
     def vector(self, topic: str, key: str) -> bytes | None:
