@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from time import perf_counter
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import gymnasium
 
@@ -20,6 +20,9 @@ from aec.core.errors import InputError
 from aec.core.protocols import Episode, Start
 from aec.core.records import EpisodeResult, Explanation, Recording
 from aec.envs import make
+
+if TYPE_CHECKING:
+    from aec.memory.prediction import Prediction
 
 EnvSource = Env | str | Callable[[], Env]
 """An environment, a name or Gymnasium id, or a function that makes one. The last two allow several episodes at once."""
@@ -89,6 +92,10 @@ class Agent:
     def explain(self) -> Explanation:
         """Why the last `act` chose as it did."""
         return self._current("explain").episode.explain()
+
+    def predict(self, states: str | Sequence[str], actions: str | Sequence[str], **rule: Any) -> "Prediction":
+        """What the memory expects after an action in an abstract state (`explain().abstraction`), or the last few."""
+        return self.parts.memory.predict(states, actions, **rule)
 
     def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool, info: Any) -> None:
         """Take in what `step` returned. An episode that has ended is learned from and saved."""

@@ -51,3 +51,20 @@ def say_estimate(agent: Agent, *, frames: int = 0, episodes: int = 0) -> None:
         say(
             f"Estimate: up to {calls:,} model calls{basis}, less what is cached. --max-model-calls caps them.", err=True
         )
+
+
+class Narrator(Observer):
+    """Reports each episode as it ends, and fewer of them as the run goes on."""
+
+    def __init__(self) -> None:
+        self._episodes = self._frames = 0
+
+    def ended(self, result: EpisodeResult) -> None:
+        self._episodes += 1
+        self._frames += result.steps
+        if self._episodes % 10 ** (len(str(self._episodes)) - 1) == 0:
+            ending = "solved in" if result.success else "cut off after" if result.truncated else "failed after"
+            say(
+                f"   episode {self._episodes:>3}, frame {self._frames:>4}: {ending} {result.steps} steps, "
+                f"{result.recalls / result.steps:.0%} of them recalled"
+            )

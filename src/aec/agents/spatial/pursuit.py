@@ -73,7 +73,8 @@ class Pursuit:
             name, targets = "second thing", self._progress.matching(task.clause.anchor)
         offsets = [graph.board.offset(graph.pose, item.cell) for item in targets if item is not graph.held]
         if not offsets:
-            return f"{task.clause.verb}; {hands}" + f"; {name} not found" * (not targets)
+            looked = "all round" if len(graph.sight.headings) > 2 else "only some ways"
+            return f"{task.clause.verb}; {hands}" + f"; {name} not found, having looked {looked}" * (not targets)
         forward, right = min(offsets, key=lambda offset: abs(offset[0]) + abs(offset[1]))
         along = f" {abs(forward)} {'ahead' if forward > 0 else 'behind'}" * bool(forward)
         across = f" {abs(right)} {'right' if right > 0 else 'left'}" * bool(right)

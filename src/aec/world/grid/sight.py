@@ -12,9 +12,11 @@ class Sight:
         self._covered: dict[tuple[Pose, Cells], Cells] = {}
         self._waiting: list[tuple[Pose, Cells]] = []
         self._seen: Cells = 0
+        self.headings: set[int] = set()
 
     def look(self, pose: Pose, closed: Cells) -> None:
         self._waiting.append((pose, closed))
+        self.headings.add(pose[1])
 
     def reconsider(self, line: Cells) -> None:
         """A wall has turned up along these cells, or has turned out not to be there."""
