@@ -30,6 +30,10 @@ class SentenceEncoder:
         """One unit vector a text."""
         return np.stack([self._vector(text) for text in texts]) if texts else np.empty((0, 0), np.float32)
 
+    def cached(self) -> dict[str, bytes]:
+        """Every text that this encoder has met, with its vector as float32 bytes."""
+        return self._stored.load()
+
     def _fetch(self, text: str) -> NDArray[np.float32]:
         stored = self._stored.get(text)
         if stored is None:

@@ -7,7 +7,7 @@ from time import perf_counter
 
 from aec.core.settings import cache_folder
 from aec.core.usage import Cost, Usage
-from aec.language.reading.tags import ROLE, Genre, Tags, examples
+from aec.language.reading.tags import ROLE, WAYS, Genre, Tags, examples
 from aec.language.reading.words import NUMBER, Words
 from aec.language.runtime.decoder import NO_PREFIX, Decoder
 from aec.language.runtime.tagger import Tagger
@@ -36,7 +36,7 @@ class EmbeddedModel:
                 name = f"{genre}-{blake2b(self._namespace.encode(), digest_size=8).hexdigest()}.safetensors"
                 shown = [(_natural(words), tags) for words, tags in examples(genre)]
                 self._taggers[genre] = Tagger(self._decoder, shown, cache_folder() / "taggers" / name, self._charge)
-            return self._taggers[genre].tag(_natural(form))
+            return self._taggers[genre].tag(_natural(form), rivals=WAYS)
 
     def number(self, word: str) -> int:
         with self._timed():

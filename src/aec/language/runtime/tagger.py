@@ -5,12 +5,15 @@ better. So it reads some tagged examples once, and a word then takes the tag of 
 most like its own (kernel ridge regression). That takes one pass through half of the layers, and changes no weight.
 """
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
@@ -26,6 +29,8 @@ SHARPNESS = 1.5
 RIDGE = 0.03
 # What it costs to put two tags side by side that are never so in the examples. A sure tag scores about 1.
 ODD_PAIR = 1.0
+# A word that is like no example drifts to the commonest tag, so that tag starts behind.
+HANDICAP = 0.2
 
 
 class Tagger:
@@ -36,21 +41,35 @@ class Tagger:
     ) -> None:
         self._decoder, self._charge = decoder, charge
         self._depths = (1, max(2, decoder.depth // 2))
-        self._tags = sorted({tag for _, tags in examples for tag in tags})
+        self._shown = [tag for _, tags in examples for tag in tags]
+        self._tags = [tag for tag, _ in Counter(self._shown).most_common()]
         self._pairs = np.full((len(self._tags) + 1,) * 2, -ODD_PAIR, np.float32)
         for _, tags in examples:
             numbers = [-1, *map(self._tags.index, tags), -1]
             self._pairs[numbers[:-1], numbers[1:]] = 0
         context = "".join(f" {' '.join(words)}\n" for words, _ in examples[:CONTEXT_LINES])
+        charge(len(decoder.tokens(context)))
         self._context = decoder.prefix(context, max(self._depths))
         self._fitted = self._load_or_fit(examples, path)
-        self._known = self._standard(self._fitted["features"])
+        self._known = self._fitted.pop("known").astype(np.float32)
 
-    def tag(self, words: Words) -> tuple[str, ...]:
-        scores = _likeness(self._standard(self._features([words])), self._known) @ self._fitted["weights"]
-        return tuple(self._tags[number] for number in _best_path(scores, self._pairs))
+    def tag(self, words: Words, rivals: Collection[str] = ()) -> tuple[str, ...]:
+        """`rivals` are tags that fit the same places, like left and right, so that only the word itself can choose."""
+        features = self._standard(self._features([words]))
+        scores = _likeness(features, self._known) @ self._fitted["weights"]
+        scores[:, 0] -= HANDICAP
+        tags = [self._tags[number] for number in _best_path(scores, self._pairs)]
+        return tuple(
+            self._closest(row, rivals) if tag in rivals else tag for row, tag in zip(features, tags, strict=True)
+        )
 
-    def _load_or_fit(self, examples: Sequence[Example], path: Path) -> dict[str, Floats]:
+    def _closest(self, features: Floats, rivals: Collection[str]) -> str:
+        """The tag of the likest example among the rivals, in the first layer, which knows little of the context."""
+        rows = [row for row, tag in enumerate(self._shown) if tag in rivals]
+        width = self._decoder.checkpoint.config["hidden_size"]
+        return self._shown[rows[np.argmax(_unit(self._known[rows, :width]) @ features[:width])]]
+
+    def _load_or_fit(self, examples: Sequence[Example], path: Path) -> dict[str, NDArray[Any]]:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             try:
@@ -59,7 +78,7 @@ class Tagger:
                 save_file(self._fit(examples), path.with_suffix(".part"))
                 return load_file(path.with_suffix(".part").replace(path))
 
-    def _fit(self, examples: Sequence[Example]) -> dict[str, Floats]:
+    def _fit(self, examples: Sequence[Example]) -> dict[str, NDArray[Any]]:
         lines = [words for words, _ in examples]
         pages = [self._features(lines[start : start + PAGE_LINES]) for start in range(0, len(lines), PAGE_LINES)]
         features = np.concatenate(pages)
@@ -67,22 +86,24 @@ class Tagger:
         known = self._standard(features)
         likeness = _likeness(known, known)
         likeness[np.diag_indices(len(known))] += RIDGE
-        wanted = np.array([[tag == other for other in self._tags] for _, tags in examples for tag in tags], np.float32)
+        wanted = np.array([[tag == other for other in self._tags] for tag in self._shown], np.float32)
         weights = np.ascontiguousarray(np.linalg.solve(likeness, wanted))
-        return {**self._fitted, "features": features, "weights": weights}
+        return {**self._fitted, "known": known.astype(np.float16), "weights": weights}
 
     def _features(self, lines: Sequence[Words]) -> Floats:
-        """A row for each word of a page: its own states, and those of the words on either side."""
+        """A row for each word of a page: its own states, those of the words on either side, and of its line's end."""
         pieces = [self._decoder.tokens(piece) for words in lines for piece in [*(f" {word}" for word in words), "\n"]]
         tokens = [token for piece in pieces for token in piece]
         self._charge(len(tokens))
         states = self._decoder.states(self._context, tokens, self._depths)
         spans = pairwise(accumulate(map(len, pieces), initial=0))
         shallow, deep = _unit(np.stack([states[start:end].mean(axis=0) for start, end in spans], axis=1))
-        ends = np.cumsum([len(words) + 1 for words in lines]) - 1
+        lengths = [len(words) + 1 for words in lines]
+        ends = np.cumsum(lengths) - 1
         before = np.roll(deep, 1, axis=0)
         before[(ends + 1) % len(deep)] = 0
-        return np.delete(np.hstack([shallow, deep, np.roll(deep, -1, axis=0), before]), ends, axis=0)
+        rows = np.hstack([shallow, deep, before, np.roll(deep, -1, axis=0), np.repeat(deep[ends], lengths, axis=0)])
+        return np.delete(rows, ends, axis=0)
 
     def _standard(self, features: Floats) -> Floats:
         return _unit((features - self._fitted["mean"]) / self._fitted["spread"])
