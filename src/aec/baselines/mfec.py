@@ -22,7 +22,7 @@ PAIR_WEIGHT = 0.5
 @dataclass(frozen=True)
 class Options(EpsilonGreedy):
     key_width: Width = option(128, 64, "The width of the random projection.", fixed=True)
-    neighbours: Count = option(11, 11, "How many stored states give the value of a new one.")
+    neighbours: Count = option(50, 11, "How many stored states give the value of a new one.")
     table_size: Count = option(1_000_000, 1_000_000, "The most states that are kept for each action.", fixed=True)
     discount: Share = option(0.9, 1.0, "The discount of returns.")
 

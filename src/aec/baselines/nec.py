@@ -11,7 +11,7 @@ from aec.baselines import text, training
 from aec.baselines.checkpoint import Tensors, nest, unnest
 from aec.baselines.encoders import SentencesEncoder
 from aec.baselines.exploration import EpsilonGreedy
-from aec.baselines.options import Count, Positive, Share, Whole, Width, option
+from aec.baselines.options import Count, Positive, Share, Weight, Whole, Width, option
 from aec.baselines.policy import Baseline, Floats, discounted, steps_due
 from aec.baselines.replay import Replay, Sample
 from aec.baselines.tables import Table, Tables
@@ -30,6 +30,9 @@ MAX_GRADIENT_NORM = 10.0
 
 @dataclass(frozen=True)
 class Options(EpsilonGreedy):
+    epsilon: Share = option(0.1, 0.001, "The share of random actions once epsilon has fallen.")
+    test_epsilon: Share = option(0.005, 0.001, "The share of random actions in evaluation.")
+    temperature: Weight = option(0.03, 0.0, "Other actions are drawn from softmax(Q / temperature). 0 takes the best.")
     key_width: Width = option(64, 128, "The width of a key, and of the network that makes it.", fixed=True)
     neighbours: Count = option(50, 50, "How many stored states give a value.")
     table_size: Count = option(5_000, 500_000, "The most states that are kept for each action.", fixed=True)

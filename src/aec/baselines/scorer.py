@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from time import perf_counter
+from typing import Any
 
 from aec.baselines.text import State
 from aec.core.errors import InputError, needs_extra
@@ -85,18 +86,19 @@ class Scorer(nn.Module):
         return padded.clamp(min=0), padded >= 0
 
 
-def _load(files: Checkpoint) -> transformers.T5ForConditionalGeneration:
+def _load(files: Checkpoint) -> Any:
     """It stays in evaluation mode: with dropout, PPO's ratios would stray from 1 before any update."""
     transformers.logging.disable_progress_bar()
     # transformers warns that Flan-T5's embeddings are not tied, which is as they should be.
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     try:
-        model, report = transformers.T5ForConditionalGeneration.from_pretrained(
+        loaded: Any = transformers.T5ForConditionalGeneration.from_pretrained(
             files.folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
         )
     finally:
         transformers.logging.set_verbosity(verbosity)
+    model, report = loaded
     if report["missing_keys"]:
         raise files.refusal(f"its weights lack {min(report['missing_keys'])}")
     return model

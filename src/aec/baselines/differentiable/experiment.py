@@ -1,7 +1,8 @@
 """Train one network on one task, and test it on sequences up to twice as long."""
 
 from collections.abc import Callable
-from statistics import fmean
+from copy import deepcopy
+from math import inf
 from time import process_time
 
 import numpy as np
@@ -14,12 +15,14 @@ from aec.core.errors import needs_extra
 with needs_extra("baselines", "A differentiable memory"):
     import torch
     from torch import Tensor, nn
+    from torch.nn.functional import binary_cross_entropy_with_logits
 
     from aec.baselines.differentiable.networks import Dnc, Lstm, Ntm, Trace
 
-MAX_GRADIENT_NORM = 1.0
+MAX_GRADIENT_NORM = 0.1
 TEST_SEQUENCES = 200
-CURVE_PERIOD = 50
+VALIDATION_SEQUENCES = 64
+VALIDATION_PERIOD = 50
 
 
 def make_network(plan: Plan) -> nn.Module:
@@ -34,34 +37,42 @@ def train(plan: Plan, device: str = "auto", stepped: Callable[[], object] = lamb
     """`stepped` is called after each gradient step."""
     began, task = process_time(), TASKS[plan.task]
     network = make_network(plan).to(training.pick_device(device, small=True))
-    optimiser = torch.optim.Adam(network.parameters(), plan.learning_rate, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(1, 3 * (1 - step / plan.steps)))
     rng, test_rng = np.random.default_rng(plan.seed % 2**32).spawn(2)
-
-    history = []
-    for step in range(plan.steps):
-        # Sequences start short, and reach their full length halfway through.
-        longest = min(plan.length, 2 + 2 * plan.length * step // plan.steps)
-        _, logits, targets = _run(network, task(int(rng.integers(longest)) + 1, plan.batch_size, rng))
-        nn.functional.binary_cross_entropy_with_logits(logits, targets).backward()
-        training.descend(optimiser, MAX_GRADIENT_NORM)
-        schedule.step()
-        history.append(_error(logits, targets))
-        stepped()
-
+    curve = _fit(network, plan, rng, stepped)
     with torch.no_grad():
         lengths = range(1, 2 * plan.length + 1)
         errors = {length: _error(*_run(network, task(length, TEST_SEQUENCES, test_rng))[1:]) for length in lengths}
         example = _example(network, task(plan.length, 1, test_rng))
-    curve = [
-        (min(first + CURVE_PERIOD, plan.steps), fmean(history[first : first + CURVE_PERIOD]))
-        for first in range(0, plan.steps, CURVE_PERIOD)
-    ]
     parameters = sum(weight.numel() for weight in network.parameters())
-    seconds = process_time() - began
-    return Outcome(
-        plan, parameters, seconds, errors[plan.length], errors[2 * plan.length], errors, curve, example
-    ), network
+    at_length, at_double = errors[plan.length], errors[2 * plan.length]
+    return Outcome(plan, parameters, process_time() - began, at_length, at_double, errors, curve, example), network
+
+
+def _fit(
+    network: nn.Module, plan: Plan, rng: np.random.Generator, stepped: Callable[[], object]
+) -> list[tuple[int, float]]:
+    """Soft addressing can lose what it has learned in a few steps, so the weights that validated best are kept."""
+    task = TASKS[plan.task]
+    optimiser = torch.optim.Adam(network.parameters(), plan.learning_rate, amsgrad=True, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(1, 3 * (1 - step / plan.steps)))
+    validation = task(plan.length, VALIDATION_SEQUENCES, rng)
+    curve, lowest, best = [], inf, network.state_dict()
+    for step in range(1, plan.steps + 1):
+        # Sequences start short, and reach their full length halfway through.
+        longest = min(plan.length, 2 + 2 * plan.length * step // plan.steps)
+        _, logits, targets = _run(network, task(int(rng.integers(longest)) + 1, plan.batch_size, rng))
+        binary_cross_entropy_with_logits(logits, targets).backward()
+        training.descend(optimiser, MAX_GRADIENT_NORM)
+        schedule.step()
+        stepped()
+        if step % VALIDATION_PERIOD == 0 or step == plan.steps:
+            with torch.no_grad():
+                _, logits, targets = _run(network, validation)
+            curve.append((step, _error(logits, targets)))
+            if (loss := float(binary_cross_entropy_with_logits(logits, targets))) < lowest:
+                lowest, best = loss, deepcopy(network.state_dict())
+    network.load_state_dict(best)
+    return curve
 
 
 def _run(network: nn.Module, batch: Batch) -> tuple[Trace, Tensor, Tensor]:

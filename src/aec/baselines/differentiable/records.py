@@ -38,7 +38,8 @@ class Example(Struct, frozen=True):
 class Outcome(Struct, frozen=True):
     """An error is the share of the answer's bits that are wrong.
 
-    `curve` has it over training, by step. `errors` has it on fresh sequences, by length, up to twice that of training.
+    `curve` has it by step, on validation sequences of the full training length.
+    `errors` has it on fresh sequences, by length, up to twice that.
     """
 
     plan: Plan
