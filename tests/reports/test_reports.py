@@ -76,7 +76,7 @@ def test_the_viewer_steps_through_an_episode(aec, visit, tmp_path):
     page.click("#next")
     page.keyboard.press("ArrowRight")
     assert page.inner_text("#position") == f"Step 3 of {len(steps)}"
-    early_places = page.locator("#links g").count()
+    early_places = page.locator("#links .place").count()
     for index in (2, len(steps) - 1):
         page.locator("#step").fill(str(index))
         step, why = steps[index], steps[index]["explanation"]
@@ -88,7 +88,7 @@ def test_the_viewer_steps_through_an_episode(aec, visit, tmp_path):
         x, y = step["picture"]["agent"]
         assert page.get_attribute("#agent", "transform").startswith(f"translate({x + 0.5} {y + 0.5})")
     assert why["recalled"][0]["evidence"] in page.inner_text("#recalled")
-    assert page.locator("#links g").count() == len(why["graph"]["places"]) > early_places
+    assert page.locator("#links .place").count() == len(why["graph"]["places"]) > early_places
     page.click("#play")
     page.wait_for_selector("#next:disabled")
     assert page.inner_text("#action") == "The episode succeeded."

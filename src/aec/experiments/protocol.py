@@ -30,6 +30,14 @@ ABLATIONS = {WHOLE: {}, "no augmenter": {"augment": False}, "no working memory":
 NEW_WORDS = Trial("new words", env_args={"words": "new"})
 EMPTY = Trial("empty memory", empty=True)
 ALWAYS = Trial("recall at every step", options={"recogniser": "always"})
+NO_RECALL = Trial("outcomes erased", options={"recall": False})
+RULES = (
+    Trial("never recall", options={"recogniser": "never"}),
+    Trial("critical by Definition 1", options={"recogniser": "threshold"}),
+    Trial("nearest key on a miss", options={"min_similarity": -1}),
+    Trial("kernel of neighbours", options={"rule": "kernel"}),
+)
+"""Other readings of the paper's rule, which only the agents that follow it have."""
 TRANSFER, TRANSFER_NEW = "other task", "other task, new words"
 
 CHECKPOINTS = (0, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 25_000, 40_000)
@@ -92,7 +100,7 @@ QUICK = Size(
     prompting_episodes=1,
     prompting_steps=4,
     prompting_tasks=("GoToLocal",),
-    copy_steps=200,
+    copy_steps=1200,
 )
 
 
@@ -135,7 +143,9 @@ def _learning(size: Size, server: Server | None) -> Iterator[Grid]:
     yield _grid("random", PAPER_TASKS, size.frames, episodes=size.episodes, tests=(NEW_WORDS,))
     for agent, options in _episodic_agents(server).items():
         for task in PAPER_TASKS:
-            tests = [NEW_WORDS, EMPTY, *([ALWAYS] if task in RETRIEVAL_TASKS else [])]
+            tests = [NEW_WORDS, EMPTY, NO_RECALL]
+            if task in RETRIEVAL_TASKS:
+                tests += [ALWAYS, *(RULES if agent == "aec-small" else ())]
             if task in TRANSFER_TASKS:
                 others = tuple(other for other in TRANSFER_TASKS if other != task)
                 tests += [Trial(TRANSFER, others), Trial(TRANSFER_NEW, others, NEW_WORDS.env_args)]

@@ -38,10 +38,10 @@ def data_efficiency(findings: Findings) -> Section:
                 Chart(name, title, charts.curves(panels, "frames", "success", log=True, columns=columns), BANDS)
             )
     seen = _rows(findings, everyone)
-    seen += [
-        row(f"{series.label}, empty memory", 0, [findings.final(series, task, EMPTY.name) for task in PAPER_TASKS])
-        for series in ours
-    ]
+    for series in ours:
+        for control, frames in [(protocol.NO_RECALL, series.frames), (EMPTY, 0)]:
+            scores = [findings.final(series, task, control.name) for task in PAPER_TASKS]
+            seen.append(row(f"{series.label}, {control.name}", frames, scores))
     needed = [
         [*row(*series, [findings.final(series, task) for task in cited.THRESHOLDS])[:3], *_needed(findings, series)]
         for series in everyone
@@ -122,10 +122,12 @@ def representation(agreements: Sequence[Agreement]) -> Section:
 def retrieval(findings: Findings) -> Section:
     rows, panels = [], {}
     for series in findings.series(_agents(findings)):
-        tests = {"selective recall": STANDARD, ALWAYS.name: ALWAYS.name}
+        rules = protocol.RULES if series.label == "aec-small" else ()
+        tests = {"selective recall": STANDARD} | {trial.name: trial.name for trial in (ALWAYS, *rules)}
         found = {name: [findings.final(series, t, test) for t in RETRIEVAL_TASKS] for name, test in tests.items()}
         for name, scores in found.items():
             rows.append(row(f"{series.label}, {name}", series.frames, scores, lambda s: f"{s} ({s.recall_share:.0%})"))
+        found = {name: found[name] for name in ("selective recall", ALWAYS.name)}
         if any(found[ALWAYS.name]):
             panels[f"{series.label}: success"] = _bars(found, RETRIEVAL_TASKS)
             panels[f"{series.label}: share of actions recalled"] = _bars(

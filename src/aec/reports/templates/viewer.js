@@ -66,13 +66,13 @@ function drawGraph({ here, places, links, drawing }) {
   drawLinks(here, Object.keys(places), links);
 }
 
-// A breadth-first tree from the first place, so that the picture only grows. Each place gets [column, row].
+// A breadth-first tree from the first place, so that the picture only grows. Each place gets [column, row, parent].
 function layOut(places, links) {
   const children = new Map(), cells = new Map();
   let rows = 0;
-  const put = (place, column) => {
-    cells.set(place, [column, children.get(place).length ? rows : rows++]);
-    for (const child of children.get(place)) put(child, column + 1);
+  const put = (place, column, parent) => {
+    cells.set(place, [column, children.get(place).length ? rows : rows++, parent]);
+    for (const child of children.get(place)) put(child, column + 1, place);
   };
   for (const root of [...places, ...links.map(([from]) => from)]) {
     if (children.has(root)) continue;
@@ -94,23 +94,29 @@ function layOut(places, links) {
 function drawLinks(here, places, links) {
   byId("linked").hidden = links.length === 0;
   const [box, pitch, line] = [104, 262, 34];
-  const points = new Map([...layOut(places, links)].map(([place, [x, y]]) => [place, [x * pitch + 1, y * line + 20]]));
+  const cells = layOut(places, links);
+  const points = new Map([...cells].map(([place, [x, y]]) => [place, [x * pitch + 1, y * line + 20]]));
   const label = (text, x, y, most) =>
     shape("text", { x, y }, shape("title", {}, text), text.length > most ? `${text.slice(0, most - 1)}\u2026` : text);
-  const captions = new Map();
+  const captioned = new Set();
   const edges = links.map(([from, way, to]) => {
-    const [[x0, y0], [x1, y1]] = [points.get(from), points.get(to)].sort((a, b) => a[0] - b[0]);
-    const end = `${x1} ${y1}`;
-    captions.set(end, [captions.has(end) ? `${captions.get(end)[0]}, ${way}` : way, Math.max(x1 - 70, 70), y1 - 5]);
-    return shape("path", { d: `M${x0 + box} ${y0}C${x0 + box + 22} ${y0} ${x1 - 158} ${y1} ${x1 - 136} ${y1}H${x1}` });
+    const [near, far] = [from, to].sort((a, b) => points.get(a)[0] - points.get(b)[0]);
+    const [[x0, y0], [x1, y1]] = [points.get(near), points.get(far)];
+    const tip = shape("title", {}, `${from}, ${way}, ${to}`);
+    if (cells.get(far)[2] !== near || captioned.has(far)) {
+      return shape("path", { class: "shortcut", d: `M${x0 + box} ${y0}Q${x0 + box + 90} ${y0 + 20} ${x1} ${y1 + 8}` }, tip);
+    }
+    captioned.add(far);
+    const d = `M${x0 + box} ${y0}C${x0 + box + 22} ${y0} ${x1 - 158} ${y1} ${x1 - 136} ${y1}H${x1}`;
+    return shape("g", {}, shape("path", { d }, tip), label(way, x1 - 70, y1 - 5, 21));
   });
   const nodes = [...points].map(([place, [x, y]]) => {
     const frame = shape("rect", { x, y: y - 13, width: box, height: 26, rx: 6 });
-    return shape("g", { class: place === here ? "here" : "" }, frame, label(place, x + box / 2, y + 4, 14));
+    return shape("g", { class: place === here ? "place here" : "place" }, frame, label(place, x + box / 2, y + 4, 14));
   });
   byId("links").setAttribute("width", Math.max(0, ...[...points.values()].map(([x]) => x)) + box + 2);
   byId("links").setAttribute("height", Math.max(0, ...[...points.values()].map(([, y]) => y)) + 16);
-  byId("links").replaceChildren(...edges, ...[...captions.values()].map((caption) => label(...caption, 21)), ...nodes);
+  byId("links").replaceChildren(...edges, ...nodes);
 }
 
 function listRecalled(recalled, chosen) {
