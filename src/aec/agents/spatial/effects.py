@@ -1,7 +1,7 @@
 """What actions do to the thing in front, by what is held. Prerequisites are nothing more than these counts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple
 
 from aec.agents.spatial.ledger import SETTLED, Ledger
@@ -138,6 +138,9 @@ class Effects:
         state, role = faced and faced.traits, held and ("sharing" if sharing else "other")
         return (0, state, sharing), (1, state, role), (2, faced, role), situation
 
+    def _level(self, key: Hashable) -> Mapping[str, Counter[Event]]:
+        return self._levels.get(key) or {}
+
     def _index(self, situation: Situation, action: str, event: Event, times: int) -> None:
         if situation.faced and event.kind == "change":
             self.changing.add(situation.faced.kind)
@@ -151,7 +154,7 @@ class Effects:
 
     def _estimate(self, situation: Situation) -> list[Prospect]:
         """Each level's counts refine the estimate of the one above, so thin evidence leans on similar cases."""
-        coarsest, *finer = (self._levels.get(key, {}) for key in self._keys(situation))
+        coarsest, *finer = (self._level(key) for key in self._keys(situation))
         prospects = []
         for action, events in coarsest.items():
             for event in events.keys() - {NOTHING}:
@@ -168,5 +171,5 @@ class Effects:
     def _is_unproven_tool(self, situation: Situation, action: str, event: Event) -> bool:
         if not situation.sharing or situation.held not in self._ever_held:
             return False
-        without_tool = self._levels.get(self._keys(situation._replace(sharing=False))[0], {})
-        return action not in self._levels.get(situation, {}) and event not in without_tool.get(action, ())
+        without_tool = self._level(self._keys(situation._replace(sharing=False))[0])
+        return action not in self._level(situation) and event not in without_tool.get(action, ())

@@ -18,6 +18,7 @@ from aec.core.records import Decision, Explanation, Source, Transition
 from aec.core.settings import setting
 from aec.language.facts import Reader
 from aec.memory import Step
+from aec.world.grid.graph import thing_of
 from aec.world.grid.rooms import describe
 
 RETRY_ROUNDS = 6
@@ -90,7 +91,7 @@ class SpatialEpisode:
         recalled = self._pursuit.recalled() if critical else []
         for faced, tool, action, chance in plan.recipes if plan else ():
             if chance:
-                recalled.append(self._knowledge.effects.recalled(faced, tool and tool.thing, action, chance))
+                recalled.append(self._knowledge.effects.recalled(faced, thing_of(tool), action, chance))
         intent = plan.purpose if plan else self._note
         return Explanation(self._pursuit.abstraction(), describe(self._graph), critical, tuple(recalled), intent)
 
@@ -151,7 +152,7 @@ class SpatialEpisode:
         index = plan.route.poses.index(graph.pose)
         if index == len(plan.route.actions):
             return plan.action
-        if index and plan.purpose == LOOKING and not graph.worth_a_look(plan.route.poses[-1]):
+        if index and plan.purpose == LOOKING and not any(graph.novelty(plan.route.poses[-1:])):
             return None
         return plan.route.actions[index]
 

@@ -13,7 +13,8 @@ from aec.agents.spatial.things import HARMS
 from aec.agents.spatial.tracker import GIVE_UP, WALKING, Tracker
 from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL
 from aec.language.facts import Thing
-from aec.world.grid.graph import Item
+from aec.world.grid.graph import Item, thing_of
+from aec.world.grid.routes import Route
 from aec.world.grid.view import FRONT
 
 LOOKING = "look at what has not been seen"
@@ -57,6 +58,8 @@ class Explorer:
         return None
 
     def look_around(self, *, errands: bool) -> Plan | None:
+        if glance := self._glance():
+            return glance
         meanings = (self._knowledge.goals.meaning(task.key) for task in self._progress.tasks)
         wary = any(meaning and meaning.deed.kind == "change" for meaning in meanings)
         lookouts = self._graph.lookouts()
@@ -71,7 +74,7 @@ class Explorer:
             return plan
         for item in filter(None, (*graph.items.values(), graph.held)):
             for tool, action in product(dict.fromkeys((graph.held, None)), planner.recipes.actions):
-                held = tool and tool.thing
+                held = thing_of(tool)
                 revealing = self._knowledge.effects.outcomes(item.thing, held, action)[REVEAL]
                 if (
                     revealing
@@ -87,7 +90,7 @@ class Explorer:
         """Go and try something that has been tried no more than `most_tries` times."""
         graph, planner = self._graph, self._planner
         for items, tool in self._setups():
-            faced, held = items[0].thing if items else None, tool and tool.thing
+            faced, held = items[0].thing if items else None, thing_of(tool)
             cells = cells_of(items) if items else graph.free & ~(1 << graph.pose[0])
             if faced and controls.forward and tool is graph.held and self._tries_at(faced, None, WALKING) <= most_tries:
                 plan = planner.apply(Recipe(faced, tool, controls.forward, 0), cells)
@@ -106,6 +109,15 @@ class Explorer:
             ):
                 return plan
         return None
+
+    def _glance(self) -> Plan | None:
+        """The single move that shows the most, if any shows something new."""
+        graph, walkable = self._graph, self._graph.walkable
+        moves = {
+            pose: action for action, motion in self._planner.moves if walkable >> (pose := graph.after(motion))[0] & 1
+        }
+        most, pose = max(zip(graph.novelty(moves), moves, strict=True), default=(0, graph.pose))
+        return Plan(Route([graph.pose, pose], [moves[pose]], 1), None, LOOKING) if most else None
 
     def _setups(self) -> Iterator[tuple[list[Item], Item | None]]:
         """Things to face, each with something to hold. First comes what is named or cannot be carried off."""

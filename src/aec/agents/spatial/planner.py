@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aec.agents.spatial.recipes import LIKELY, POSSIBLE, Recipe, Recipes
 from aec.agents.spatial.vocabulary import PLACE, TAKE, Event
 from aec.world.grid.board import Cells, Pose, Poses
-from aec.world.grid.graph import Item, WorldGraph
+from aec.world.grid.graph import Item, WorldGraph, thing_of
 from aec.world.grid.routes import Moves, Route, find_route
 
 OPENING_TOLL, ERRAND_TOLL = 1, 12
@@ -71,12 +71,12 @@ class Planner:
             else:
                 faced = self.graph.items.get(self.graph.board.cell_at(plan.route.poses[-1], 1, 0))
                 plan = plan._replace(action=recipe.action, purpose=_purpose(recipe, faced))
-                recipe = recipe._replace(faced=faced and faced.thing)
+                recipe = recipe._replace(faced=thing_of(faced))
         return plan and plan.because(recipe)
 
     def put_beside(self, items: Sequence[Item], anchors: Sequence[Item]) -> Plan | None:
         graph = self.graph
-        if graph.held in items:
+        if graph.held and graph.held in items:
             items = [graph.held]
         items = [item for item in items if any(anchor is not item for anchor in anchors)]
         items = sorted(items, key=lambda item: sum(map(abs, graph.board.offset(graph.pose, item.cell))))
@@ -102,7 +102,7 @@ class Planner:
         spots = graph.board.facing(graph.walkable & ~graph.occupied)
         fallback = None
         for _ in range(SPOTS_TRIED):
-            if (plan := self.reach(spots, f"put down the {graph.held and graph.held.thing}", errands=False)) is None:
+            if (plan := self.reach(spots, f"put down the {thing_of(graph.held)}", errands=False)) is None:
                 break
             if plan.action is not None:
                 return fallback or plan

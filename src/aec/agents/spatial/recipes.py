@@ -7,7 +7,7 @@ from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.tracker import WALKING, Tracker
 from aec.agents.spatial.vocabulary import TAKE, Event
 from aec.language.facts import Thing
-from aec.world.grid.graph import Item
+from aec.world.grid.graph import Item, thing_of
 
 LIKELY, POSSIBLE = 0.4, 0.15
 AFTER_FAILURE = 0.7
@@ -38,7 +38,7 @@ class Recipes:
     def holding(
         self, faced: Thing | None, tool: Item | None, wanted: Callable[[Event], bool], least: float
     ) -> Recipe | None:
-        held, failures, best = tool and tool.thing, self._tracker.failures, None
+        held, failures, best = thing_of(tool), self._tracker.failures, None
         for chance, action, event in self._knowledge.effects.prospects(faced, held):
             if chance >= least and action in self.actions and wanted(event):
                 chance *= AFTER_FAILURE ** failures(faced, held, action)

@@ -1,5 +1,6 @@
 """How fast the text environments step beside the same levels in bare minigrid, which give no text."""
 
+from contextlib import closing
 from random import Random
 from time import process_time
 
@@ -29,7 +30,7 @@ def run(large: bool) -> list[Ratio]:
 
 def _speed(env: Env, steps: int) -> float:
     rng = Random(0)
-    with env:
+    with closing(env):
         env.reset(seed=0)
         began = process_time()
         for _ in range(steps):

@@ -1,5 +1,6 @@
 """The map that an agent builds in one episode: its pose, the things, and the walls that make rooms."""
 
+from collections.abc import Iterable
 from itertools import product
 from typing import Protocol
 
@@ -34,10 +35,19 @@ class Item:
         self.thing, self.cell, self.origin = thing, cell, cell
 
 
+def thing_of(item: Item | None) -> Thing | None:
+    return item.thing if item else None
+
+
+def _carried(thing: Thing | None) -> Item | None:
+    """A thing that turns up in the hands has no known origin."""
+    return Item(thing, 0) if thing else None
+
+
 class WorldGraph:
     def __init__(self, physics: Physics, view: View) -> None:
         self.physics = physics
-        self.held = Item(view.held, 0) if view.held else None
+        self.held = _carried(view.held)
         self.version = 0
         """Rises whenever something changes that a route may depend on."""
         self.board = board_of(FIRST_BOARD)
@@ -110,8 +120,8 @@ class WorldGraph:
     def change_front(self, view: View, *, same_item: bool) -> None:
         """An action has changed what is in front, what is held, or both. Keep track of which item went where."""
         taken, dropped, thing = self._lift(self.front), self.held, view.things.get((1, 0))
-        if view.held != (dropped and dropped.thing):
-            self.held = taken if taken and taken.thing == view.held else view.held and Item(view.held, 0)
+        if view.held != thing_of(dropped):
+            self.held = taken if taken and taken.thing == view.held else _carried(view.held)
         if thing:
             if dropped and dropped is not self.held and dropped.thing == thing:
                 item = dropped
@@ -148,11 +158,13 @@ class WorldGraph:
         doors = self.closed & (self.lines[0] | self.lines[1])
         return self.board.facing(self.board.around(doors) & self.walkable & ~(self.free | self.occupied))
 
-    def worth_a_look(self, pose: Pose) -> bool:
+    def novelty(self, poses: Iterable[Pose]) -> list[int]:
+        """How many cells not yet seen should come into view from each pose."""
         known = self.free | self.occupied | self.walls
         if not self.trusts_lines:
-            return not known >> self.board.cell_at(pose, 1, 0) & 1
-        return bool(self.sight.visible(pose, self._opaque(), self.physics.reach) & self._unseen(known))
+            return [~known >> self.board.cell_at(pose, 1, 0) & 1 for pose in poses]
+        unseen, opaque, reach = self._unseen(known), self._opaque(), self.physics.reach
+        return [(self.sight.visible(pose, opaque, reach) & unseen).bit_count() for pose in poses]
 
     def placement(self, item: Item) -> bool | None:
         """True if the item plainly is set in a wall, False if it plainly is not, and None if that does not show."""
@@ -215,8 +227,8 @@ class WorldGraph:
 
     def _merge(self, glimpse: Glimpse) -> None:
         self.pose, version, clear, held = glimpse.pose, self.version, glimpse.clear, glimpse.view.held
-        if held != (self.held and self.held.thing):
-            self.held = held and Item(held, 0)
+        if held != thing_of(self.held):
+            self.held = _carried(held)
             self.version += 1
         if newly_free := (clear | 1 << self.pose[0]) & ~self.free:
             self.version += bool(newly_free & self.masonry)
