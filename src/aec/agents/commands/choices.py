@@ -1,5 +1,6 @@
 """Everything that the agent could do next, here or in a place that it can walk to, with what memory says of each."""
 
+from collections import Counter
 from collections.abc import Iterator
 from math import exp
 
@@ -11,12 +12,13 @@ from aec.agents.commands.roles import Aspect, Describer
 from aec.world.prose.graph import Place
 from aec.world.prose.judge import Judge
 from aec.world.prose.words import SLOTS, Command, Words, find, parse, words
-from aec.world.prose.world import ProseWorld
+from aec.world.prose.world import Change, ProseWorld
 
 WALK_DISCOUNT = 0.8
 WALK_FLOOR = 0.45
 """Distance ranks errands, but never makes a good one worthless."""
-IDLE_DISCOUNT = 0.4
+REPEAT_DISCOUNT = 0.4
+PATIENCE = 5
 CAUTION = 4
 MOST_ENDINGS = 16
 
@@ -35,8 +37,9 @@ class Choice(Struct, frozen=True):
 class Chooser:
     def __init__(self, world: ProseWorld, describer: Describer, experience: Experience) -> None:
         self._world, self._describer, self._experience = world, describer, experience
-        self.idle: dict[tuple[str, str], int] = {}
-        """How often each command in each place has been taken since anything new happened."""
+        self._idle: Counter[tuple[str, str]] = Counter()
+        self._costly: Counter[tuple[str, str]] = Counter()
+        self._rewards: Counter[float] = Counter({0.0: 1})
         self._errands: dict[str, tuple[object, Choice | None]] = {}
         self._estimates: dict[tuple[str, str], Estimate] = {}
 
@@ -51,13 +54,26 @@ class Chooser:
         if estimate is None:
             estimate = self._experience.estimate(form, situation, [aspect.cues for aspect in aspects])
             self._estimates[form, situation] = estimate
-        score, idle = estimate.gain, self.idle.get((place.name, command.text), 0)
-        tries = self._world.tried(command, place)
+        score, key = estimate.gain, (place.name, command.text)
+        idle = self._idle[key]
         if score > 0:
-            score *= max((1 - estimate.risk) ** CAUTION, 0.02) * IDLE_DISCOUNT**idle
+            # Where repeating a command has always worked, it is allowed a few repeats.
+            repeats = max(idle - PATIENCE * estimate.rule.sure, 0) + 2 * self._costly[key] * (not estimate.rule.sure)
+            score *= max((1 - estimate.risk) ** CAUTION, 0.02) * REPEAT_DISCOUNT**repeats
             if estimate.count < 2:
-                score /= 1 + 9 * tries
+                score /= 1 + 9 * self._world.tried(command, place)
         return Choice(command, place, command.text, score - 0.002 * (idle + estimate.risk), estimate, aspects)
+
+    def note(self, command: Command, place: Place, change: Change, reward: float) -> None:
+        """Count the tries that brought nothing since anything new happened, and those that cost more than usual."""
+        key = place.name, command.text
+        if not change.idle:
+            self._idle.clear()
+        elif self._world.graph.here is place:
+            self._idle[key] += 1
+        self._rewards[reward] += 1
+        if reward < min(0, self._rewards.most_common(1)[0][0]) and not self._world.fixed_commands:
+            self._costly[key] += 1
 
     def here(self) -> list[Choice]:
         """Exits that are known are left out: they are taken only on the way to something."""
@@ -103,7 +119,7 @@ class Chooser:
 def with_common_sense(best: Choice, choices: list[Choice], judge: Judge) -> Choice:
     """Where memory is unsure which of several things a command should end in, the model has a say."""
     command, rule = best.command, best.estimate.rule
-    if len(command.names) != 2 or any(map(str.isdigit, command.text)) or (rule.count > 3 and rule.variance < 0.01):
+    if len(command.names) != 2 or any(map(str.isdigit, command.text)) or rule.sure:
         return best
     rivals = [
         choice

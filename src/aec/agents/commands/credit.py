@@ -14,6 +14,7 @@ DISCOUNT = 0.85
 
 WON, LOST, PAID, HELPED, NOTHING = "won", "lost", "rewarded", "led to a reward", "nothing came of it"
 NEW_PLACE, OPENED_WAY, NEW_THINGS = "reached a new place", "led to a new place", "turned up new things"
+INFORMED, OFFERED = "revealed much", "offered an unfamiliar command"
 
 
 class Trace(Struct, frozen=True):
@@ -63,7 +64,7 @@ def assign(traces: Sequence[Trace]) -> list[Evidence]:
         if trace.outcome == NEW_PLACE or step in opened_way:
             opened_way |= trace.causes
         outcome = trace.outcome
-        if outcome in (NOTHING, NEW_THINGS) and step in opened_way:
+        if outcome in (NOTHING, NEW_THINGS, INFORMED) and step in opened_way:
             outcome = OPENED_WAY
         elif outcome == NOTHING and worth > own:
             outcome = HELPED

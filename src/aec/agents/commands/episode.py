@@ -17,10 +17,14 @@ from aec.world.prose.world import Change, ProseWorld
 if TYPE_CHECKING:
     from aec.agents.commands.policy import CommandPolicy
 
-WORTHWHILE = 0.015
+WORTHWHILE = 0.035
 """A state is critical when some choice scores more than this."""
 FIRST_REHEARSAL = 12
 SHOWN_CHOICES = 5
+MUCH = 4
+OPTIMISM = 1.0
+UNFAMILIAR = 15
+WANDERING = 0.2
 
 
 class CommandEpisode:
@@ -33,6 +37,7 @@ class CommandEpisode:
         self._choices: list[Choice] = []
         self._intent, self._critical = "", False
         self._rehearsal = FIRST_REHEARSAL
+        self._last_telling = -1
         self.traces: list[Trace] = []
         self.steps: list[Step] = []
         self.forms: dict[str, None] = {}
@@ -45,17 +50,20 @@ class CommandEpisode:
         self._critical = best is not None and best.score > WORTHWHILE
         if here and self._learning and self._rng.random() < self._policy.curiosity(len(self.traces), self._paid_lately):
             return self._explore(here, "experiment with")
+        if self._learning and (rare := self._rarest(here, best)):
+            return self._take(rare, "explore", "out of curiosity, try")
         if best and self._critical:
             if best.estimate.count < 2 and (advised := self._advised(here)):
                 return self._take(advised, "explore", "on advice, try")
             best = with_common_sense(best, here, self._policy.judge) if best in here else best
             return self._take(best, "recall" if best.estimate.count else "explore", "")
-        if way := self._way_to_revisit():
+        if (way := self._way_to_revisit()) and not (here and self._learning and self._rng.random() < 0.5):
             self._intent = f"go back to {way[0]}, which may offer more now"
             return Decision(way[1], "explore")
-        if not here or (self.world.graph.here.exits and min(self.world.tried(c.command, c.place) for c in here) > 0):
-            self._intent = "move on, since everything here has been tried"
-            return Decision(self._rng.choice(self.world.percept.actions), "random")
+        exits = [exit for exit in self.world.graph.here.exits if exit in self.world.percept.actions]
+        if exits and (not here or self._rng.random() < WANDERING):
+            self._intent = "move on, since nothing here looks worth doing"
+            return Decision(self._rng.choice(exits), "random")
         return self._explore(here, "for want of anything better, try")
 
     def observe(self, transition: Transition) -> None:
@@ -64,21 +72,26 @@ class CommandEpisode:
         choice = self._chooser.weigh(command, place) if self._learning else None
         first_listed, last_listed = world.listed_by(command)
         self.forms.update(dict.fromkeys(listed.form for listed in place.commands) if choice else ())
+        gripped = [world.held[name].step for name in command.names if name in world.held]
         change = world.update(transition)
         self._describer.refresh()
-        idle = self._chooser.idle
-        if not change.idle:
-            idle.clear()
-        elif world.graph.here is place:
-            idle[place.name, command.text] = idle.get((place.name, command.text), 0) + 1
+        self._chooser.note(command, place, change, transition.reward)
         self.success, self.truncated = transition.success, not transition.terminated
         if choice is None:
             return
         causes = {first_listed, *credit.informants(choice.estimate.rule, choice.aspects)}
         if not world.has_places:
-            # Nothing shows which steps a hidden state depends on, so each is taken to depend on the one before.
-            causes.add(len(self.traces) - 1)
-        situation, outcome = situation_of(choice.aspects), _outcome(transition, change)
+            causes.add(self._last_telling)
+            # Where the list of commands never changes, nothing shows which steps mattered. So each is taken to.
+            if change.told or world.fixed_commands:
+                self._last_telling = len(self.traces)
+        # Whatever put a thing in the agent's hands is needed for all that is done with it.
+        causes.update(gripped)
+        books = self._policy.experience.books
+        offered = world.graph.here is place and any(
+            listed.form not in self.forms and books[listed.form].seen[""] < UNFAMILIAR for listed in place.commands
+        )
+        situation, outcome = situation_of(choice.aspects), _outcome(transition, change, offered)
         rule = choice.estimate.rule
         self.traces.append(
             Trace(command.form, situation, rule, transition.reward, outcome, frozenset(causes), last_listed)
@@ -102,6 +115,17 @@ class CommandEpisode:
     @property
     def _paid_lately(self) -> bool:
         return len(self.traces) > 4 * FIRST_REHEARSAL and self.world.progress > len(self.traces) - 3
+
+    def _rarest(self, here: list[Choice], best: Choice | None) -> Choice | None:
+        """A command of a kind so seldom tried that it might beat the best one known."""
+        experience, bar = self._policy.experience, max(best.score if best else 0, WORTHWHILE)
+        untried = [choice for choice in here if not self.world.tried(choice.command, choice.place)]
+        hopes = [
+            OPTIMISM * explorer.rarity(choice, experience) * (0.9 + 0.1 * self._rng.random()) for choice in untried
+        ]
+        if max(hopes, default=0) > bar and not (self._own_explorer or self._policy.adviser):
+            return untried[hopes.index(max(hopes))]
+        return None
 
     def _explore(self, here: list[Choice], why: str) -> Decision:
         if advised := self._advised(here):
@@ -144,13 +168,17 @@ class CommandEpisode:
         return f"{state}, in {place}" if place else state
 
 
-def _outcome(transition: Transition, change: Change) -> str:
+def _outcome(transition: Transition, change: Change, offered: bool) -> str:
     if transition.success:
         return credit.WON
     if transition.reward > 0:
         return credit.PAID
     if transition.terminated:
         return credit.LOST
+    if offered:
+        return credit.OFFERED
+    if change.told >= MUCH:
+        return credit.INFORMED
     return credit.NEW_PLACE if change.new_place else credit.NEW_THINGS if change.new_things else credit.NOTHING
 
 

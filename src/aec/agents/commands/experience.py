@@ -5,16 +5,36 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from math import inf
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from aec.agents.commands.credit import LOST, NEW_PLACE, NEW_THINGS, OPENED_WAY, PAID, TOPIC
-from aec.agents.commands.cues import Cues, cues_of
+from aec.agents.commands.credit import (
+    HELPED,
+    INFORMED,
+    LOST,
+    NEW_PLACE,
+    NEW_THINGS,
+    OFFERED,
+    OPENED_WAY,
+    PAID,
+    TOPIC,
+    WON,
+)
+from aec.agents.commands.cues import Cues, cues_of, subject
 from aec.agents.commands.rules import Rule, Sample, fit
 from aec.memory import AgentMemory, Entry, Evidence
 from aec.world.prose.words import SLOTS, Words
 
-CURIOSITY = {NEW_PLACE: 0.15, OPENED_WAY: 0.12, NEW_THINGS: 0.08}
-"""What a discovery is worth, where the best return in memory is worth 1."""
+BONUS = {
+    WON: 0.3,
+    PAID: 0.3,
+    INFORMED: 0.3,
+    OFFERED: 0.3,
+    HELPED: 0.2,
+    NEW_PLACE: 0.15,
+    OPENED_WAY: 0.12,
+    NEW_THINGS: 0.2,
+}
+"""What an outcome is worth beyond its return, where the best return in memory is worth 1."""
 WINDOW = 400
 """Rules are fitted to a form's latest cases: this many that gained, as many that lost, and as many that did neither."""
 REFIT_SHARE = 0.1
@@ -40,7 +60,8 @@ class Casebook:
 
     def __init__(self) -> None:
         self.cases: dict[object, Entry] = {}
-        self.clauses: Counter[str] = Counter()
+        self.seen: Counter[str] = Counter()
+        """How many cases there are in all (under ""), with each label, and with each first clause."""
         self.rehearsed: list[Entry] = []
         self._rules: Rule | None = None
         self._due: list[Entry] | None = None
@@ -100,7 +121,7 @@ class Experience:
         """Let an unfinished episode's evidence count, in place of any that was rehearsed before."""
         cases: defaultdict[str, list[Entry]] = defaultdict(list)
         for one in evidence:
-            cases[one.key].append(_entry(one))
+            cases[one.key].append(_entry(one, -1))
         for form in [*cases, *(form for form, book in self.books.items() if book.rehearsed and form not in cases)]:
             book = self.books[form]
             news = max(len(cases[form]) - len(book.rehearsed), 0)
@@ -110,9 +131,9 @@ class Experience:
     def add(self, evidence: Iterable[Evidence], surprises: Iterable[str]) -> None:
         """Take in what has been committed. A surprise brings its form's next fitting forward."""
         self.rehearse([])
-        unit, news = self.unit, Counter[str]()
+        unit, news, episode = self.unit, Counter[str](), self._memory.episodes
         for one in evidence:
-            self._keep(_entry(one))
+            self._keep(_entry(one, episode))
             news[one.key] += 1
         for form in surprises:
             news[form] += 4
@@ -129,7 +150,8 @@ class Experience:
 
     def _keep(self, entry: Entry) -> None:
         book = self.books[entry.key]
-        book.clauses.update(str(entry.action).split("; "))
+        clauses = str(entry.action).split("; ")
+        book.seen.update(dict.fromkeys(["", *clauses[:1], *map(subject, clauses)], entry.count))
         if known := book.cases.pop(entry.action, None):
             entry = known + entry
         self._all.cases.pop((entry.key, entry.action), None)
@@ -158,8 +180,8 @@ class Experience:
 
 
 def gain_of(case: Entry, unit: float) -> float:
-    curiosity = sum(CURIOSITY.get(outcome, 0) * times for outcome, times in case.outcomes.items())
-    return max(case.mean_return / unit, -1) + curiosity / case.count
+    bonus = sum(BONUS.get(outcome, 0) * times for outcome, times in case.outcomes.items())
+    return max(case.mean_return / unit, -1) + bonus / case.count
 
 
 def cues_of_case(case: Entry) -> Cues:
@@ -170,8 +192,9 @@ def _sample(case: Entry, unit: float) -> Sample:
     risk = case.outcomes.get(LOST, 0) / case.count
     # The most variance that returns with this mean and range can have.
     spread = min((case.best_return - case.mean_return) * (case.mean_return - case.worst_return) / unit**2, 1)
-    return Sample(cues_of_case(case), case.count, gain_of(case, unit), risk, spread + risk * (1 - risk))
+    return Sample(cues_of_case(case), case.count, gain_of(case, unit), risk, spread + risk * (1 - risk), case.written)
 
 
-def _entry(evidence: Evidence) -> Entry:
-    return Entry.of(evidence.topic, evidence.key, evidence.action, evidence.returns, evidence.outcomes)
+def _entry(evidence: Evidence, episode: int) -> Entry:
+    entry = Entry.of(evidence.topic, evidence.key, evidence.action, evidence.returns, evidence.outcomes)
+    return structs.replace(entry, written=episode)

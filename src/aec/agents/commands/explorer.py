@@ -6,6 +6,7 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from aec.agents.commands.choices import Choice
+from aec.agents.commands.cues import subject
 from aec.agents.commands.experience import Experience
 from aec.world.prose.world import ProseWorld
 
@@ -17,22 +18,22 @@ MOST_OFFERED = 60
 PROMPT_CHARACTERS = 3000
 
 
-def relations(choice: Choice) -> list[str]:
-    """The clauses that tie a command to the mission or to something that was read."""
-    clauses = (text for aspect in choice.aspects for text in aspect.origins)
-    return [text for text in clauses if any(relation in text.partition(":")[0] for relation in RELATIONS)]
+def rarity(choice: Choice, experience: Experience) -> float:
+    """From 1 to 0: how seldom this form was tried in its rarest relation to the mission or to a reply."""
+    seen = experience.books[choice.command.form].seen
+    labels = (subject(text) for aspect in choice.aspects[:-1] for text in aspect.origins)
+    return 1 / (1 + min(seen[label] for label in ("", *labels) if not label or label.endswith(RELATIONS)))
 
 
 def most_novel(choices: Sequence[Choice], world: ProseWorld, experience: Experience, rng: Random) -> Choice:
-    """A draw that favours rare rules, rare relations and rare names, and gives no form a share for its number."""
+    """A draw that favours rare rules, relations and names, and gives a form little for being listed many times."""
     siblings = Counter(choice.command.form for choice in choices)
 
     def novelty(choice: Choice) -> float:
-        seen = experience.books[choice.command.form].clauses
-        related = max((4 / (2 + seen[text]) for text in relations(choice)), default=0)
-        named = 0.3 / (1 + seen[next(iter(choice.aspects[0].origins), "")])
-        weight = 1 / (1 + choice.estimate.count) + related + named + max(choice.estimate.gain, 0) / 4
-        return weight / siblings[choice.command.form] ** 0.5 / 10 ** min(world.tried(choice.command, choice.place), 3)
+        named = experience.books[choice.command.form].seen[next(iter(choice.aspects[0].origins), "")]
+        weight = 1 / (1 + choice.estimate.count) + 2 * rarity(choice, experience) + 0.2 / (1 + named) ** 0.5
+        weight += max(choice.estimate.gain, 0) / 2
+        return weight / siblings[choice.command.form] ** 0.25 / 10 ** min(world.tried(choice.command, choice.place), 3)
 
     return rng.choices(choices, list(map(novelty, choices)))[0]
 

@@ -69,9 +69,9 @@ class CommandPolicy(Remembering):
         traces, world = episode.traces, episode.world
         outdated = self._sceptic.outdated(traces, episode.forms)
         cases = credit.assign(traces)
-        frames = list(world.whereabouts.frames) if len(world.graph.places) > 1 else []
+        frames = world.whereabouts.frames
         geography = [
-            Evidence(HEADINGS, frame, "read the place from it", (), {"it changed on a move": 1}) for frame in frames
+            Evidence(HEADINGS, frame, "read the place from it", (), {"it named the place": 1}) for frame in frames
         ]
         geography += [Evidence(WAYS_BACK, out, back, (), {"came back": 1}) for out, back in world.graph.round_trips]
         evicted = self.memory.commit(

@@ -53,7 +53,7 @@ class Roles:
     def refresh(self) -> None:
         world = self._world
         self._mission = world.percept.mission
-        basis = self._mission, len(world.notes.lines), len(world.graph.places)
+        basis = self._mission, len(world.notes.lines), len(world.graph.places), world.has_places, len(world.held)
         if basis != self._basis:
             self._aspects.clear()
         for place in self._last, world.graph.here:
@@ -116,7 +116,7 @@ class Roles:
             if (around := _around(name, words(sentence))) and not (whole and find(whole, words(sentence)) >= 0):
                 yield clause(f"{label} in the mission", self._masked(around)), -1
         lines = [line for line in world.notes.naming(name) if not (whole and find(whole, line.words) >= 0)]
-        lines = [line for line in lines if (whole or name) not in line.asked_about]
+        lines = [line for line in lines if (whole or name) not in line.asked_about and name != (line.verb,)]
         for line in lines[-MOST_MENTIONS:]:
             yield clause(self._label(f"{label} in a reply", line), self._masked(_around(name, line.words))), line.step
         if place and world.has_places:
@@ -133,9 +133,14 @@ class Roles:
             yield clause("the mission", words(sentence)[: 4 * MOST_LINES]), -1
         if world.has_places:
             yield clause("the place", words(place.name)), place.found
-            if len(place.view) <= MOST_MENTIONS:
-                for sentence, step in place.view.items():
-                    yield clause("in view", words(sentence)), step
+            if world.held:
+                yield clause("things held", [str(len(world.held))]), -1
+            # A long description is left out, but for what has changed in the only place that there is.
+            view = list(place.view.items())
+            if len(view) > MOST_MENTIONS:
+                view = [(text, step) for text, step in view if step > place.found and len(world.graph.places) == 1]
+            for sentence, step in view[-MOST_MENTIONS:] if not world.held else ():
+                yield clause("in view", words(sentence)), step
             for line in [line for line in self._recent_lines() if line.brief and not self._names_thing(line)][-2:]:
                 yield clause("a reply", line.words), line.step
             return

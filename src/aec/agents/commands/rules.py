@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, groupby
 from math import log
 from typing import NamedTuple
 
@@ -20,6 +20,10 @@ MOST_TESTS = 600
 MOST_PAIRED = 120
 MOST_THRESHOLDS = 48
 DEEPEST = 14
+RUN = 12
+"""Cases from one episode are not independent. They count as one witness, in runs of this many."""
+WITNESSES = 3.5
+SHORTLIST = 24
 SMALLEST_DIFFERENCE = 0.02
 
 
@@ -45,6 +49,7 @@ class Sample(Struct, frozen=True):
     gain: float
     risk: float
     variance: float
+    episode: int
 
 
 class Rule(Struct):
@@ -56,6 +61,10 @@ class Rule(Struct):
     risk: float = 0.0
     variance: float = 0.0
     split: "tuple[Test, Rule, Rule] | None" = None
+
+    @property
+    def sure(self) -> bool:
+        return self.count >= 5 and self.variance < 0.1 * self.gain**2
 
     def finest(self, situation: Sequence[Cues]) -> "Rule":
         rule = self
@@ -71,7 +80,10 @@ class Rule(Struct):
 def fit(samples: Sequence[Sample]) -> Rule:
     if not samples:
         return Rule()
+    samples = sorted(samples, key=lambda sample: sample.episode)
     tests, passed = _candidates(samples)
+    runs = (at % RUN == 0 for _, run in groupby(sample.episode for sample in samples) for at, _ in enumerate(run))
+    blocks = np.cumsum(list(runs))
     counts = np.array([sample.count for sample in samples], np.float32)
     targets = np.array([(sample.gain, sample.risk) for sample in samples], np.float32)
     noise = np.array([sample.variance for sample in samples], np.float32)
@@ -86,7 +98,7 @@ def fit(samples: Sequence[Sample]) -> Rule:
         gain, risk = ((count * mean + 0.5 * np.array([parent.gain, parent.risk])) / (count + 0.5)).tolist()
         rule = Rule(conditions, count, gain, risk, variance)
         if tests and variance > SMALLEST_DIFFERENCE**2 / 4 and len(conditions) < DEEPEST:
-            best = _best_test(passed[rows], weights, errors, variance, merit)
+            best = _best_test(passed[rows], weights, errors, variance, merit, blocks[rows])
             if best is not None:
                 test, side = tests[best], passed[rows, best] > 0
                 yes = grow(rows[side], rule, (*conditions, (test, True)))
@@ -96,25 +108,43 @@ def fit(samples: Sequence[Sample]) -> Rule:
     return grow(np.arange(len(samples)), Rule(), ())
 
 
-def _best_test(passed: Floats, weights: Floats, errors: Floats, variance: float, merit: Floats) -> int | None:
+def _best_test(
+    passed: Floats, weights: Floats, errors: Floats, variance: float, merit: Floats, blocks: NDArray[np.intp]
+) -> int | None:
     """The test that explains the most variance, if chance could not explain as much among so many tests."""
-    total = weights.sum()
+    total = float(weights.sum())
     weighted = errors * weights[:, None]
     sizes = weights @ passed
     explained = _explained(sizes, weighted.T @ passed, total) * merit
     rivals = np.count_nonzero(explained)
     if not rivals:
         return None
-    best = int(explained.argmax())
     bar = variance * (2.5 + 1.5 * log(rivals))
-    if explained[best] > bar:
-        return best
+    leading = np.argsort(-explained, kind="stable")[: min(SHORTLIST, np.count_nonzero(explained > bar))]
+    if len(leading):
+        witnesses = _witnesses(passed[:, leading], weights, weighted, blocks) * merit[leading] ** 2
+        if witnesses.max() > WITNESSES:
+            trust = np.where(witnesses > WITNESSES, np.minimum(witnesses / (3 * WITNESSES), 1), 0)
+            return int(leading[(explained[leading] * trust).argmax()])
     # Two cues may matter only together, as a fact and the command that suits it do.
     even = np.argsort(-np.minimum(sizes, total - sizes) * merit, kind="stable")[: min(rivals, MOST_PAIRED)]
     columns = passed[:, even]
     sums = np.stack([columns.T @ (columns * target[:, None]) for target in weighted.T])
     pairs = _explained(columns.T @ (columns * weights[:, None]), sums, total) * np.outer(merit[even], merit[even])
-    return int(even[pairs.max(axis=1).argmax()]) if pairs.max() > 1.5 * bar else None
+    first, second = np.unravel_index(pairs.argmax(), pairs.shape)
+    both = columns[:, [first]] * columns[:, [second]]
+    if pairs.max() > 1.5 * bar and _witnesses(both, weights, weighted, blocks)[0] > 2 * WITNESSES:
+        return int(even[first])
+    return None
+
+
+def _witnesses(passed: Floats, weights: Floats, weighted: Floats, blocks: NDArray[np.intp]) -> Floats:
+    """About how many episodes agree that each test matters: the square of a cluster-robust z score."""
+    starts = np.flatnonzero(np.diff(blocks, prepend=-1))
+    terms = (passed - weights @ passed / weights.sum())[:, :, None] * weighted[:, None, :]
+    # A case that was met in many episodes is that many witnesses.
+    apart = np.add.reduceat(terms / np.sqrt(weights)[:, None, None], starts)
+    return (terms.sum(axis=0) ** 2).sum(axis=1) / ((apart**2).sum(axis=(0, 2)) + 1e-9)
 
 
 def _explained(sizes: Floats, sums: Floats, total: float) -> Floats:
@@ -146,9 +176,13 @@ def _candidates(samples: Sequence[Sample]) -> tuple[list[Test], Floats]:
 
 
 def _merit(test: Test) -> float:
-    """Relations carry to new names and wordings better than words do, and a thing's words better than the scene's."""
+    """How well a test is likely to carry over: relations best, then a thing's own name, and the scene's words least."""
     label, _, term = test.cue.partition(": ")
-    merit = 1.0 if not term or "‹" in term else 0.95
-    if "‹" not in label.partition(",")[0] and not label.startswith(("one line", "tried", "its")):
-        merit *= 0.85
+    head = label.partition(",")[0]
+    if not head.startswith(("‹", "one line", "tried", "its", "done to", "last done to")):
+        merit = 0.82
+    elif head.endswith("in view"):
+        merit = 0.9
+    else:
+        merit = 1.0 if not term or "‹" in term or head.endswith(" is") else 0.95
     return merit * (0.99 if " " in term else 1) * (0.99 if "," in label else 1)

@@ -13,6 +13,8 @@ from aec.world.prose.words import sentences
 BLANK = "‹place›"
 LONGEST_HEADING = 16
 LONGEST_NAME = 3
+SCENE = 6
+"""The fewest sentences in a description that is taken for a place though the agent has never left it."""
 PATIENCE = 20
 """After this many different sentences in a row that name no place, the world is taken to have none."""
 
@@ -30,7 +32,7 @@ class Heading(Struct, frozen=True):
 
 
 class HeadingReader:
-    """`frames` are the forms of heading, such as "You are in the ‹place›.", that have been seen to change."""
+    """`frames` are the forms of heading, such as "You are in the ‹place›.", that are known."""
 
     def __init__(self, judge: Judge, frames: Iterable[str]) -> None:
         self.frames = list(frames)
@@ -54,7 +56,7 @@ class HeadingReader:
 
 
 class Locator:
-    """Follows the heading through one episode. Until a move is seen or remembered, the world has no places."""
+    """Follows the heading through one episode. Until one is found or remembered, the world has no places."""
 
     def __init__(self, reader: HeadingReader, opening: Percept) -> None:
         self._reader, self._before = reader, opening
@@ -85,15 +87,17 @@ class Locator:
         if self.heading:
             if self.heading.sentence not in shown:
                 self.heading = self._next(self.heading, before, percept) or self.heading
-        elif (
-            any(lead not in shown for lead in self._leads)
-            and (percept.actions != before.actions or _alike(self._leads, _leads(percept.text)))
-            and (start := self._reader.first(self._leads))
-            and start.sentence not in shown
-            and (heading := self._next(start, before, percept))
-            and heading.place != start.place
-        ):
-            self.opening, self.heading = start, heading
+            return
+        # The model is asked only when the text behaves as a place's would: it is replaced, or it stays and is long.
+        relisted = percept.actions != before.actions
+        replaced = any(lead not in shown for lead in self._leads)
+        hinted = relisted or _alike(self._leads, _leads(percept.text)) if replaced else relisted and len(shown) >= SCENE
+        if hinted and (start := self._reader.first(self._leads)):
+            if start.sentence in shown:
+                if relisted and len(shown) >= SCENE:
+                    self.opening = self.heading = start
+            elif (heading := self._next(start, before, percept)) and heading.place != start.place:
+                self.opening, self.heading = start, heading
 
     def _next(self, old: Heading, before: Percept, after: Percept) -> Heading | None:
         if heading := _framed(after.text, [old.frame, *self._reader.frames]):

@@ -18,6 +18,7 @@ class Line(Struct, frozen=True):
     words: Words
     step: int
     source: str
+    verb: str
     asked_about: tuple[Words, ...]
     subject: str
     brief: bool
@@ -38,13 +39,14 @@ class Notes:
         spread = Counter(word for _, piece in pieces for word in set(piece))
         identifiers = proper(mission).union(*map(proper, reply))
         asked = set(words(mission))
+        verb, names = (command.verb, command.names) if command else ("", ())
         lines = []
         for sentence, piece in pieces:
             telling = {w for w in piece if w in identifiers or (len(pieces) > 1 and spread[w] == 1 and w not in LINKS)}
             subject = "about the mission" if telling & asked else ""
             if not subject and piece not in self.lines and any(word in self for word in telling):
                 subject = "about an earlier reply"
-            lines.append(Line(sentence, piece, step, source, command.names if command else (), subject, len(reply) < 3))
+            lines.append(Line(sentence, piece, step, source, verb, names, subject, len(reply) < 3))
         for line in lines:
             self.lines.pop(line.words, None)
             self.lines[line.words] = line

@@ -38,12 +38,20 @@ class Deed(Struct, frozen=True):
     by_role: str
 
 
-class Change(Struct, frozen=True):
-    """What a step brought. It is idle if it brought nothing that the episode had not seen."""
+class Grip(Struct, frozen=True):
+    """The step at which a thing came to be held, and the forms of command that this offered."""
 
-    new_place: bool
-    new_things: bool
-    idle: bool
+    step: int
+    uses: frozenset[str]
+
+
+class Change(Struct, frozen=True):
+    """What a step brought. `told` counts the new sentences of a step that changed nothing else."""
+
+    new_place: bool = False
+    new_things: bool = False
+    told: int = 0
+    idle: bool = False
 
 
 class ProseWorld:
@@ -54,9 +62,10 @@ class ProseWorld:
         self.graph, self.notes = PlaceGraph(ways_back), Notes()
         self.deeds: list[Deed] = []
         self.tries: Counter[tuple[str, str]] = Counter()
-        self.held: dict[Words, set[str]] = {}
+        self.held: dict[Words, Grip] = {}
         self.progress = -1
         """The last step that paid or changed what is held, after which other places may offer something new."""
+        self.fixed_commands = True
         self.things: set[Words] = set()
         self._done_to: dict[tuple[str, Words], list[Deed]] = {}
         self._listed: dict[tuple[str, str], tuple[int, int]] = {}
@@ -93,50 +102,55 @@ class ProseWorld:
         if transition.reward > 0:
             self.progress, origin.paid = step, True
         if transition.done:
-            return Change(False, False, False)
+            return Change()
 
         moved = self._move(command, step)
+        relisted = after.actions != before.actions
         if not moved:
             origin.exits.pop(command.text, None)
+        if relisted and not moved:
             self._grip(command, before.actions, step)
-        reply = self.whereabouts.reply(after.text) if self.has_places else ()
+        shown, earlier = sentences(after.text), set(sentences(before.text))
+        unseen = [sentence for sentence in shown if sentence not in self._seen]
         if not self.has_places:
-            earlier = set(sentences(before.text))
-            news = [sentence for sentence in sentences(after.text) if sentence not in earlier]
-            self.notes.add(news, step, command, after.mission)
-        elif not moved and after.actions == before.actions and not self._seen.issuperset(reply):
-            self.notes.add(reply, step, command, after.mission)
-        idle = transition.reward <= 0 and self._seen.issuperset(sentences(after.text))
-        things = self._look(step, reply)
+            self.notes.add([sentence for sentence in shown if sentence not in earlier], step, command, after.mission)
+        elif unseen and not moved and not relisted:
+            self.notes.add(unseen, step, command, after.mission)
+        self.fixed_commands &= not relisted
+        things = self._look(step, self.whereabouts.reply(after.text) if self.has_places else ())
         if things and command.names and not moved and command.names[0] not in self.held:
             graph.contents[command.names[0]] = things
-        return Change(graph.here.found == step, bool(things) and not moved, idle)
+        told = 0 if moved or relisted else len(unseen)
+        return Change(graph.here.found == step, bool(things) and not moved, told, not unseen and transition.reward <= 0)
 
     def _move(self, command: Command, step: int) -> bool:
         whereabouts, graph = self.whereabouts, self.graph
         whereabouts.follow(self.percept)
-        if whereabouts.place is None or whereabouts.place == graph.here.name:
+        if whereabouts.place is None:
             return False
         if not self.has_places:
             graph.name_start(whereabouts.start or "the start")
             self.notes = Notes()
+        if whereabouts.place == graph.here.name:
+            return False
         graph.arrive(whereabouts.place, command.text, self.percept.actions, step)
         return True
 
     def _grip(self, command: Command, before: tuple[str, ...], step: int) -> None:
         """A thing is held from when acting on it offers several new uses of it, until none of those is listed."""
-        if not command.names or self.percept.actions == before:
+        if not command.names or not self.has_places:
             return
         name, place = command.names[0], self.graph.here
         uses = {use.text: use.form for use in map(parse, self.percept.actions) if use.names[:1] == (name,)}
         if name in self.held:
-            if self.held[name].isdisjoint(uses.values()):
+            if self.held[name].uses.isdisjoint(uses.values()):
                 del self.held[name]
                 self._done_to[place.name, name] = self._done_to.pop(("", name), [])
         elif len(gained := uses.keys() - set(before)) > 1 and command.text not in uses:
             self._done_to["", name] = self._done_to.pop((place.name, name), [])
-            self.held[name] = {uses[text] for text in gained}
-            self.progress = step
+            self.held[name] = Grip(step, frozenset(uses[text] for text in gained))
+            if [deed.command.text for deed in self.deeds].count(command.text) == 1:
+                self.progress = step
 
     def _look(self, step: int, reply: tuple[str, ...]) -> list[Words]:
         """Record the place as it now is, and return the things that are new to the episode."""
