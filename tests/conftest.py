@@ -8,8 +8,10 @@ import pytest
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """Tests share one empty cache, and leave the user's alone."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AEC_CACHE_DIR", os.environ.get("AEC_TEST_CACHE_DIR") or str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("AEC_CACHE_DIR", os.environ.get("AEC_TEST_CACHE_DIR") or str(shared / "cache"))
         yield
 
 

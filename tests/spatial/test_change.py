@@ -1,0 +1,73 @@
+from functools import partial
+from random import Random
+
+import gymnasium
+import pytest
+
+import aec
+from aec.envs import make
+from aec.envs.babyai import PAPER_TASKS
+
+
+class Rewired(gymnasium.ActionWrapper):
+    def __init__(self, task, order):
+        super().__init__(make(task))
+        self.order = order
+
+    def action(self, action):
+        return self.order[action]
+
+
+class Slippery(gymnasium.ActionWrapper):
+    """One move in ten becomes another."""
+
+    def __init__(self, task):
+        super().__init__(make(task))
+        self.rng = Random(0)
+
+    def action(self, action):
+        return self.rng.randrange(3) if action < 3 and self.rng.random() < 0.1 else action
+
+
+@pytest.mark.parametrize(
+    ("task", "order"),
+    [
+        ("GoToLocal", [1, 0, 2, 3, 4, 5]),
+        ("PickupDist", [2, 0, 1, 5, 4, 3]),
+        ("PickupLocal", [5, 0, 1, 2, 4, 3]),
+        ("UnlockLocal", [0, 1, 2, 5, 4, 3]),
+        ("FindObj", [2, 3, 5, 0, 4, 1]),
+        ("FindObj", [0, 2, 3, 5, 4, 1]),
+    ],
+)
+def test_relearns_when_the_actions_change_under_their_names(new_agent, task, order):
+    agent = new_agent()
+    agent.learn(task, frames=1000, seed=3)
+    agent.learn(partial(Rewired, task, order), frames=500, seed=3)
+    assert aec.evaluate(agent, partial(Rewired, task, order), episodes=30).success == 1
+
+
+def test_evidence_that_still_holds_is_kept(new_agent):
+    agent = new_agent()
+    agent.learn("UnlockLocal", frames=600)
+    agent.learn(partial(Rewired, "GoToLocal", [1, 0, 2, 3, 4, 5]), frames=200)
+    result = aec.evaluate(agent, partial(Rewired, "UnlockLocal", [1, 0, 2, 3, 4, 5]), episodes=20)
+    assert result.success == 1
+    assert result.mean_steps < 18
+
+
+def test_noise_is_not_change(new_agent):
+    agent = new_agent()
+    agent.learn(PAPER_TASKS, frames=2500)
+    before = {(entry.topic, entry.key, entry.action): entry.count for entry in agent.parts.memory.entries()}
+    agent.learn(partial(make, "GoToLocal", lost=0.1), frames=1000)
+    after = {(entry.topic, entry.key, entry.action): entry.count for entry in agent.parts.memory.entries()}
+    assert all(after.get(entry, 0) >= count for entry, count in before.items())
+
+
+@pytest.mark.parametrize("task", PAPER_TASKS)
+@pytest.mark.parametrize("disturbed", [partial(make, lost=0.1), Slippery], ids=["lost", "slipped"])
+def test_learns_though_actions_go_astray(new_agent, task, disturbed):
+    agent = new_agent()
+    agent.learn(partial(disturbed, task), frames=1000, seed=5)
+    assert aec.evaluate(agent, partial(disturbed, task), episodes=30).success >= 0.96
