@@ -8,7 +8,7 @@ from msgspec import Struct
 from aec.core.errors import InputError
 from aec.core.terminal import printable
 from aec.language.reading.readings import Rows
-from aec.language.reading.tags import Genre
+from aec.language.reading.tags import Genre, Usual
 from aec.language.reading.words import Words
 
 FORMAT_VERSION = 1
@@ -41,7 +41,7 @@ class AbsentModel:
     def __init__(self) -> None:
         self._notices = 0
 
-    def tag(self, genre: Genre, form: Words) -> None:
+    def tag(self, genre: Genre, form: Words, usual: Usual) -> None:
         self._say(" ".join(form))
 
     def number(self, word: str) -> None:

@@ -7,7 +7,7 @@ from time import perf_counter
 
 from aec.core.settings import cache_folder
 from aec.core.usage import Cost, Usage
-from aec.language.reading.tags import ROLE, WAYS, Genre, Tags, examples
+from aec.language.reading.tags import ROLE, WAYS, Genre, Tags, Usual, examples
 from aec.language.reading.words import NUMBER, Words
 from aec.language.runtime.decoder import NO_PREFIX, Decoder
 from aec.language.runtime.tagger import Tagger
@@ -30,13 +30,13 @@ class EmbeddedModel:
         self._decoder, self._namespace, self._usage = decoder, namespace, usage
         self._taggers: dict[Genre, Tagger] = {}
 
-    def tag(self, genre: Genre, form: Words) -> Tags:
+    def tag(self, genre: Genre, form: Words, usual: Usual) -> Tags:
         with self._timed():
             if genre not in self._taggers:
                 name = f"{genre}-{blake2b(self._namespace.encode(), digest_size=8).hexdigest()}.safetensors"
                 shown = [(_natural(words), tags) for words, tags in examples(genre)]
                 self._taggers[genre] = Tagger(self._decoder, shown, cache_folder() / "taggers" / name, self._charge)
-            return self._taggers[genre].tag(_natural(form), rivals=WAYS)
+            return self._taggers[genre].tag(_natural(form), WAYS, usual)
 
     def number(self, word: str) -> int:
         with self._timed():

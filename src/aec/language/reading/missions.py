@@ -60,7 +60,8 @@ def _drafts(words: Words, tags: Tags) -> list[_Draft]:
             draft.verb.append(word)
             related = True
         elif tag == "it" and not draft.wanted and drafts[0] is not draft and drafts[-2].wanted:
-            drafts[-2].verb += drafts.pop().verb  # "Find A and lift it" is one thing to do.
+            drafts.pop()
+            drafts[-1].verb += draft.verb  # "Find A and lift it" is one thing to do.
         elif phrase := phrases.get(at):
             if draft.wanted and not related:  # "Lift A and B" says its verb once.
                 drafts.append(_Draft(order, [*draft.verb]))
@@ -69,4 +70,6 @@ def _drafts(words: Words, tags: Tags) -> list[_Draft]:
             order, comma, related = None, False, False
         elif tag in WAYS and draft.wanted:
             draft.wanted[-1] = replace(draft.wanted[-1], side=cast(Side, tag))
+    if len(drafts) > 2 and not drafts[-1].wanted:  # Its pronoun is part of its verb, as in French.
+        drafts[-2].verb += drafts[-1].verb
     return [draft for draft in drafts if draft.wanted]

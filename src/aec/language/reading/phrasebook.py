@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from aec.language.reading.tags import Tags
+from aec.language.reading.tags import OTHER, WAYS, Tags, Usual
 from aec.language.reading.words import Words
 
 # Where one word with such a tag has stood, any other may stand.
@@ -47,6 +47,10 @@ class Phrasebook:
                 return None
         best = self._best(paths, EDGE)
         return best[1] if best else None
+
+    def usual(self, form: Words) -> Usual:
+        """Directions and articles are left out, since their words have other senses: "right ahead", "a step"."""
+        return tuple(frozenset(self._tags.get(word, ())) - {OTHER, "article", *WAYS} for word in form)
 
     def _best(self, paths: dict[Role, tuple[int, Tags]], role: Role) -> tuple[int, Tags] | None:
         known = self._neighbours

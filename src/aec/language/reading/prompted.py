@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from aec.language.chat import Chat
-from aec.language.reading.tags import MEANINGS, ROLE, Genre, Tags, examples
+from aec.language.reading.tags import MEANINGS, ROLE, Genre, Tags, Usual, examples
 from aec.language.reading.words import NUMBER, Words
 
 TOKENS_PER_WORD = 24
@@ -33,7 +33,7 @@ class PromptedModel:
     def __init__(self, chat: Chat) -> None:
         self._chat = chat
 
-    def tag(self, genre: Genre, form: Words) -> Tags | None:
+    def tag(self, genre: Genre, form: Words, usual: Usual) -> Tags | None:
         def check(reading: Reading) -> None:
             if tuple(tagged.word for tagged in reading.words) != form:
                 raise ValueError(f"Give exactly these words, in this order: {list(form)}")

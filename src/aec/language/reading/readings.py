@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 from aec.language.reading.missions import stages
 from aec.language.reading.phrasebook import Phrasebook
 from aec.language.reading.scenes import sightings
-from aec.language.reading.tags import Genre, Tags, UnreadableError
+from aec.language.reading.tags import Genre, Tags, UnreadableError, Usual
 from aec.language.reading.words import MOST_WORDS, Words, form_of, in_digits
 
 Fact = TypeVar("Fact")
@@ -18,7 +18,7 @@ Rows = dict[str, str]
 class Model(Protocol):
     """Each answer is None if the model gave no usable one."""
 
-    def tag(self, genre: Genre, form: Words) -> Tags | None: ...
+    def tag(self, genre: Genre, form: Words, usual: Usual) -> Tags | None: ...
 
     def number(self, word: str) -> int | None: ...
 
@@ -45,7 +45,7 @@ class Readings:
                         return facts
             if last_try or key in self._rows or not ask:
                 break
-            self._ask(key, lambda: " ".join(self._model().tag(genre, form) or ()))
+            self._ask(key, lambda: " ".join(self._model().tag(genre, form, book.usual(form)) or ()))
             self._teach(genre, key)
         if key not in self._rows:
             raise UnreadableError

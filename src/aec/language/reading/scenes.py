@@ -10,7 +10,7 @@ from aec.language.reading.words import Words
 
 
 class Sighting(NamedTuple):
-    """A thing at an offset, or in hand if it has none. It is `measured` if the sentence gave a distance."""
+    """A thing at an offset, or in hand if it has none. It is `measured` if the sentence counted a distance."""
 
     thing: Thing
     offset: tuple[int, int] | None
@@ -32,7 +32,7 @@ def sightings(words: Words, tags: Tags, value_of: Callable[[str], int]) -> tuple
     found = []
     for phrase, start, end in zip(phrases, edges, edges[1:], strict=False):
         if own := [(words[at], tags[at]) for at in placing if start < at < end]:
-            measured = any(tag not in WAYS for _, tag in own)
+            measured = any(tag == "count" for _, tag in own)
             found.append(Sighting(phrase.thing, _offset(own, value_of), phrase.tag == "wall", measured))
         elif "hold" in tags:
             found.append(Sighting(phrase.thing, None))

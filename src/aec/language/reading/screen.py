@@ -1,7 +1,7 @@
 """Choosing which text is worth a model's time, when the question is only whether its world is spatial."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from functools import cache
 from itertools import pairwise
 
@@ -14,24 +14,30 @@ MOST_FALSE_ALARMS = 2
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 Cue = tuple[tuple[str, str], ...]
+"""A sentence's directions and units, each with the word before it."""
 
 
 class Screen:
-    """A sentence may give an offset if it has two words that the examples use for offsets. The model decides."""
+    """A sentence may give an offset if it has a number, and a word that is a direction in the examples.
+
+    The model decides, and is soon no longer asked about a turn of phrase that has misled it.
+    """
 
     def __init__(self) -> None:
         self._false_alarms: Counter[Cue] = Counter()
 
     def candidates(self, text: str) -> tuple[dict[str, Cue], int]:
         """Such sentences with their cues, unless they are a small part of the text; and how many sentences it has."""
+        directions, numbers = _mostly_tagged(*WAYS), _mostly_tagged("count")
         parts = [sentence for line in text.splitlines() for sentence in sentences(line)]
         found = {}
         for sentence in parts:
-            if not _placing().isdisjoint(_LETTERS.findall(sentence.lower())):
-                form = form_of(split_words(sentence))
-                cue = tuple(pair for pair in pairwise(("", *form)) if pair[1] in _placing())
-                if len(cue) + sum(word in _measuring() for word in form) > 1:
-                    found[sentence] = cue
+            if directions.isdisjoint(_LETTERS.findall(sentence.lower())):
+                continue
+            form = form_of(split_words(sentence))
+            if not numbers.isdisjoint(form):
+                placing = _mostly_tagged(*WAYS, "unit")
+                found[sentence] = tuple(pair for pair in pairwise(("", *form)) if pair[1] in placing)
         return (found if len(found) >= LEAST_SHARE * len(parts) else {}), len(parts)
 
     def doubts(self, cue: Cue) -> bool:
@@ -42,18 +48,9 @@ class Screen:
 
 
 @cache
-def _placing() -> frozenset[str]:
-    return _mostly_tagged({*WAYS, "unit"})
-
-
-@cache
-def _measuring() -> frozenset[str]:
-    return _mostly_tagged({"count", "near"})
-
-
-def _mostly_tagged(wanted: set[str]) -> frozenset[str]:
-    balance: defaultdict[str, int] = defaultdict(int)
+def _mostly_tagged(*wanted: str) -> frozenset[str]:
+    balance: Counter[str] = Counter()
     for words, tags in examples("sentences"):
         for word, tag in zip(words, tags, strict=True):
             balance[word] += 1 if tag in wanted else -1
-    return frozenset(word for word, lead in balance.items() if lead > 0)
+    return frozenset(+balance)

@@ -9,6 +9,8 @@ from aec.language.reading.words import Words
 
 Genre = Literal["sentences", "missions"]
 Tags = tuple[str, ...]
+Usual = tuple[frozenset[str], ...]
+"""For each word of a text, the tags that earlier readings gave it."""
 
 ROLE = "reader"
 OTHER = "other"

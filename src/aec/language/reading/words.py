@@ -4,9 +4,9 @@ import re
 import unicodedata
 
 NUMBER = "#"
-MOST_WORDS = 100
+MOST_WORDS = 120
 
-_SENTENCE_END = re.compile(r"[.!?;]+(?:\s+|$)")
+_SENTENCE_END = re.compile(r"(?<![.!?;])[.!?;]++(?:\s+|$)")
 _WORD = re.compile(r"(?<![\w-])-\d+|\d+(?:\.0+\b)?|[^\W\d_]+(?:-[^\W\d_]+)*|[^\w\s]")
 # French fuses two prepositions with their article, which would make a verb depend on the gender of its object.
 _FUSED = {"au": ("à", "le"), "du": ("de", "le")}

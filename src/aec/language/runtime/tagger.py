@@ -16,6 +16,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
+from tqdm import tqdm
 
 from aec.language.runtime.checkpoint import Floats
 from aec.language.runtime.decoder import Decoder
@@ -31,6 +32,7 @@ RIDGE = 0.03
 ODD_PAIR = 1.0
 # A word that is like no example drifts to the commonest tag, so that tag starts behind.
 HANDICAP = 0.2
+HABIT = 0.3
 
 
 class Tagger:
@@ -53,11 +55,16 @@ class Tagger:
         self._fitted = self._load_or_fit(examples, path)
         self._known = self._fitted.pop("known").astype(np.float32)
 
-    def tag(self, words: Words, rivals: Collection[str] = ()) -> tuple[str, ...]:
-        """`rivals` are tags that fit the same places, like left and right, so that only the word itself can choose."""
+    def tag(self, words: Words, rivals: Collection[str] = (), usual: Sequence[Collection[str]] = ()) -> tuple[str, ...]:
+        """`rivals` are tags that fit the same places, like left and right, so that only the word itself can choose.
+
+        `usual` has, for each word, the tags that it has had before, which win a close contest.
+        """
         features = self._standard(self._features([words]))
         scores = _likeness(features, self._known) @ self._fitted["weights"]
         scores[:, 0] -= HANDICAP
+        for own, familiar in zip(scores, usual, strict=False):
+            own += [HABIT * (tag in familiar) for tag in self._tags]
         tags = [self._tags[number] for number in _best_path(scores, self._pairs)]
         return tuple(
             self._closest(row, rivals) if tag in rivals else tag for row, tag in zip(features, tags, strict=True)
@@ -80,8 +87,10 @@ class Tagger:
 
     def _fit(self, examples: Sequence[Example]) -> dict[str, NDArray[Any]]:
         lines = [words for words, _ in examples]
-        pages = [self._features(lines[start : start + PAGE_LINES]) for start in range(0, len(lines), PAGE_LINES)]
-        features = np.concatenate(pages)
+        starts = tqdm(
+            range(0, len(lines), PAGE_LINES), "Reading examples, once", leave=False, disable=None, unit="page"
+        )
+        features = np.concatenate([self._features(lines[start : start + PAGE_LINES]) for start in starts])
         self._fitted = {"mean": features.mean(axis=0), "spread": features.std(axis=0) + 1e-6}
         known = self._standard(features)
         likeness = _likeness(known, known)

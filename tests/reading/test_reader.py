@@ -1,0 +1,160 @@
+"""The reader with the real embedded model."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from random import Random
+
+import pytest
+from doubles import RuleReader
+
+from aec.core.errors import InputError, RunError
+from aec.core.settings import Settings
+from aec.core.usage import Cost, Usage
+from aec.envs import make
+from aec.language.facts import Clause, Scene, Thing, Wanted
+from aec.language.reading import export_readings, open_reader
+
+STATES = Path(__file__).parents[3] / "shared/data/babyai_text_states.jsonl"
+SCENE = "You carry a red key\nYou see a wall 2 steps left\nYou see a locked blue door 1 step right and 3 steps forward"
+FACTS = Scene({(3, 1): Thing("door", ("blue", "locked"))}, frozenset({(0, -2)}), Thing("key", ("red",)))
+
+
+@pytest.fixture
+def usage():
+    return Usage()
+
+
+@pytest.fixture
+def reader(usage):
+    return open_reader(Settings(), usage)
+
+
+def cost(usage):
+    return usage.roles.get("reader", Cost())
+
+
+@pytest.mark.parametrize("words", ["seen", "invented"])
+def test_the_hardest_level_is_read_exactly_in_few_calls(reader, usage, words):
+    env, control = make("BossLevel", words=words), RuleReader()
+    for seed in range(40):
+        observation, _ = env.reset(seed=seed)
+        assert reader.scene(observation["text"]) == control.scene(observation["text"])
+        assert reader.mission(observation["mission"]) == control.mission(observation["mission"])
+    assert cost(usage).calls < 100
+    assert cost(usage).failures == 0
+
+
+@pytest.mark.skipif(not STATES.exists(), reason="The original's states are not beside this checkout")
+def test_the_originals_french_gives_the_same_layout_as_its_english(reader):
+    kinds = {}
+    for state in map(json.loads, STATES.read_text("utf-8").splitlines()):
+        english = RuleReader().scene("\n".join(state["descriptions"]))
+        french = reader.scene("\n".join(line for line in state["descriptions_fr"] if "portes" not in line))
+        assert (french.walls, french.things.keys()) == (english.walls, english.things.keys())
+        for offset, thing in english.things.items():
+            assert kinds.setdefault(thing.kind, french.things[offset].kind) == french.things[offset].kind
+
+
+def test_other_wordings_give_the_same_facts(reader, usage):
+    text = (
+        "\ufeffTHE AIR IS DAMP. You are holding a red key. You have taken 12 steps\r\n\r\n"
+        "There is a wall two tiles to your left! Three squares ahead and one to the right lies a locked blue door.\n"
+    )
+    assert reader.is_spatial(text)
+    assert reader.scene(text) == FACTS
+    assert reader.scene("A wall is directly in front of you. Your hands are empty.") == Scene(walls=frozenset({(1, 0)}))
+    assert cost(usage).failures == 0
+
+
+def test_missions_in_other_words(reader):
+    key, box = Wanted(frozenset({"red", "key"})), Wanted(frozenset({"box"}), "left")
+    assert reader.mission("pick the red key up") == ((Clause("pick up", key),),)
+    assert reader.mission("Before you fetch the red key, walk over to a box on your left.") == (
+        (Clause("walk over to", box),),
+        (Clause("fetch", key),),
+    )
+    ((clause,),) = reader.mission("ramasse un objet vert")
+    assert clause.target.words == set(reader.scene("Tu portes une balle verte").held.traits)
+
+
+def test_a_warm_run_calls_and_imports_no_model(reader):
+    assert reader.scene(SCENE) == FACTS
+    script = f"""
+import sys
+from aec.core.settings import Settings
+from aec.core.usage import Usage
+from aec.language.reading import open_reader
+print(open_reader(Settings(), Usage(max_calls=0)).scene({SCENE.replace("3", "6")!r}).things)
+assert not {{"torch", "onnxruntime", "tokenizers", "huggingface_hub", "openai"}} & set(sys.modules)
+"""
+    printed = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
+    assert printed.strip() == str({(6, 1): FACTS.things[3, 1]})
+
+
+def test_threads_read_a_new_text_once(reader, usage):
+    reader.scene("You see a teal cup 2 steps left")
+    usage.reset()
+    with ThreadPoolExecutor(4) as pool:
+        scenes = list(pool.map(reader.scene, ["You see a teal kettle 2 steps left"] * 4))
+    assert scenes == [Scene({(0, -2): Thing("kettle", ("teal",))})] * 4
+    assert cost(usage).calls == 1
+
+
+def test_prose_and_tool_output_are_not_spatial_and_cost_few_calls(reader, usage):
+    reader.scene("You see a pink mug 2 steps left")
+    usage.reset()
+    rng = Random(0)
+    for _ in range(500):
+        name = "".join(rng.choices("abcdefghij", k=6))
+        assert not reader.is_spatial(f"Order {rng.randrange(999)} of {name} was placed 3 days ago")
+        assert not reader.is_spatial(f"You are in the {name} room. To the north you see a door. It has 2 locks.")
+        assert not reader.is_spatial(f"Customer {name} has 3 items left")
+    assert cost(usage).calls <= 4
+    assert cost(usage).failures == 0
+
+
+def test_an_unreadable_sentence_is_counted_and_left_out_in_warm_runs_too():
+    for usage in (Usage(), Usage(max_calls=0)):
+        assert open_reader(Settings(), usage).scene(f"{SCENE}\nxq zzkr vvb qjx") == FACTS
+        assert cost(usage).failures == 1
+
+
+def test_a_run_stops_when_most_text_is_unreadable(reader):
+    with pytest.raises(RunError, match="could not be read, such as 'xq zzkr vvb qjx'"):
+        for _ in range(20):
+            reader.scene("xq zzkr vvb qjx")
+
+
+def test_endless_text_is_refused_without_a_call():
+    usage = Usage(max_calls=0)
+    assert open_reader(Settings(), usage).scene("a cup 2 steps left and " * 10_000 + "." * 100_000 + "x") == Scene()
+    assert cost(usage).failures == 1
+
+
+def test_the_cap_on_calls_holds():
+    with pytest.raises(RunError, match="cap of 0"):
+        open_reader(Settings(), Usage(max_calls=0)).scene("You see a quizzical walrus 2 steps left")
+
+
+def test_exported_readings_need_no_model_and_say_what_they_lack(reader, capsys):
+    reader.scene(SCENE)
+    usage = Usage(max_calls=0)
+    alone = open_reader(Settings(model="no/such-model"), usage, export_readings(Settings()))
+    assert alone.scene(f"{SCENE}\nYou see a walrus 2 steps left") == FACTS
+    assert cost(usage).failures == 1
+    assert 'Cannot read "you see a walrus # steps left"' in capsys.readouterr().err
+    for packed, complaint in [(b"[", "damaged"), (b'{"version": 99, "rows": {}}', "newer")]:
+        with pytest.raises(InputError, match=complaint):
+            open_reader(Settings(), usage, packed)
+
+
+@pytest.mark.parametrize("model", ["no/such-model", "/no/such/folder", "."])
+def test_a_model_that_cannot_be_had_says_how_to_supply_one(run, tmp_path, model):
+    done = run("train", "--env", "GoToLocal", "--frames", 5, "--memory", "m.db", "--model", model, HF_HUB_OFFLINE=1)
+    assert done.returncode == 2
+    assert "cannot be had" in done.stderr
+    assert "Give --model" in done.stderr
+    assert not list(tmp_path.iterdir())
