@@ -13,7 +13,7 @@ from aec.core.contract import Env, TextEnv
 from aec.core.protocols import Episode, Policy, Start
 from aec.core.records import Decision, EpisodeResult, Percept, Recording, Transition
 
-ROUND = 64
+ROUND = 128
 """Steps that parallel lanes take between writes to memory. Writing only then, in lane order, makes a run repeat."""
 
 
