@@ -114,7 +114,7 @@ def reindex(file: Path, encoder: str, out: Path | None, yes: bool, as_json: bool
 def distil(file: Path, out: Path, base_url: str | None, yes: bool, as_json: bool) -> None:
     """Make one file of a memory and its model's readings, which acts on text that it has met with no model."""
     from aec.core.settings import Settings
-    from aec.language.cache import ReplyCache
+    from aec.language.encoder import SentenceEncoder
     from aec.language.reading import distilled, export_readings
     from aec.memory import derived, read_identity
 
@@ -128,7 +128,7 @@ def distil(file: Path, out: Path, base_url: str | None, yes: bool, as_json: bool
             "or give the --base-url that it was trained with."
         )
     clear_way(out, yes, sparing=[file])
-    derived.distil(file, out, readings, texts, ReplyCache().blobs(f"vectors {identity.encoder} v1").load())
+    derived.distil(file, out, readings, texts, SentenceEncoder(identity.encoder).cached())
     say(f"It holds all {len(texts):,} texts that the model has read into this cache, for any task:", err=True)
     say("\n".join(f"  {text}" for text in texts), err=True)
     _say_made(out, as_json)
