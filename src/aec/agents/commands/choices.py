@@ -1,6 +1,6 @@
 """Everything that the agent could do next, here or in a place that it can walk to, with what memory says of each."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from math import exp
 
@@ -9,17 +9,19 @@ from msgspec import Struct, structs
 from aec.agents.commands.cues import join
 from aec.agents.commands.experience import Estimate, Experience
 from aec.agents.commands.roles import Aspect, Describer
+from aec.agents.commands.rules import safety
 from aec.world.prose.graph import Place
 from aec.world.prose.judge import Judge
 from aec.world.prose.words import SLOTS, Command, Words, find, parse, words
 from aec.world.prose.world import Change, ProseWorld
 
+WORTHWHILE = 0.035
+"""A state is critical when some choice scores more than this."""
 WALK_DISCOUNT = 0.8
 WALK_FLOOR = 0.45
 """Distance ranks errands, but never makes a good one worthless."""
 REPEAT_DISCOUNT = 0.4
 PATIENCE = 5
-CAUTION = 4
 MOST_ENDINGS = 16
 
 
@@ -38,8 +40,7 @@ class Chooser:
     def __init__(self, world: ProseWorld, describer: Describer, experience: Experience) -> None:
         self._world, self._describer, self._experience = world, describer, experience
         self._idle: Counter[tuple[str, str]] = Counter()
-        self._costly: Counter[tuple[str, str]] = Counter()
-        self._rewards: Counter[float] = Counter({0.0: 1})
+        self._wasted: defaultdict[object, float] = defaultdict(float)
         self._errands: dict[str, tuple[object, Choice | None]] = {}
         self._estimates: dict[tuple[str, str], Estimate] = {}
 
@@ -54,26 +55,25 @@ class Chooser:
         if estimate is None:
             estimate = self._experience.estimate(form, situation, [aspect.cues for aspect in aspects])
             self._estimates[form, situation] = estimate
-        score, key = estimate.gain, (place.name, command.text)
+        score, key, rule = estimate.gain, (place.name, command.text), estimate.rule
         idle = self._idle[key]
         if score > 0:
             # Where repeating a command has always worked, it is allowed a few repeats.
-            repeats = max(idle - PATIENCE * estimate.rule.sure, 0) + 2 * self._costly[key] * (not estimate.rule.sure)
-            score *= max((1 - estimate.risk) ** CAUTION, 0.02) * REPEAT_DISCOUNT**repeats
+            repeats = max(idle - PATIENCE, 0) if rule.sure else idle + self._wasted.get((key, rule.conditions), 0)
+            score *= safety(estimate.risk) * REPEAT_DISCOUNT**repeats
             if estimate.count < 2:
                 score /= 1 + 9 * self._world.tried(command, place)
         return Choice(command, place, command.text, score - 0.002 * (idle + estimate.risk), estimate, aspects)
 
-    def note(self, command: Command, place: Place, change: Change, reward: float) -> None:
-        """Count the tries that brought nothing since anything new happened, and those that cost more than usual."""
-        key = place.name, command.text
+    def note(self, choice: Choice, change: Change, reward: float) -> None:
+        """Count the tries since anything new happened, and the unpaid ones under each rule."""
+        key = choice.place.name, choice.command.text
         if not change.idle:
             self._idle.clear()
-        elif self._world.graph.here is place:
+        elif self._world.graph.here is choice.place:
             self._idle[key] += 1
-        self._rewards[reward] += 1
-        if reward < min(0, self._rewards.most_common(1)[0][0]) and not self._world.fixed_commands:
-            self._costly[key] += 1
+        if reward <= 0:
+            self._wasted[key, choice.estimate.rule.conditions] += 0.5 if self._world.fixed_commands else 2
 
     def here(self) -> list[Choice]:
         """Exits that are known are left out: they are taken only on the way to something."""

@@ -6,11 +6,12 @@ from msgspec import Struct
 
 from aec.agents.commands.cues import cues_of_clause, subject
 from aec.agents.commands.roles import Aspect
-from aec.agents.commands.rules import Rule
+from aec.agents.commands.rules import Rule, safety
 from aec.memory import Evidence
 
 TOPIC = "commands"
 DISCOUNT = 0.85
+WEAK_DISCOUNT = 0.7
 
 WON, LOST, PAID, HELPED, NOTHING = "won", "lost", "rewarded", "led to a reward", "nothing came of it"
 NEW_PLACE, OPENED_WAY, NEW_THINGS = "reached a new place", "led to a new place", "turned up new things"
@@ -18,7 +19,10 @@ INFORMED, OFFERED = "revealed much", "offered an unfamiliar command"
 
 
 class Trace(Struct, frozen=True):
-    """A step, with the earlier steps that it depended on. `relisted_by` made its command available again."""
+    """A step, with the earlier steps that it depended on.
+
+    It may also have depended on the step that it `follows`. `relisted_by` made its command available again.
+    """
 
     form: str
     situation: str
@@ -26,6 +30,7 @@ class Trace(Struct, frozen=True):
     reward: float
     outcome: str
     causes: frozenset[int]
+    follows: int
     relisted_by: int
 
 
@@ -56,8 +61,11 @@ def assign(traces: Sequence[Trace]) -> list[Evidence]:
     for step, trace in reversed(list(enumerate(traces))):
         own = trace.reward + (trace.outcome == WON) * (prize if prize > 0 else 1 - trace.reward)
         worth = own + shares[step]
+        # A lucky guess says little for the steps before it.
+        passed_on = worth * safety(trace.rule.risk)
         for cause in trace.causes:
-            shares[cause] = max(shares[cause], DISCOUNT * worth)
+            shares[cause] = max(shares[cause], DISCOUNT * passed_on)
+        shares[trace.follows] = max(shares[trace.follows], WEAK_DISCOUNT * passed_on)
         # This goes no further back, or undoing a thing would be paid for making it possible to redo.
         tips[trace.relisted_by] = max(tips[trace.relisted_by], DISCOUNT * own)
         worth = max(worth, own + tips[step])
@@ -66,7 +74,7 @@ def assign(traces: Sequence[Trace]) -> list[Evidence]:
         outcome = trace.outcome
         if outcome in (NOTHING, NEW_THINGS, INFORMED) and step in opened_way:
             outcome = OPENED_WAY
-        elif outcome == NOTHING and worth > own:
+        elif outcome == NOTHING and worth - own > 0.1 * abs(prize):
             outcome = HELPED
         evidence.append(Evidence(TOPIC, trace.form, trace.situation, (worth,), {outcome: 1}))
     return evidence[::-1]

@@ -15,17 +15,17 @@ from aec.world.prose.words import Command, sentences, words
 from aec.world.prose.world import ProseWorld
 
 
-class Augmenter(Protocol):
+class OwnAugmenter(Protocol):
     def facts(self, history: Sequence[Percept], command: str) -> Iterable[str]:
         """What matters about a command now, as short phrases. `history` is the episode so far, with the present last."""
 
 
-class Graph(Protocol):
+class OwnGraph(Protocol):
     def place(self, percept: Percept) -> str | None:
         """The name of the place or screen that this percept shows, or None if it is the same as before."""
 
 
-class Explorer(Protocol):
+class OwnExplorer(Protocol):
     def choose(self, percept: Percept, commands: Sequence[str], rng: Random) -> str | None:
         """Which of `commands` to try when memory has no answer, or None to leave it to the built-in explorer."""
 
@@ -50,7 +50,7 @@ def load(option: str, target: str | None, method: str) -> Callable[[], Any] | No
 class OwnFacts:
     """Describes commands by a user's augmenter. A fact is owed to the step after which it first held."""
 
-    def __init__(self, world: ProseWorld, augmenter: Augmenter) -> None:
+    def __init__(self, world: ProseWorld, augmenter: OwnAugmenter) -> None:
         self._world, self._augmenter = world, augmenter
         self._history = [world.percept]
         self._since: dict[str, int] = {}
@@ -80,7 +80,7 @@ class RawText:
 class OwnPlaces:
     """Follows the agent by a user's graph."""
 
-    def __init__(self, graph: Graph, opening: Percept) -> None:
+    def __init__(self, graph: OwnGraph, opening: Percept) -> None:
         self._graph = graph
         self.start = self.place = graph.place(opening)
         self.frames: list[str] = []

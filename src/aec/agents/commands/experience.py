@@ -108,7 +108,7 @@ class Experience:
         rules = book.rules(self.unit)
         rule = rules.finest(cues)
         found = Estimate(rule.gain, rule.risk, rule.count, form, rule)
-        if rules.count < FEW and self._all.cases:
+        if rules.count < FEW * (1 if rules.split else 4) and self._all.cases:
             found = self._borrow(found, cues)
         if case := book.cases.get(situation):
             share = case.count / (case.count + RULE_WEIGHT)
@@ -164,18 +164,21 @@ class Experience:
         """For a form that is new or nearly so, lean on the most similar form, or else on what holds for all forms."""
         form, similarity = self._neighbour(own.form) or ("any command", 0.0)
         rule = (self.books[form] if similarity else self._all).rules(self.unit).finest(cues)
-        share = 1 / (own.count + 2)
+        share = RULE_WEIGHT / (own.count + RULE_WEIGHT)
         gain, risk = own.gain + share * (rule.gain - own.gain), own.risk + share * (rule.risk - own.risk)
         if own.count:
             return Estimate(gain, risk, own.count, own.form, own.rule)
         return Estimate(gain, risk, min(rule.count, 1), form, rule, similarity)
 
     def _neighbour(self, form: str) -> tuple[str, float] | None:
-        if self.books[form].cases:
+        if self.books[form].cases or SLOTS[0] not in form:
             return None
         if form not in self._neighbours:
             nearest = self._memory.nearest(TOPIC, form)
-            self._neighbours[form] = next(((e.key, s) for e, s in nearest if s >= NEIGHBOUR_SIMILARITY), None)
+            self._neighbours[form] = next(
+                ((e.key, s) for e, s in nearest if s >= NEIGHBOUR_SIMILARITY and len(self.books[e.key].cases) >= FEW),
+                None,
+            )
         return self._neighbours[form]
 
 

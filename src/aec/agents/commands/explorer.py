@@ -1,63 +1,147 @@
-"""Choosing what to try when memory has no answer."""
+"""Choosing what to try when memory has no answer, and when to test the answer that it has."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
-from random import Random
 from typing import TYPE_CHECKING
 
-from aec.agents.commands.choices import Choice
-from aec.agents.commands.cues import subject
+from aec.agents.commands.choices import WORTHWHILE, Choice
+from aec.agents.commands.custom import OwnExplorer
 from aec.agents.commands.experience import Experience
+from aec.core.errors import InputError
+from aec.core.protocols import Start
 from aec.world.prose.world import ProseWorld
 
 if TYPE_CHECKING:
     from aec.language.chat import Chat
 
 RELATIONS = ("in the mission", "in a reply", "one line names")
+RISKY = 0.15
+MANY_FORMS = 100
+"""With this many forms the commands are mere names, and being new is no reason to try one."""
 MOST_OFFERED = 60
 PROMPT_CHARACTERS = 3000
 
-
-def rarity(choice: Choice, experience: Experience) -> float:
-    """From 1 to 0: how seldom this form was tried in its rarest relation to the mission or to a reply."""
-    seen = experience.books[choice.command.form].seen
-    labels = (subject(text) for aspect in choice.aspects[:-1] for text in aspect.origins)
-    return 1 / (1 + min(seen[label] for label in ("", *labels) if not label or label.endswith(RELATIONS)))
+# The chances of looking around before a guess, of repeating a command that got somewhere, of leaving a place
+# where nothing looks worth doing, and of setting a model's advice aside in training.
+INQUIRY, MOMENTUM, WANDERING, INDEPENDENCE = 0.75, 0.7, 0.2, 0.25
 
 
-def most_novel(choices: Sequence[Choice], world: ProseWorld, experience: Experience, rng: Random) -> Choice:
-    """A draw that favours rare rules, relations and names, and gives a form little for being listed many times."""
-    siblings = Counter(choice.command.form for choice in choices)
+class Explorer:
+    def __init__(
+        self, start: Start, world: ProseWorld, experience: Experience, own: OwnExplorer | None, chat: "Chat | None"
+    ) -> None:
+        self._rng, self._learning, self._description = start.rng, start.learning, start.description
+        self._world, self._experience, self._own, self._chat = world, experience, own, chat
+        self.onward = ""
+        """The last command, if it brought something new."""
 
-    def novelty(choice: Choice) -> float:
-        named = experience.books[choice.command.form].seen[next(iter(choice.aspects[0].origins), "")]
-        weight = 1 / (1 + choice.estimate.count) + 2 * rarity(choice, experience) + 0.2 / (1 + named) ** 0.5
-        weight += max(choice.estimate.gain, 0) / 2
-        return weight / siblings[choice.command.form] ** 0.25 / 10 ** min(world.tried(choice.command, choice.place), 3)
+    def experiment(self, here: Sequence[Choice], best: Choice | None, curiosity: float) -> Choice | None:
+        """In training, what to do instead of the best choice, if anything."""
+        if not here or not best:
+            return None
+        if self._rng.random() < curiosity:
+            return self.attempt(here)
+        if not (self._own or self._chat) and len(self._experience.books) < MANY_FORMS:
+            rarest = max(self._untried(here), key=lambda c: self._rarity(c) * self._rng.uniform(0.9, 1), default=None)
+            if rarest and self._rarity(rarest) > max(best.score, WORTHWHILE):
+                return self._inquiry(rarest, here) or rarest
+        return self._inquiry(best, here) if best.score > WORTHWHILE else None
 
-    return rng.choices(choices, list(map(novelty, choices)))[0]
+    def attempt(self, here: Sequence[Choice]) -> Choice:
+        if advised := self.advised(here):
+            return advised
+        if not self._learning:
+            return self.most_promising(here) or here[0]
+        onward = [choice for choice in here if choice.command.text == self.onward and not relations(choice)]
+        if onward and self._rng.random() < MOMENTUM:
+            return onward[0]
+        drawn = self._draw(here)
+        return self._inquiry(drawn, here) or drawn
 
-
-def most_promising(choices: Sequence[Choice], world: ProseWorld, rng: Random) -> Choice:
-    """The best of a poor lot, with a lean to what has not been tried."""
-    return max(
-        choices,
-        key=lambda choice: choice.score - 0.002 * world.tried(choice.command, choice.place) + 0.0005 * rng.random(),
-    )
-
-
-def advised(choices: Sequence[Choice], world: ProseWorld, chat: "Chat") -> Choice | None:
-    """A model's pick among the commands that have not been tried here."""
-    untried = [choice for choice in choices if not world.tried(choice.command, choice.place)]
-    offered = {choice.command.text: choice for choice in sorted(untried, key=lambda c: -c.score)[:MOST_OFFERED]}
-    if len(offered) < 2:
+    def walk(self, *, stranded: bool) -> tuple[str, str] | None:
+        """A reason to leave this place, with the first move. Places where the agent was paid are revisited first."""
+        world, graph = self._world, self._world.graph
+        routes = graph.routes()
+        stale = [graph.places[name] for name in routes if graph.places[name].left < world.progress]
+        if stale and not (self._learning and not stranded and self._rng.random() < 0.5):
+            place = min(stale, key=lambda place: (not place.paid, routes[place.name][0]))
+            return f"go back to {place.name}, which may offer more now", routes[place.name][1]
+        if graph.here.exits and (stranded or self._rng.random() < WANDERING):
+            return "move on, since nothing here looks worth doing", self._rng.choice(list(graph.here.exits))
         return None
-    read = "\n".join(dict.fromkeys(line.sentence for line in world.notes.lines.values()))
-    prompt = (
-        "You act in a text environment. Choose the command that is most likely to advance the mission.\n\n"
-        f"Mission: {world.percept.mission[:PROMPT_CHARACTERS]}\n\n"
-        f"What you have read:\n{read[-PROMPT_CHARACTERS:]}\n\n"
-        f"Your latest commands: {'; '.join(deed.command.text for deed in world.deeds[-10:]) or 'none'}\n\n"
-        f"Now:\n{world.percept.text[:PROMPT_CHARACTERS]}"
-    )
-    return offered.get(chat.choose("explorer", prompt, sorted(offered)) or "")
+
+    def most_promising(self, choices: Sequence[Choice]) -> Choice | None:
+        """The best by score, with a slight lean to the relevant and the untried, and by chance among equals."""
+
+        def promise(choice: Choice) -> float:
+            tries = self._tries(choice)
+            return choice.score - 0.004 * tries + 0.001 * (self._rng.random() + relevance(choice) * (not tries))
+
+        return max(choices, key=promise, default=None)
+
+    def advised(self, here: Sequence[Choice]) -> Choice | None:
+        """The pick of the user's own explorer, or of a model on a server."""
+        if self._own and here:
+            offered = {choice.command.text: choice for choice in here}
+            command = self._own.choose(self._world.percept, list(offered), self._rng)
+            if command is not None and command not in offered:
+                raise InputError(f"The explorer chose {command!r}, which is not among the commands that it was given.")
+            return offered.get(command or "")
+        if self._chat and not (self._learning and self._rng.random() < INDEPENDENCE):
+            untried = sorted(self._untried(here), key=lambda choice: -choice.score)[:MOST_OFFERED]
+            if len(offered := {choice.command.text: choice for choice in untried}) > 1:
+                return offered.get(self._chat.choose("explorer", self._prompt(), sorted(offered)) or "")
+        return None
+
+    def _inquiry(self, intended: Choice, here: Sequence[Choice]) -> Choice | None:
+        """Something harmless to do before a guess. This is how the facts that would settle it come to be remembered."""
+        if intended.estimate.risk < RISKY or self._world.has_places or self._rng.random() > INQUIRY:
+            return None
+        safe = [choice for choice in self._untried(here) if choice.estimate.risk < RISKY]
+        return self._draw(safe) if safe else None
+
+    def _draw(self, choices: Sequence[Choice]) -> Choice:
+        """Draw a form, favouring rare rules, relations and names, and then a command, favouring the relevant."""
+        forms: defaultdict[str, list[tuple[Choice, float]]] = defaultdict(list)
+        for choice in choices:
+            named = self._experience.books[choice.command.form].seen[next(iter(choice.aspects[0].origins), "")]
+            novelty = 1 / (1 + choice.estimate.count) + 2 * self._rarity(choice) + 0.2 / (1 + named) ** 0.5
+            weight = (novelty + max(choice.estimate.gain, 0) / 2) / 10 ** min(self._tries(choice), 3)
+            forms[choice.command.form].append((choice, weight))
+        groups = list(forms.values())
+        (group,) = self._rng.choices(groups, [sum(w for _, w in group) / len(group) ** 0.25 for group in groups])
+        lean = 1.5 if self._world.has_places else 5
+        return self._rng.choices(group, [weight * lean ** relevance(choice) for choice, weight in group])[0][0]
+
+    def _rarity(self, choice: Choice) -> float:
+        """From 1 to 0: how seldom this form has been tried in the rarest of the command's relations."""
+        seen = self._experience.books[choice.command.form].seen
+        return 1 / (1 + min(seen[label] for label in ("", *relations(choice))))
+
+    def _tries(self, choice: Choice) -> int:
+        return self._world.tried(choice.command, choice.place)
+
+    def _untried(self, choices: Sequence[Choice]) -> list[Choice]:
+        return [choice for choice in choices if not self._tries(choice)]
+
+    def _prompt(self) -> str:
+        world = self._world
+        parts = {
+            "Rules": self._description,
+            "Mission": world.percept.mission,
+            "What you have read": "\n".join(dict.fromkeys(line.sentence for line in world.notes.lines.values())),
+            "Your latest commands": "; ".join(deed.command.text for deed in world.deeds[-10:]),
+            "Now": world.percept.text,
+        }
+        sections = [f"{title}:\n{text[:PROMPT_CHARACTERS]}" for title, text in parts.items() if text]
+        return "\n\n".join(["Choose the command that is most likely to advance the mission.", *sections])
+
+
+def relations(choice: Choice) -> set[str]:
+    """The ways in which the mission and the replies point to a command."""
+    return {label for aspect in choice.aspects for label in aspect.subjects if label.endswith(RELATIONS)}
+
+
+def relevance(choice: Choice) -> int:
+    """A whole name counts for more than one of its words."""
+    return sum(1 if "'s " in label else 3 for label in relations(choice))

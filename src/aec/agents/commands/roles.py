@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Protocol
 
-from aec.agents.commands.cues import Cues, clause, cues_of, join
+from aec.agents.commands.cues import Cues, clause, cues_of, join, subject
 from aec.world.prose.graph import Place
 from aec.world.prose.notes import Line
 from aec.world.prose.words import SLOTS, Command, Words, find, proper, sentences, words
@@ -24,12 +24,12 @@ class Aspect:
 
     def __init__(self, origins: dict[str, int]) -> None:
         self.origins = origins
-        self.text, self.cues = _rendered(tuple(origins))
+        self.text, self.cues, self.subjects = _rendered(tuple(origins))
 
 
 @lru_cache(8192)
-def _rendered(clauses: tuple[str, ...]) -> tuple[str, Cues]:
-    return join(clauses), cues_of(clauses)
+def _rendered(clauses: tuple[str, ...]) -> tuple[str, Cues, frozenset[str]]:
+    return join(clauses), cues_of(clauses), frozenset(map(subject, clauses))
 
 
 class Describer(Protocol):

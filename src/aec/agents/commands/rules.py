@@ -17,7 +17,7 @@ Floats = NDArray[np.float32]
 ABSENT = float("-inf")
 PRIOR_GAIN = 0.1
 MOST_TESTS = 600
-MOST_PAIRED = 120
+MOST_PAIRED = 48
 MOST_THRESHOLDS = 48
 DEEPEST = 14
 RUN = 12
@@ -77,6 +77,11 @@ class Rule(Struct):
         return " and ".join(f"{'' if holds else 'not '}[{test}]" for test, holds in self.conditions) or "always"
 
 
+def safety(risk: float) -> float:
+    """What a gain is multiplied by when it may lose the episode. It is steep, so that finding out beats guessing."""
+    return max((1 - risk) ** 4, 0.02)
+
+
 def fit(samples: Sequence[Sample]) -> Rule:
     if not samples:
         return Rule()
@@ -127,14 +132,14 @@ def _best_test(
             trust = np.where(witnesses > WITNESSES, np.minimum(witnesses / (3 * WITNESSES), 1), 0)
             return int(leading[(explained[leading] * trust).argmax()])
     # Two cues may matter only together, as a fact and the command that suits it do.
-    even = np.argsort(-np.minimum(sizes, total - sizes) * merit, kind="stable")[: min(rivals, MOST_PAIRED)]
-    columns = passed[:, even]
-    sums = np.stack([columns.T @ (columns * target[:, None]) for target in weighted.T])
-    pairs = _explained(columns.T @ (columns * weights[:, None]), sums, total) * np.outer(merit[even], merit[even])
+    leads = np.argsort(-np.minimum(sizes, total - sizes) * merit**8, kind="stable")[: min(rivals, MOST_PAIRED)]
+    lead = passed[:, leads].T
+    sums = np.stack([(lead * target) @ passed for target in weighted.T])
+    pairs = _explained((lead * weights) @ passed, sums, total) * np.outer(merit[leads], merit)
     first, second = np.unravel_index(pairs.argmax(), pairs.shape)
-    both = columns[:, [first]] * columns[:, [second]]
-    if pairs.max() > 1.5 * bar and _witnesses(both, weights, weighted, blocks)[0] > 2 * WITNESSES:
-        return int(even[first])
+    both = (lead[first] * passed[:, second])[:, None]
+    if pairs.max() > 1.6 * bar and _witnesses(both, weights, weighted, blocks)[0] > 2 * WITNESSES:
+        return int(leads[first])
     return None
 
 

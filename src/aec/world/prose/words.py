@@ -13,6 +13,8 @@ LINKS = frozenset({"at", "by", "for", "from", "in", "into", "on", "onto", "to", 
 SLOTS = ("‹1›", "‹2›", "‹3›")
 
 _WORD = re.compile(r"[^\W_]+(?:[-.@'][^\W_]+)*|[^\w\s.,;:!?\"'`()\[\]{}=#|]")
+_CALL = re.compile(r"[^\W\d_]+(?:_[^\W\d_]+)+(?=[ (:]+\S)")
+"""A function's name before its arguments, as in get_user(id=7)."""
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 
 
@@ -58,6 +60,8 @@ def parse(text: str) -> Command:
     spoken = [word for piece in text.split(",") for word in (",", *words(piece))][1:]
     if not set(spoken) - {","}:
         spoken = [unicodedata.name(mark, "mark").lower() for mark in text] or ["nothing"]
+    if call := _CALL.match(text):
+        spoken = [call[0].lower(), *spoken[len(words(call[0])) :]]
     verb = "" if any(map(str.isdigit, spoken[0])) else spoken.pop(0)
     form, names = [verb] if verb else [], list[list[str]]()
     for word in spoken:

@@ -118,6 +118,7 @@ class ProseWorld:
             self.notes.add(unseen, step, command, after.mission)
         self.fixed_commands &= not relisted
         things = self._look(step, self.whereabouts.reply(after.text) if self.has_places else ())
+        graph.here.exits = {exit: to for exit, to in graph.here.exits.items() if exit in after.actions}
         if things and command.names and not moved and command.names[0] not in self.held:
             graph.contents[command.names[0]] = things
         told = 0 if moved or relisted else len(unseen)
