@@ -36,7 +36,8 @@ class Body:
     def reload(self) -> None:
         self._motions = {action: self._remembered(action) for _, action in self._ledger.topics[MOTION]}
         self._retrials: dict[str, Counter[str]] = {}
-        self._controls: dict[tuple[str, ...], Controls] = {}
+        self._listed: tuple[str, ...] = ()
+        self._controls: Controls | None = None
         sights = self._ledger.topics[SIGHT]
         ahead, aside = (
             max((int(cells.split()[0]) for cells in sights.get((VIEW, f"look {way}"), ())), default=1)
@@ -49,18 +50,18 @@ class Body:
         return self._motions.get(action)
 
     def controls(self, actions: tuple[str, ...]) -> Controls:
-        if actions not in self._controls:
+        if self._controls is None or self._listed != actions:
             motions = [(action, self.motion(action)) for action in actions]
-            # Only the latest list is kept, since a world may list other actions at every step.
-            self._controls = {
-                actions: Controls(
+            self._listed, self._controls = (
+                actions,
+                Controls(
                     tuple((action, motion) for action, motion in motions if motion and motion != STILL),
                     tuple(action for action, motion in motions if motion == STILL),
                     tuple(action for action, motion in motions if motion is None),
                     next((action for action, motion in motions if motion == Motion(forward=1)), None),
-                )
-            }
-        return self._controls[actions]
+                ),
+            )
+        return self._controls
 
     def vote(self, action: str, motion: Motion | None) -> bool:
         """Count what an action seemed to do. True if the action no longer does what it used to."""
@@ -107,7 +108,7 @@ class Body:
 
     def _set(self, action: str, motion: Motion | None) -> None:
         self._motions[action] = motion
-        self._controls = {}
+        self._controls = None
 
 
 def _settle(votes: Counter[str]) -> Motion | None:

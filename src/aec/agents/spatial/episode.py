@@ -1,6 +1,5 @@
 """One episode of `aec-plus` in a world of offsets: augment, update the graph, recognise, then recall or explore."""
 
-from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal
@@ -51,7 +50,7 @@ class SpatialEpisode:
         self._source: Source = "random"
         self._note = ""
         self._planned_at = -1
-        self._states: Counter[Hashable] = Counter()
+        self._states: dict[Hashable, int] = {}
         self._frames, self._success, self._truncated = frames, False, True
         self._steps: list[Step] = []
         self._abstraction = self._pursuit.abstraction() if start.learning else ""
@@ -112,8 +111,8 @@ class SpatialEpisode:
         self._plan = None
         if self._options.working_memory:
             state = (graph.pose, graph.held, graph.occupied, graph.closed, graph.free, len(self._tracker.attempts))
-            self._states[state] += 1
-            if self._states[state] > RUT and self._rng.random() < 0.5:
+            self._states[state] = visits = self._states.get(state, 0) + 1
+            if visits > RUT and self._rng.random() < 0.5:
                 return
         self._plan = self._recall_or_explore(controls)
         self._planned_at = graph.version

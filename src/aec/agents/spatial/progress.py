@@ -54,11 +54,14 @@ class Progress:
         faced = self._graph.faced
         happenings = [happening] if happening.event != NOTHING and happening.item else []
         happenings += [Happening(FACE, faced)] if faced else []
-        if not happenings:
+        if not happenings or not (success or any(self._may_concern(item) for _, item in happenings if item)):
             return False
         if self._learning and success:
             self._credit(happenings)
         return not success and self._advance(happenings)
+
+    def _may_concern(self, item: Item) -> bool:
+        return any(task.aim or self.fits(task.clause.target, item) for task in self.pending)
 
     def _advance(self, happenings: list[Happening]) -> bool:
         relevant, stage = False, None

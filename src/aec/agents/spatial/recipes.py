@@ -1,6 +1,6 @@
 """Recalling how to bring something about: with which action, and with what in hand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from aec.agents.spatial.knowledge import Knowledge
@@ -30,6 +30,7 @@ class Recipes:
         """The actions allowed now that leave the agent in place."""
         self._openings: dict[Item, Recipe] = {}
         self._openings_version = -1
+        self._known_openings: dict[Hashable, Recipe | None] = {}
 
     def at_hand(self, faced: Thing | None, wanted: Callable[[Event], bool], least: float = LIKELY) -> Recipe | None:
         """A recipe that needs only what is held now."""
@@ -60,11 +61,11 @@ class Recipes:
         """The things in the way that can be made passable with the hands as they are."""
         graph = self._graph
         if self._openings_version != graph.version:
-            closed = (
-                item for cell, item in graph.items.items() if self.changeable(item.thing) and graph.closed >> cell & 1
-            )
-            self._openings = {item: way for item in closed if (way := self.at_hand(item.thing, self.opens(item.thing)))}
-            self._openings_version = graph.version
+            closed = graph.closed
+            self._openings, self._openings_version = {}, graph.version
+            for cell, item in graph.items.items():
+                if closed >> cell & 1 and (way := self._opening(item.thing)):
+                    self._openings[item] = way
         return self._openings
 
     def portable(self, item: Item | None) -> bool:
@@ -82,3 +83,9 @@ class Recipes:
         """Whether walking into such a thing has failed, in this episode or as a rule."""
         things = self._knowledge.things
         return not things.passable(thing) and bool(things.walks(thing) or self._tracker.attempts[thing, None, WALKING])
+
+    def _opening(self, thing: Thing) -> Recipe | None:
+        key = (thing, self._graph.held, self._tracker.lessons, self.actions)
+        if key not in self._known_openings:
+            self._known_openings[key] = self.at_hand(thing, self.opens(thing)) if self.changeable(thing) else None
+        return self._known_openings[key]

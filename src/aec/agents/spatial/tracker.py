@@ -38,6 +38,8 @@ class Tracker:
         self.attempts: Counter[tuple[Thing | None, Thing | None, str]] = Counter()
         """How often each (faced, held, action) was tried in this episode."""
         self._failures: Counter[tuple[Situation, str]] = Counter()
+        self.lessons = 0
+        """Rises whenever the chance of some outcome may have changed."""
         self.graph = WorldGraph(self, self.view)
 
     @property
@@ -57,6 +59,7 @@ class Tracker:
     def forgive(self) -> None:
         """Give what has failed in this episode another chance."""
         self._failures.clear()
+        self.lessons += 1
         self.graph.version += 1
 
     def track(self, action: str, scene: Scene, *, lost: bool = False) -> Happening:
@@ -124,9 +127,11 @@ class Tracker:
         if expected is None:
             inferred = infer_motion(before, after, reach)
             return inferred and inferred[0], True
-        usual = fit(before, after, expected, reach)
         # Opening or closing something shows or hides what is behind it, so doubts do not count against that.
         handled = expected == STILL and before.things.get(FRONT) != after.things.get(FRONT)
+        if handled and before.walls == after.walls and before.hits == after.hits:
+            return STILL, True
+        usual = fit(before, after, expected, reach)
         if not usual.clashes and (handled or usual.matches > usual.doubts):
             return expected, True
         inferred = infer_motion(before, after, reach)
@@ -158,11 +163,13 @@ class Tracker:
                 self._vote(action, STILL)
             handled = event != NOTHING or (expected == STILL and FRONT not in before.walls)
             if handled:
+                self.lessons += 1
                 knowledge.handled(faced, before.held, action, event)
         return Happening(event, item)
 
     def _count_failure(self, faced: Thing | None, held: Thing | None, action: str, *, failed: bool) -> None:
         key = (self._knowledge.effects.situation(faced, held), action)
+        self.lessons += failed or self._learning or key in self._failures
         if failed:
             self._failures[key] += 1
             self.graph.version += 1

@@ -62,14 +62,13 @@ class Board:
         cells, step = rays[heading][ahead] | rays[heading - 3][right] | rays[heading - 1][left], cell - self.centre
         return cells << step if step >= 0 else cells >> -step
 
-    def cone(self, pose: Pose, ahead: int, aside: int) -> Cells:
-        """The rectangle that lies in view when nothing is in the way."""
-        cell, heading = pose
+    def cone(self, heading: int, ahead: int, aside: int) -> Cells:
+        """The rectangle that lies in view from the centre when nothing is in the way."""
         key = (heading, ahead, aside)
         if key not in self._cones:
             offsets = ((forward, right) for forward in range(ahead + 1) for right in range(-aside, aside + 1))
             self._cones[key] = sum(1 << self.cell_at((self.centre, heading), *offset) for offset in offsets)
-        return shift(self._cones[key], cell - self.centre)
+        return self._cones[key]
 
     def around(self, cells: Cells) -> Cells:
         """The cells that share a side with one of these."""

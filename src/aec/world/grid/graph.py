@@ -103,7 +103,8 @@ class WorldGraph:
         return self.board.inside & ~(self.masonry | self.closed)
 
     def after(self, motion: Motion) -> Pose:
-        return self.board.cell_at(self.pose, motion.forward, motion.right), (self.pose[1] + motion.turn) % 4
+        (cell, heading), (forward, right, turn), steps = self.pose, motion, self.board.steps
+        return cell + forward * steps[heading] + right * steps[heading - 3], (heading + turn) % 4
 
     def confirms(self, motion: Motion, view: View) -> bool:
         """If the map plainly shows that this motion led to this view, make the motion and add the view."""

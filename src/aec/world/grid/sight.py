@@ -1,5 +1,7 @@
 """Which cells have been seen, and from where the others could be. The text lists things, never empty floor."""
 
+from functools import lru_cache
+
 from aec.world.grid.board import Board, Cells, Pose, Poses, shift
 from aec.world.grid.view import Reach
 
@@ -38,19 +40,10 @@ class Sight:
         return self._seen
 
     def visible(self, pose: Pose, opaque: Cells, reach: Reach) -> Cells:
-        """Sight spreads sideways and forward through whatever is not opaque."""
+        # Worked out at the board's centre, where the same few arrangements of walls keep recurring.
         board, (cell, heading) = self._board, pose
-        cone = board.cone(pose, *reach)
-        if not cone & opaque:
-            return cone
-        ahead, aside, clear = board.steps[heading], abs(board.steps[heading - 3]), cone & ~opaque
-        visible = lit = 1 << cell
-        while lit:
-            lit |= lit << aside | lit >> aside
-            lit = (lit | (lit << ahead if ahead > 0 else lit >> -ahead)) & cone & ~visible
-            visible |= lit
-            lit &= clear
-        return visible
+        away = cell - board.centre
+        return shift(_spread(board, heading, reach, shift(opaque, -away) & board.cone(heading, *reach)), away)
 
     def lookouts(self, unseen: Cells, opaque: Cells, reach: Reach) -> Poses:
         """The poses with a clear way, first forward and then sideways, to an unseen cell in range."""
@@ -68,3 +61,16 @@ class Sight:
                 cells |= shift(cells, -ahead) & clear
             poses.append(cells & clear)
         return poses
+
+
+@lru_cache(maxsize=8192)
+def _spread(board: Board, heading: int, reach: Reach, opaque: Cells) -> Cells:
+    """Sight spreads from the centre, sideways and forward, through whatever is not opaque."""
+    cone, ahead, aside = board.cone(heading, *reach), board.steps[heading], abs(board.steps[heading - 3])
+    visible = lit = 1 << board.centre
+    while lit:
+        lit |= lit << aside | lit >> aside
+        lit = (lit | shift(lit, ahead)) & cone & ~visible
+        visible |= lit
+        lit &= ~opaque
+    return visible
