@@ -43,6 +43,7 @@ def test_words_ignore_case_marks_of_order_and_the_spelling_of_accents():
         ("cup/thing 1/count left/left and bell/thing 2/count right/right", [(0, -1), (0, 2)]),
         ("1/count left/left is cup/thing , 2/count right/right is bell/thing", [(0, -1), (0, 2)]),
         ("holding/hold cup/thing , you see bell/thing 2/count right/right", [None, (0, 2)]),
+        ("holding/hold cup/thing , 2/count right/right is bell/thing", [None, (0, 2)]),
         ("a bell/thing rings", []),
     ],
 )
@@ -84,6 +85,8 @@ def test_both_genders_of_an_adjective_are_one_word(pair):
         ("after/earlier do/verb a/thing , do/verb b/thing", "a | b"),
         ("first/earlier do/verb a/thing , then/later do/verb b/thing , lastly/later do/verb c/thing", "a | b | c"),
         ("do/verb a/thing and b/thing", "a b"),
+        ("do/verb a/thing , the one/any behind/back", "a"),
+        ("a/thing must be done/verb", "a"),
     ],
 )
 def test_stages_come_in_the_order_that_they_must_be_done(marked, expected):

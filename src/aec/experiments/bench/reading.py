@@ -9,18 +9,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import groupby
+from random import Random
 from tempfile import TemporaryDirectory
 from time import process_time
+from typing import cast
 from unittest.mock import patch
 
 from aec.core.settings import DEFAULT_MODEL, Settings
 from aec.core.usage import Usage
 from aec.envs import make
 from aec.envs.babyai import PAPER_TASKS
+from aec.envs.babyai.wordings import WORDINGS
 from aec.experiments.bench import Ratio
-from aec.experiments.bench.wordings import Case, cases, outline
-from aec.language.facts import Reader
+from aec.experiments.bench.wordings import Outline, cases, outline
+from aec.language.facts import Reader, Scene
 from aec.language.reading import open_reader
+from aec.language.reading.distilled import pack
 from aec.language.reading.tags import OTHER, Genre, examples
 from aec.language.reading.words import form_of, split_words
 
@@ -35,6 +39,7 @@ Text = tuple[Genre, str]
 def run(large: bool) -> list[Ratio]:
     with _empty_cache():
         ratios = _speed(samples=24 if large else 6) + accuracy(DEFAULT_MODEL)
+        ratios += [agreement(wording) for wording in WORDINGS if wording != "standard"]
     for model in OTHER_MODELS if large else ():
         ratios += accuracy(model)
     return ratios
@@ -45,37 +50,59 @@ def accuracy(model: str, part: str = "test") -> list[Ratio]:
     reader = open_reader(Settings(model=model), Usage())
     ratios = []
     for group, members in groupby(cases(part, FILLINGS), lambda case: case.group):
-        verdicts = [_is_right(reader, case) for case in members]
+        genre: Genre = "missions" if group.endswith("missions") else "sentences"
+        verdicts = [_meaning(reader, genre, case.text) == case.meaning for case in members]
         ratios.append(Ratio(f"{model.partition('/')[2]}: {group} read right", sum(verdicts), len(verdicts), "texts"))
     return ratios
 
 
-def _is_right(reader: Reader, case: Case) -> bool:
-    if case.group.endswith("missions"):
-        return outline(reader.mission(case.text)) == case.meaning
-    return reader.scene(case.text) == case.meaning
+def agreement(wording: str) -> Ratio:
+    """How often one of the environments' other wordings is read as the standard wording of the same state is."""
+    reader = open_reader(Settings(), Usage())
+    envs, verdicts = [make("BossLevel", wording=wording), make("BossLevel")], []
+    for seed in range(EPISODES):
+        sights = [env.reset(seed=seed)[0] for env in envs]
+        for genre, field in [("sentences", "text"), ("missions", "mission")]:
+            other, standard = (_meaning(reader, cast(Genre, genre), sight[field]) for sight in sights)
+            verdicts.append(other == standard)
+    return Ratio(
+        f"BossLevel in the wording {wording}: scenes and missions read right", sum(verdicts), len(verdicts), "texts"
+    )
+
+
+def _meaning(reader: Reader, genre: Genre, text: str) -> Scene | Outline:
+    return outline(reader.mission(text)) if genre == "missions" else reader.scene(text)
 
 
 def _speed(samples: int) -> list[Ratio]:
-    texts = _first_sights(range(EPISODES))
-    usage = Usage()
-    cold = _seconds_to_read(open_reader(Settings(), usage), texts)
     start = process_time()
-    unmet = _first_sights(range(EPISODES, 2 * EPISODES))
-    making = process_time() - start
-    _seconds_to_read(open_reader(Settings(), Usage()), unmet)
-    warm = _seconds_to_read(open_reader(Settings(), Usage()), unmet)
+    texts = _first_sights(range(EPISODES))
+    making, usage = process_time() - start, Usage()
+    reader = open_reader(Settings(), usage)
+    cold = _seconds_to_read(reader, texts)
+    warm = _seconds_to_read(open_reader(Settings(), Usage()), texts)
     ratios = [
-        Ratio("first run: model calls, against the cap", usage.roles["reader"].calls, 400, "calls", "<= 1"),
-        Ratio("warm cache, new process: reading, against making the text", warm, making, "CPU s", "<= 1"),
+        Ratio("empty cache: model calls / the cap", usage.roles["reader"].calls, 400, "calls", "<= 1"),
+        Ratio("warm cache: reading / making the text", warm, making, "CPU s", "<= 1"),
     ]
     if find_spec("torch") and find_spec("transformers"):
-        forms = list(dict.fromkeys((genre, " ".join(form_of(split_words(text)))) for genre, text in texts))
-        sample = forms[:: len(forms) // samples]
-        plain = _seconds_to_generate(sample) * len(forms) / len(sample)
-        name = f"first run: reading {len(forms)} forms, against generate (scaled from {len(sample)})"
-        ratios.append(Ratio(name, cold, plain, "CPU s", "<= 0.1"))
+        forms = list({form_of(split_words(text)): (genre, text) for genre, text in texts}.values())
+        sample = Random(0).sample(forms, samples)
+        replies, seconds = _generate(sample)
+        right = sum(_agrees(reader, *text, reply) for text, reply in zip(sample, replies, strict=True))
+        name = f"empty cache: reading {len(forms)} forms / generate, scaled from {samples}"
+        ratios.append(Ratio(name, cold, seconds * len(forms) / samples, "CPU s", "<= 0.1"))
+        ratios.append(Ratio("generate: forms read as the reader reads them", right, samples, "forms"))
     return ratios
+
+
+def _agrees(reader: Reader, genre: Genre, text: str, reply: str) -> bool:
+    form = form_of(split_words(text))
+    tags = [word.partition("/")[2] or OTHER for word in reply.split()]
+    if len(tags) != len(form):
+        return False
+    generated = open_reader(Settings(), Usage(), pack({f"{genre}: {' '.join(form)}": " ".join(tags)}))
+    return _meaning(generated, genre, text) == _meaning(reader, genre, text)
 
 
 def _first_sights(seeds: range) -> list[Text]:
@@ -92,11 +119,11 @@ def _first_sights(seeds: range) -> list[Text]:
 def _seconds_to_read(reader: Reader, texts: list[Text]) -> float:
     start = process_time()
     for genre, text in texts:
-        reader.mission(text) if genre == "missions" else reader.scene(text)
+        _meaning(reader, genre, text)
     return process_time() - start
 
 
-def _seconds_to_generate(forms: list[Text]) -> float:
+def _generate(texts: list[Text]) -> tuple[list[str], float]:
     """Have the model write each text's tags after a few examples, one text at a time in fp32. Loading is not timed."""
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -104,15 +131,16 @@ def _seconds_to_generate(forms: list[Text]) -> float:
     tokenizer = AutoTokenizer.from_pretrained(DEFAULT_MODEL)
     model = AutoModelForCausalLM.from_pretrained(DEFAULT_MODEL, dtype=torch.float32)
     newline = tokenizer.encode("\n")
-    start = process_time()
-    for genre, form in forms:
+    start, replies = process_time(), []
+    for genre, text in texts:
         shots = [
             f"{' '.join(words)} => {' '.join(map(_marked, words, tags))}\n"
             for words, tags in examples(genre)[:GENERATE_SHOTS]
         ]
-        inputs = tokenizer(f"{''.join(shots)}{form} =>", return_tensors="pt")
-        model.generate(**inputs, max_new_tokens=64, do_sample=False, eos_token_id=newline)  # type: ignore[misc]
-    return process_time() - start
+        inputs = tokenizer(f"{''.join(shots)}{' '.join(form_of(split_words(text)))} =>", return_tensors="pt")
+        tokens = model.generate(**inputs, max_new_tokens=64, do_sample=False, eos_token_id=newline)  # type: ignore[misc]
+        replies.append(str(tokenizer.decode(tokens[0, inputs["input_ids"].shape[1] :])))
+    return replies, process_time() - start
 
 
 def _marked(word: str, tag: str) -> str:

@@ -52,7 +52,8 @@ def _drafts(words: Words, tags: Tags) -> list[_Draft]:
         elif word == ",":
             comma = True
         elif tag == "verb":
-            if draft.wanted or not draft.verb:
+            # A verb joins a clause that has only a verb ("go and get") or only a thing ("A must be lifted").
+            if bool(draft.wanted) == bool(draft.verb):
                 drafts.append(_Draft(order, [], after_comma=comma))
             drafts[-1].verb.append(word)
             order, comma, related = None, False, False
@@ -63,10 +64,11 @@ def _drafts(words: Words, tags: Tags) -> list[_Draft]:
             drafts.pop()
             drafts[-1].verb += draft.verb  # "Find A and lift it" is one thing to do.
         elif phrase := phrases.get(at):
-            if draft.wanted and not related:  # "Lift A and B" says its verb once.
-                drafts.append(_Draft(order, [*draft.verb]))
-            named = [phrase.thing.kind] * (phrase.tag != "any")
-            drafts[-1].wanted.append(Wanted(frozenset([*named, *phrase.thing.traits])))
+            named = frozenset([*[phrase.thing.kind] * (phrase.tag != "any"), *phrase.thing.traits])
+            if not draft.wanted or related:
+                draft.wanted.append(Wanted(named))
+            elif named:  # "Lift A and B" says its verb once, and "A, the one behind you" names nothing new.
+                drafts.append(_Draft(order, [*draft.verb], [Wanted(named)]))
             order, comma, related = None, False, False
         elif tag in WAYS and draft.wanted:
             draft.wanted[-1] = replace(draft.wanted[-1], side=cast(Side, tag))

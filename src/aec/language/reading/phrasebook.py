@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from aec.language.reading.tags import OTHER, WAYS, Tags, Usual
-from aec.language.reading.words import Words
+from aec.language.reading.words import MOST_WORDS, Words
 
 # Where one word with such a tag has stood, any other may stand.
 SLOTS = frozenset({"article", "thing", "trait", "agreeing", "count", "unit"})
@@ -32,7 +32,7 @@ class Phrasebook:
         for pair in pairwise([EDGE, *map(_role, form, tags), EDGE]):
             self._neighbours.setdefault(pair, self._newness)
         # One use of a reading outweighs a whole text's uses of earlier ones.
-        self._newness <<= 8
+        self._newness *= 2 * MOST_WORDS + 2
 
     def tag(self, form: Words) -> Tags | None:
         paths: dict[Role, tuple[int, Tags]] = {EDGE: (0, ())}

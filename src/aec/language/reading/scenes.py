@@ -26,16 +26,18 @@ def sightings(words: Words, tags: Tags, value_of: Callable[[str], int]) -> tuple
         raise UnreadableError
     if not phrases:
         return ()
+    found = []
+    if "hold" in tags and (len(phrases) > 1 or not placing):
+        held = min(phrases, key=lambda phrase: abs(phrase.at - tags.index("hold")))
+        found.append(Sighting(held.thing, None))
+        phrases.remove(held)
     # Offsets all follow their things, or all come before them.
     edges = [phrase.at for phrase in phrases]
-    edges = [-1, *edges[:-1], len(tags)] if placing and placing[0] < edges[0] else [*edges, len(tags)]
-    found = []
+    edges = [-1, *edges[:-1], len(tags)] if placing[:1] < edges[:1] else [*edges, len(tags)]
     for phrase, start, end in zip(phrases, edges, edges[1:], strict=False):
         if own := [(words[at], tags[at]) for at in placing if start < at < end]:
             measured = any(tag == "count" for _, tag in own)
             found.append(Sighting(phrase.thing, _offset(own, value_of), phrase.tag == "wall", measured))
-        elif "hold" in tags:
-            found.append(Sighting(phrase.thing, None))
     return tuple(found)
 
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 NUMBER = "#"
-MOST_WORDS = 120
+MOST_WORDS = 500
 
 _SENTENCE_END = re.compile(r"(?<![.!?;])[.!?;]++(?:\s+|$)")
 _WORD = re.compile(r"(?<![\w-])-\d+|\d+(?:\.0+\b)?|[^\W\d_]+(?:-[^\W\d_]+)*|[^\w\s]")
