@@ -22,6 +22,14 @@ def test_replies_outlive_the_process_and_namespaces_stay_apart(tmp_path):
     assert second.texts("c").get("café") is None
 
 
+def test_a_namespace_loads_in_the_order_written_even_after_clearing(tmp_path):
+    cache = ReplyCache(tmp_path)
+    for prompt in "qwertyuiop":
+        cache.texts("a").put(prompt, "")
+    cache.clear(containing=["t"])
+    assert "".join(cache.texts("a").load()) == "qweryuiop"
+
+
 def test_reading_and_clearing_create_nothing(tmp_path):
     cache = ReplyCache(tmp_path / "new")
     assert (cache.texts("a").get("x"), cache.texts("a").load(), cache.holdings(), cache.clear()) == (None, {}, [], 0)

@@ -157,8 +157,9 @@ class Namespace(Generic[Reply]):
         return rows[0][0] if rows else None
 
     def load(self) -> dict[str, Reply]:
-        """Every prompt with its reply, in one query."""
-        return dict(self._cache.read("SELECT prompt, reply FROM replies WHERE namespace = ?", self.name))
+        """Every prompt with its reply, in the order written."""
+        query = "SELECT prompt, reply FROM replies WHERE namespace = ? ORDER BY rowid"
+        return dict(self._cache.read(query, self.name))
 
     def put(self, prompt: str, reply: Reply) -> None:
         self.update({prompt: reply})
