@@ -22,6 +22,7 @@ WALK_FLOOR = 0.45
 """Distance ranks errands, but never makes a good one worthless."""
 REPEAT_DISCOUNT = 0.4
 PATIENCE = 5
+UNSEEN_PLACE = 0.12
 MOST_ENDINGS = 16
 
 
@@ -57,6 +58,9 @@ class Chooser:
             self._estimates[form, situation] = estimate
         score, key, rule = estimate.gain, (place.name, command.text), estimate.rule
         idle = self._idle[key]
+        if score > UNSEEN_PLACE and command.form in self._world.graph.move_forms:
+            # What lies beyond an exit is mostly luck, so memory may order a place's exits but not justify a detour.
+            score = UNSEEN_PLACE + (score - UNSEEN_PLACE) / 16
         if score > 0:
             # Where repeating a command has always worked, it is allowed a few repeats.
             repeats = max(idle - PATIENCE, 0) if rule.sure else idle + self._wasted.get((key, rule.conditions), 0)
@@ -86,7 +90,14 @@ class Chooser:
         world, errands = self._world, []
         for name, (distance, first) in world.graph.routes().items():
             place = world.graph.places[name]
-            basis = place.left, world.progress, len(world.notes.lines), len(world.held), len(place.exits)
+            basis = (
+                place.left,
+                world.progress,
+                len(world.notes.lines),
+                len(world.held),
+                len(world.things),
+                len(place.exits),
+            )
             if name not in self._errands or self._errands[name][0] != basis:
                 choices = [self.weigh(command, place) for command in self._expected(place)]
                 self._errands[name] = basis, max(choices, key=lambda choice: choice.score, default=None)

@@ -58,7 +58,9 @@ class CommandEpisode:
         if walk := self._explorer.walk(stranded=not here):
             self._intent, exit = walk
             return Decision(exit, "explore")
-        return self._take(self._explorer.attempt(here), "explore", "for want of anything better,")
+        return self._take(
+            self._explorer.attempt(here, self._choices[len(here) :]), "explore", "for want of anything better,"
+        )
 
     def observe(self, transition: Transition) -> None:
         world, command = self.world, parse(transition.action)

@@ -47,11 +47,11 @@ class Explorer:
                 return self._inquiry(rarest, here) or rarest
         return self._inquiry(best, here) if best.score > WORTHWHILE else None
 
-    def attempt(self, here: Sequence[Choice]) -> Choice:
+    def attempt(self, here: Sequence[Choice], elsewhere: Sequence[Choice] = ()) -> Choice:
         if advised := self.advised(here):
             return advised
         if not self._learning:
-            return self.most_promising(here) or here[0]
+            return self.most_promising([*here, *self._untried(elsewhere)]) or here[0]
         onward = [choice for choice in here if choice.command.text == self.onward and not relations(choice)]
         if onward and self._rng.random() < MOMENTUM:
             return onward[0]
@@ -66,7 +66,7 @@ class Explorer:
         if stale and not (self._learning and not stranded and self._rng.random() < 0.5):
             place = min(stale, key=lambda place: (not place.paid, routes[place.name][0]))
             return f"go back to {place.name}, which may offer more now", routes[place.name][1]
-        if graph.here.exits and (stranded or self._rng.random() < WANDERING):
+        if graph.here.exits and (stranded or (self._learning and self._rng.random() < WANDERING)):
             return "move on, since nothing here looks worth doing", self._rng.choice(list(graph.here.exits))
         return None
 

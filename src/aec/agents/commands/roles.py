@@ -53,7 +53,14 @@ class Roles:
     def refresh(self) -> None:
         world = self._world
         self._mission = world.percept.mission
-        basis = self._mission, len(world.notes.lines), len(world.graph.places), world.has_places, len(world.held)
+        basis = (
+            self._mission,
+            len(world.notes.lines),
+            len(world.graph.places),
+            world.has_places,
+            len(world.held),
+            len(world.things),
+        )
         if basis != self._basis:
             self._aspects.clear()
         for place in self._last, world.graph.here:
@@ -82,6 +89,8 @@ class Roles:
     def _whole(self, command: Command, place: Place) -> Iterator[tuple[str, int]]:
         if tries := self._world.tried(command, place):
             yield clause("tried", [str(min(tries, 9))]), -1
+        if command.text in place.exits:
+            yield clause("leads to", ["known", "place"]), -1
         if command.names:
             for line in self._world.notes.naming(command.names[0]):
                 if command.names[0] not in line.asked_about:
@@ -100,6 +109,8 @@ class Roles:
                 yield from self._mentions(
                     f"{slot}'s {'last' if word == name[-1] else f'word {at + 1}'}", (word,), None, name
                 )
+        if world.has_places and len(name) > 1 and any(name[:-1] == other[:-1] for other in world.things - {name}):
+            yield clause(f"{slot} matches", ["another", "thing"]), -1
         if deeds := world.done_to(name, place):
             for deed in deeds[-MOST_DEEDS:]:
                 yield clause(f"done to {slot}", [deed.command.verb, _result(deed.reward)]), deed.step

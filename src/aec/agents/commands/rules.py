@@ -184,7 +184,7 @@ def _merit(test: Test) -> float:
     """How well a test is likely to carry over: relations best, then a thing's own name, and the scene's words least."""
     label, _, term = test.cue.partition(": ")
     head = label.partition(",")[0]
-    if not head.startswith(("‹", "one line", "tried", "its", "done to", "last done to")):
+    if not head.startswith(("‹", "one line", "tried", "leads to", "its", "done to", "last done to")):
         merit = 0.82
     elif head.endswith("in view"):
         merit = 0.9

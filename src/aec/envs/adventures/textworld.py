@@ -60,7 +60,7 @@ class TextWorldEnv(Adventure):
         return observation(state.objective if self._mission is None else self._mission, *parts), info
 
 
-def challenge_games(challenge: str, games: int = 10, fold: str | None = None, max_steps: int = 80) -> TextWorldEnv:
+def challenge_games(challenge: str, games: int = 25, fold: str | None = None, max_steps: int = 80) -> TextWorldEnv:
     """Games with one of BALROG's three settings. Each fold has `games` of them, made when they are first played."""
     if challenge not in SETTINGS:
         raise unknown("challenge", challenge, SETTINGS)

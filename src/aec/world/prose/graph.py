@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from aec.core.records import GraphView
-from aec.world.prose.words import Command, Words
+from aec.world.prose.words import Command, Words, parse
 
 
 @dataclass
@@ -29,6 +29,7 @@ class PlaceGraph:
         self.places = {"": self.here}
         self.contents: dict[Words, list[Words]] = {}
         self.round_trips: list[tuple[str, str]] = []
+        self.move_forms = {parse(move).form for move in ways_back}
         self._ways_back = ways_back
         self._taken: dict[tuple[str, str], str] = {}
 
@@ -39,6 +40,7 @@ class PlaceGraph:
     def arrive(self, name: str, exit: str, actions: tuple[str, ...], step: int) -> None:
         origin, new = self.here, name not in self.places
         self.here = self.places.setdefault(name, Place(name, step))
+        self.move_forms.add(parse(exit).form)
         origin.exits[exit], origin.left = name, step
         if (origin.name, name) not in self._taken and (there := self._taken.get((name, origin.name))):
             self.round_trips += [(there, exit), (exit, there)]

@@ -1,0 +1,103 @@
+import sys
+from contextlib import closing
+from difflib import get_close_matches
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from aec.cli import options
+from aec.cli.output import say
+from aec.core.errors import InputError
+
+if TYPE_CHECKING:
+    from aec.core.contract import TextEnv
+    from aec.core.records import Percept, Recording
+
+QUIT = "/quit"
+
+
+@click.command("play")
+@click.argument("env")
+@click.option("--record", type=options.FILE, help="Add each finished episode to this file, for `aec memory import`.")
+@click.option("--episodes", type=click.IntRange(min=1), help="Stop after this many.  [default: when you quit]")
+@options.env_arg_option
+@options.seed_option
+def command(env: str, record: Path | None, episodes: int | None, env_args: dict[str, Any], seed: int) -> None:
+    """Play ENV yourself. Type an action or its number, and /quit or Ctrl-D to stop.
+
+    The episodes are training's, so a recording never gives away one that `aec eval` plays.
+    """
+    from aec.core.contract import TextEnv
+    from aec.core.loop import episode_seed
+    from aec.memory.recordings import read_recordings
+
+    if record and not record.parent.is_dir():
+        raise InputError(f"The folder {record.parent} does not exist. Create it, or record elsewhere.")
+    # Reading the file refuses one that is not a recording, and lets a second sitting go on to new episodes.
+    first = len(read_recordings(record)) if record and record.exists() and record.stat().st_size else 0
+    with closing(options.env_factory(env, env_args)()) as made:
+        for index in range(first, first + episodes) if episodes else count(first):
+            episode = _play(TextEnv(made), episode_seed(seed, index, learning=True))
+            if episode is None:
+                say("Stopped." + " The unfinished episode was not recorded." * bool(record))
+                return
+            if record:
+                _append(record, episode)
+                say(f"Recorded in {record}.")
+
+
+def _play(env: "TextEnv", seed: int) -> "Recording | None":
+    from aec.core.records import Recording
+
+    first = percept = env.reset(seed)
+    transitions, mission = [], None
+    while True:
+        if percept.mission != mission:
+            say(f"\nMission: {(mission := percept.mission)}")
+        if (action := _ask(percept)) is None:
+            return None
+        transition = env.step(action)
+        transitions.append(transition)
+        percept = transition.percept
+        if transition.reward:
+            say(f"Reward {transition.reward:+.3g}")
+        if transition.done:
+            verdict = "Success" if transition.success else "Failure"
+            say(
+                f"\n{percept.text}\n{verdict}. Steps: {len(transitions)}. Return: {sum(t.reward for t in transitions):.3g}."
+            )
+            return Recording(first, tuple(transitions))
+
+
+def _ask(percept: "Percept") -> str | None:
+    say(f"\n{percept.text}\n")
+    numbered = {str(number): action for number, action in enumerate(percept.actions, 1)}
+    # An action that is itself a number means that action, so such lists are not numbered.
+    if any(action.strip() in numbered for action in percept.actions):
+        numbered = {}
+    for line in [f"{number:>4}  {action}" for number, action in numbered.items()] or percept.actions:
+        say(line)
+    named = {action.strip().casefold(): action for action in percept.actions}
+    while True:
+        click.echo("> ", nl=False)
+        line = sys.stdin.readline()
+        typed = line.strip()
+        if not line or typed == QUIT:
+            return None
+        if typed in percept.actions:
+            return typed
+        if (action := named.get(typed.casefold(), numbered.get(typed))) is not None:
+            return action
+        hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(typed, percept.actions, n=1))
+        say(f"Type one of the listed actions, or {QUIT}.{hint}")
+
+
+def _append(path: Path, episode: "Recording") -> None:
+    from aec.memory.recordings import recording_line
+
+    # An editor may have dropped the file's last newline.
+    unended = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")
+    with path.open("ab") as file:
+        file.write(b"\n" * unended + recording_line(episode))
