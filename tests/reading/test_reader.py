@@ -66,6 +66,7 @@ def test_other_wordings_give_the_same_facts(reader, usage):
     assert reader.is_spatial(text)
     assert reader.scene(text) == FACTS
     assert reader.scene("A wall is directly in front of you. Your hands are empty.") == Scene(walls=frozenset({(1, 0)}))
+    assert reader.scene(SCENE.replace("\n", ", ")) == FACTS
     assert cost(usage).failures == 0
 
 
@@ -126,6 +127,11 @@ def test_a_run_stops_when_most_text_is_unreadable(reader):
     with pytest.raises(RunError, match="could not be read, such as 'xq zzkr vvb qjx'"):
         for _ in range(20):
             reader.scene("xq zzkr vvb qjx")
+
+
+def test_one_bad_sentence_among_many_on_a_line_stops_nothing(reader):
+    for _ in range(20):
+        assert reader.scene(f"{SCENE}\nxq zzkr vvb qjx".replace("\n", ". ")) == FACTS
 
 
 def test_endless_text_is_refused_without_a_call():

@@ -138,7 +138,7 @@ def _generate(texts: list[Text]) -> tuple[list[str], float]:
             for words, tags in examples(genre)[:GENERATE_SHOTS]
         ]
         inputs = tokenizer(f"{''.join(shots)}{' '.join(form_of(split_words(text)))} =>", return_tensors="pt")
-        tokens = model.generate(**inputs, max_new_tokens=64, do_sample=False, eos_token_id=newline)  # type: ignore[misc]
+        tokens = model.generate(**inputs, max_new_tokens=64, do_sample=False, eos_token_id=newline)
         replies.append(str(tokenizer.decode(tokens[0, inputs["input_ids"].shape[1] :])))
     return replies, process_time() - start
 

@@ -1,5 +1,6 @@
 """The semantic augmenter: observations and missions in, typed facts out."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from threading import Lock
@@ -14,11 +15,9 @@ from aec.language.reading.screen import Screen
 from aec.language.reading.tags import ROLE, UnreadableError
 from aec.language.reading.words import sentences, split_words
 
-TEXTS_IN_RAM = 8192
+TEXTS_IN_RAM = 4096
 LEAST_FAILURES_TO_STOP = 8
-
-Line = tuple[tuple[Sighting, ...], tuple[str, ...]]
-"""What a line says, and its sentences that could not be read."""
+RECENT_SENTENCES = 1000
 
 
 class ModelReader:
@@ -27,6 +26,7 @@ class ModelReader:
     def __init__(self, readings: Readings, usage: Usage, advice: str) -> None:
         self._readings, self._usage, self._advice = readings, usage, advice
         self._sightings = partial(sightings, value_of=readings.value_of)
+        self._scene = lru_cache(TEXTS_IN_RAM)(self._read_scene)
         self._line = lru_cache(TEXTS_IN_RAM)(self._read_line)
         self._mission = lru_cache(TEXTS_IN_RAM)(self._read_mission)
         self._screen = Screen()
@@ -35,11 +35,10 @@ class ModelReader:
         self._met = self._failed = 0
 
     def is_spatial(self, text: str) -> bool:
-        lines = text.splitlines()
-        if not self._spatial_lines.isdisjoint(lines):
+        if not self._spatial_lines.isdisjoint(text.splitlines()):
             return True
         candidates, total = self._screen.candidates(text)
-        self._met += total
+        self._count(total)
         misleading = []
         for sentence, cue in candidates.items():
             ask = not self._screen.doubts(cue)
@@ -48,42 +47,44 @@ class ModelReader:
                 return True
             # With a single cue word, a sentence that makes no offset is just prose.
             if found is None and ask and len(cue) > 1:
-                self._fail(sentence)
+                self._count(0, [sentence])
             else:
                 misleading.append(cue)
         self._screen.misled_by(misleading)
         return False
 
     def scene(self, text: str) -> Scene:
-        things, walls, held = {}, [], None
-        lines = text.splitlines()
-        self._met += len(lines)
-        for line in lines:
-            found, unreadable = self._line(line)
-            for thing, offset, wall, _ in found:
+        scene, total, unreadable = self._scene(text)
+        self._count(total, unreadable)
+        return scene
+
+    def mission(self, text: str) -> Mission:
+        mission = self._mission(text)
+        self._count(1, () if mission or not text.strip() else [text])
+        return mission
+
+    def _read_scene(self, text: str) -> tuple[Scene, int, list[str]]:
+        """The scene, its number of sentences, and those that could not be read."""
+        things, walls, held, unreadable = {}, [], None, []
+        readings = [reading for line in text.splitlines() for reading in self._line(line)]
+        for sentence, found in readings:
+            if found is None:
+                unreadable.append(sentence)
+            for thing, offset, wall, _ in found or ():
                 if offset is None:
                     held = thing
                 elif wall:
                     walls.append(offset)
                 else:
                     things[offset] = thing
-            for sentence in unreadable:
-                self._fail(sentence)
-        return Scene(things, frozenset(walls), held)
+        return Scene(things, frozenset(walls), held), len(readings), unreadable
 
-    def mission(self, text: str) -> Mission:
-        self._met += 1
-        mission = self._mission(text)
-        if not mission and text.strip():
-            self._fail(text)
-        return mission
-
-    def _read_line(self, line: str) -> Line:
+    def _read_line(self, line: str) -> list[tuple[str, tuple[Sighting, ...] | None]]:
         readings = [(sentence, self._read_sentence(sentence)) for sentence in sentences(line)]
-        found = tuple(sighting for _, reading in readings for sighting in reading or ())
-        if len(self._spatial_lines) < TEXTS_IN_RAM and any(sighting.measured for sighting in found):
+        measured = any(sighting.measured for _, found in readings for sighting in found or ())
+        if measured and len(self._spatial_lines) < TEXTS_IN_RAM:
             self._spatial_lines.add(line)
-        return found, tuple(sentence for sentence, reading in readings if reading is None)
+        return readings
 
     def _read_sentence(self, sentence: str, *, ask: bool = True) -> tuple[Sighting, ...] | None:
         with self._lock, suppress(UnreadableError):
@@ -95,8 +96,12 @@ class ModelReader:
             return self._readings.read("missions", split_words(text), stages)
         return ()
 
-    def _fail(self, text: str) -> None:
-        self._usage.add(ROLE, Cost(failures=1))
-        self._failed += 1
-        if self._failed >= LEAST_FAILURES_TO_STOP and 2 * self._failed > self._met:
-            raise RunError(f"Most of the text could not be read, such as {text[:200]!r}. {self._advice}")
+    def _count(self, total: int, unreadable: Sequence[str] = ()) -> None:
+        if self._met > RECENT_SENTENCES:  # A long good start must not hide a world that cannot be read.
+            self._met, self._failed = self._met // 2, self._failed // 2
+        self._met += total
+        if unreadable:
+            self._usage.add(ROLE, Cost(failures=len(unreadable)))
+            self._failed += len(unreadable)
+            if self._failed >= LEAST_FAILURES_TO_STOP and 2 * self._failed > self._met:
+                raise RunError(f"Most of the text could not be read, such as {unreadable[0][:200]!r}. {self._advice}")

@@ -38,18 +38,21 @@ class Readings:
             raise UnreadableError
         form = form_of(words)
         key, book = f"{genre}: {' '.join(form)}", self._book(genre)
-        for last_try in (False, True):
-            if (key in self._teaching or key not in self._rows) and (tags := book.tag(form)):
-                with suppress(UnreadableError):
-                    if facts := interpret(words, tags):
-                        return facts
-            if last_try or key in self._rows or not ask:
-                break
+
+        def by_the_book() -> Fact | None:
+            with suppress(UnreadableError):
+                if (key in self._teaching or key not in self._rows) and (tags := book.tag(form)):
+                    return interpret(words, tags)
+            return None
+
+        facts = by_the_book()
+        if not facts and key not in self._rows:
+            if not ask:
+                raise UnreadableError
             self._ask(key, lambda: " ".join(self._model().tag(genre, form, book.usual(form)) or ()))
             self._teach(genre, key)
-        if key not in self._rows:
-            raise UnreadableError
-        return interpret(words, tuple(self._rows[key].split()))
+            facts = by_the_book()  # The familiar parts of the text keep the tags that they had.
+        return facts or interpret(words, tuple(self._rows[key].split()))
 
     def value_of(self, word: str) -> int:
         if in_digits(word):
