@@ -12,6 +12,7 @@ ALIKE = {"wall": "thing", "any": "thing"}
 
 Role = tuple[str, str]
 EDGE: Role = ("", "")
+"""The start and the end of a text, which is an empty word."""
 
 
 class Phrasebook:
@@ -22,13 +23,13 @@ class Phrasebook:
     """
 
     def __init__(self) -> None:
-        self._tags: dict[str, dict[str, int]] = {}
+        self._tags: dict[str, dict[str, tuple[Role, int]]] = {"": {"": (EDGE, 0)}}
         self._neighbours: dict[tuple[Role, Role], int] = {}
         self._newness = 1
 
     def learn(self, form: Words, tags: Tags) -> None:
         for word, tag in zip(form, tags, strict=True):
-            self._tags.setdefault(word, {}).setdefault(tag, self._newness)
+            self._tags.setdefault(word, {}).setdefault(tag, (_role(word, tag), self._newness))
         for pair in pairwise([EDGE, *map(_role, form, tags), EDGE]):
             self._neighbours.setdefault(pair, self._newness)
         # One use of a reading outweighs a whole text's uses of earlier ones.
@@ -36,26 +37,21 @@ class Phrasebook:
 
     def tag(self, form: Words) -> Tags | None:
         paths: dict[Role, tuple[int, Tags]] = {EDGE: (0, ())}
-        for word in form:
+        for word in (*form, ""):
             longer: dict[Role, tuple[int, Tags]] = {}
-            for tag, newness in self._tags.get(word, {}).items():
-                role = _role(word, tag)
-                if best := self._best(paths, role):
-                    path = (best[0] + newness, (*best[1], tag))
-                    longer[role] = min(longer.get(role, path), path)
+            for tag, (role, newness) in self._tags.get(word, {}).items():
+                for last, (cost, tags) in paths.items():
+                    if link := self._neighbours.get((last, role)):
+                        path = (cost + link + newness, (*tags, tag))
+                        if role not in longer or path < longer[role]:
+                            longer[role] = path
             if not (paths := longer):
                 return None
-        best = self._best(paths, EDGE)
-        return best[1] if best else None
+        return paths[EDGE][1][:-1]
 
     def usual(self, form: Words) -> Usual:
         """Directions and articles are left out, since their words have other senses: "right ahead", "a step"."""
         return tuple(frozenset(self._tags.get(word, ())) - {OTHER, "article", *WAYS} for word in form)
-
-    def _best(self, paths: dict[Role, tuple[int, Tags]], role: Role) -> tuple[int, Tags] | None:
-        known = self._neighbours
-        joined = ((cost + known[last, role], tags) for last, (cost, tags) in paths.items() if (last, role) in known)
-        return min(joined, default=None)
 
 
 def _role(word: str, tag: str) -> Role:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from aec.language.reading.tags import WAYS, examples
 from aec.language.reading.words import form_of, sentences, split_words
@@ -50,7 +50,11 @@ class Screen:
 @cache
 def _mostly_tagged(*wanted: str) -> frozenset[str]:
     balance: Counter[str] = Counter()
-    for words, tags in examples("sentences"):
-        for word, tag in zip(words, tags, strict=True):
-            balance[word] += 1 if tag in wanted else -1
+    for (word, tag), uses in _uses().items():
+        balance[word] += uses if tag in wanted else -uses
     return frozenset(+balance)
+
+
+@cache
+def _uses() -> Counter[tuple[str, str]]:
+    return Counter(chain.from_iterable(zip(*example, strict=True) for example in examples("sentences")))

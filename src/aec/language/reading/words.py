@@ -21,8 +21,7 @@ def sentences(line: str) -> list[str]:
 def split_words(text: str) -> Words:
     """Words, numbers and punctuation marks, in lower case."""
     plain = unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'")
-    found = (word for word in _WORD.findall(plain) if word.isprintable())
-    return tuple(part for word in found for part in _FUSED.get(word, (word,)))
+    return tuple([part for word in _WORD.findall(plain) if word.isprintable() for part in _FUSED.get(word, (word,))])
 
 
 def in_digits(word: str) -> bool:
