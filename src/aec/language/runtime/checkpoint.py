@@ -2,7 +2,7 @@
 
 import json
 import sys
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +23,16 @@ class Checkpoint:
 
     def __init__(self, name: str, option: str) -> None:
         self.name, self._option = name, option
+        self._open = cache(lambda path, backend: safe_open(path, framework="np", backend=backend))
         local = Path(name).expanduser()
         self.folder = local if local.is_dir() else self._cached() or self._download()
         if not _complete(self.folder):
             raise self.refusal("it lacks config.json, tokenizer.json or its model.safetensors")
         try:
             self.config: dict[str, Any] = json.loads((self.folder / "config.json").read_bytes())
-            shards = [safe_open(path, framework="np") for path in _weight_files(self.folder)]
+            self._paths = {key: path for path in _weight_files(self.folder) for key in self._open(path, "pread").keys()}  # noqa: SIM118
         except (ValueError, SafetensorError) as error:
             raise self.refusal(f"its files in {self.folder} are damaged ({error})") from error
-        self._shards = {key: shard for shard in shards for key in shard.keys()}  # noqa: SIM118
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -45,14 +45,15 @@ class Checkpoint:
         return tokenizer
 
     def __contains__(self, key: str) -> bool:
-        return key in self._shards
+        return key in self._paths
 
     def __getitem__(self, key: str) -> Floats:
-        return self._shard(key).get_tensor(key).astype(np.float32, copy=False)
+        # Mapped pages would stay in memory beside the copy.
+        return self._shard(key, "pread").get_tensor(key).astype(np.float32, copy=False)
 
     def rows(self, key: str, indices: list[int]) -> Floats:
         """Some rows of a large table, which stays on disk."""
-        table = self._shard(key).get_slice(key)
+        table = self._shard(key, "mmap").get_slice(key)
         return np.concatenate([table[index : index + 1] for index in indices]).astype(np.float32)
 
     def refusal(self, cause: str) -> InputError:
@@ -61,10 +62,10 @@ class Checkpoint:
             "this machine can download, or a folder with a model's config.json, tokenizer.json and model.safetensors."
         )
 
-    def _shard(self, key: str) -> Any:
+    def _shard(self, key: str, backend: str) -> Any:
         if key not in self:
             raise self.refusal(f"its weights lack {key}")
-        return self._shards[key]
+        return self._open(self._paths[key], backend)
 
     def _cached(self) -> Path | None:
         """The finished download, found without the network."""
