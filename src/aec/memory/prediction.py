@@ -57,7 +57,7 @@ class Prediction(Struct, frozen=True):
     """When it abstains, `next_state`, `reward` and `total_return` are None.
 
     With a of n neighbours agreeing, by weight, `confidence` is (a + 1) / (n + 2) times their mean similarity.
-    Analogies from other text are less often right, and get a / (n + 2).
+    Analogies from other text are less often right, and get (a + 0.5) / (n + 2).
     """
 
     next_state: Any = None
@@ -168,8 +168,8 @@ class Predictor:
         agreeing = self._likeness(proposals) >= rule.min_similarity - 1e-6
         support, voters = agreeing @ weights, 1 / (weights @ weights)
         similarity = weights @ [one.similarity for one in neighbours]
-        analogy = isinstance(state, str) and state != neighbours[0].state
-        confidence = round(float(similarity * (support.max() * voters + (not analogy)) / (voters + 2)), 6)
+        prior = 0.5 if isinstance(state, str) and state != neighbours[0].state else 1
+        confidence = round(float(similarity * (support.max() * voters + prior) / (voters + 2)), 6)
         if confidence < rule.min_confidence:
             return Prediction(confidence=confidence, neighbours=neighbours)
         reward, total_return = (weights @ [(one.reward, one.total_return) for one in neighbours]).tolist()
