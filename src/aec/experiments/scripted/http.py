@@ -65,7 +65,7 @@ def serve(answer: Callable[[Call], Answer]) -> Iterator[str]:
             self.wfile.write(data)
 
         def handle(self) -> None:
-            with suppress(ConnectionError):  # The client gave up waiting.
+            with suppress(ConnectionError, json.JSONDecodeError):  # The client left in mid-request.
                 super().handle()
 
         def log_message(self, format: str, *args: Any) -> None:

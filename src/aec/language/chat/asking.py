@@ -17,6 +17,7 @@ from aec.language.chat.backend import Backend, PromptTooLongError, Request
 from aec.language.chat.replies import Reply, parse, schema_of, with_choice
 
 ATTEMPTS = 3
+MOST_GROWTH = 32
 WINDOW, TOLERATED = 20, 4
 """A run stops when most of a role's last `WINDOW` questions, and more than `TOLERATED`, got no usable reply."""
 
@@ -41,7 +42,7 @@ class Chat:
         self._asking: WeakValueDictionary[str, Lock] = WeakValueDictionary()
         self._failed: defaultdict[str, deque[bool]] = defaultdict(lambda: deque(maxlen=WINDOW))
         self._needed_tokens: dict[str, int] = {}
-        self._replaying = False
+        self._outage: RunError | None = None
 
     def ask(
         self,
@@ -110,13 +111,13 @@ class Chat:
 
     def _ask_again(self, request: Request, read: Callable[[str], Reply]) -> Reply:
         """Give a prompt that once failed another chance. With no model to ask, it fails as it did then."""
-        if not self._replaying:
+        if not self._outage:
             try:
                 return self._ask(request, read)
-            except RunError:
-                self._replaying = True
+            except RunError as error:
+                self._outage = error
         self._usage.add(request.role, Cost(cache_hits=1, failures=1))
-        raise _UnusableError("it was unusable in an earlier run, and the model cannot be asked now")
+        raise _UnusableError(f"it was unusable before, and the model cannot be asked again ({self._outage})")
 
     def _ask(self, first: Request, read: Callable[[str], Reply]) -> Reply:
         role = first.role
@@ -129,7 +130,7 @@ class Chat:
             except PromptTooLongError as error:
                 self._usage.add(role, Cost(failures=1, seconds=perf_counter() - began))
                 raise _UnusableError(f"the prompt is too long for the model's context ({error})") from None
-            self._replaying = False
+            self._outage = None
             seconds = perf_counter() - began
             self._usage.add(role, Cost(1, 0, 0, completion.prompt_tokens, completion.completion_tokens, seconds))
             try:
@@ -139,13 +140,12 @@ class Chat:
             except ValueError as error:
                 self._usage.add(role, Cost(failures=1))
                 fault = str(error)[:200]
+                # A model that reasons first may need many times the room.
+                room = min(request.max_tokens * (4 if completion.cut_off else 1), first.max_tokens * MOST_GROWTH)
                 request = structs.replace(
                     request,
                     prompt=f"{first.prompt}\n\nYour last reply was refused, because {fault}. Give the JSON alone.",
-                    # A model that reasons first may need many times the room.
-                    max_tokens=min(request.max_tokens * 4, first.max_tokens * 32)
-                    if completion.cut_off
-                    else request.max_tokens,
+                    max_tokens=room,
                     seed=first.seed + attempt,
                 )
             else:
