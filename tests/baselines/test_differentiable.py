@@ -55,7 +55,7 @@ def test_recall_asks_for_the_item_after_the_cue():
 
 @pytest.mark.parametrize("model", ["ntm", "dnc"])
 def test_learns_to_copy_short_sequences(model):
-    outcome, _ = train(Plan(model, length=2, steps=800, slots=8, learning_rate=0.01))
+    outcome, _ = train(Plan(model, length=3, steps=600, slots=8))
     assert outcome.error_at_training_length < 0.01
 
 

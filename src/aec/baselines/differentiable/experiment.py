@@ -58,9 +58,7 @@ def _fit(
     validation = task(plan.length, VALIDATION_SEQUENCES, rng)
     curve, lowest, best = [], inf, network.state_dict()
     for step in range(1, plan.steps + 1):
-        # Sequences start short, and reach their full length halfway through.
-        longest = min(plan.length, 2 + 2 * plan.length * step // plan.steps)
-        _, logits, targets = _run(network, task(int(rng.integers(longest)) + 1, plan.batch_size, rng))
+        _, logits, targets = _run(network, task(int(rng.integers(plan.length)) + 1, plan.batch_size, rng))
         binary_cross_entropy_with_logits(logits, targets).backward()
         training.descend(optimiser, MAX_GRADIENT_NORM)
         schedule.step()

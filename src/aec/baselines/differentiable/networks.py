@@ -80,6 +80,14 @@ class MemoryNetwork(nn.Module):
 class Ntm(MemoryNetwork):
     """The neural Turing machine (Graves et al., 2014). A head moves by content, and by shifting from where it was."""
 
+    def __init__(self, inputs: int, outputs: int, width: int, slots: int, slot_width: int) -> None:
+        super().__init__(inputs, outputs, width, slots, slot_width)
+        # Blurred heads make the memory useless, and then the controller may learn to do without it. So both heads
+        # start out sharp and moving by location, and the write head leans to the next slot.
+        write_head, read_head, *_ = self.commands.bias.detach().split(self.command_widths())
+        write_head[slot_width:] = torch.tensor([0, -4, 0, 0, 2, 1])
+        read_head[slot_width:] = torch.tensor([0, -4, 0, 0, 0, 1])
+
     def command_widths(self) -> list[int]:
         head = self.slot_width + 6
         return [head, head, self.slot_width, self.slot_width]
@@ -93,7 +101,7 @@ class Ntm(MemoryNetwork):
     def access(self, state: State, *commands: Tensor) -> State:
         write_head, read_head, erase, add = commands
         writes = self._move(state.memory, state.writes, write_head)
-        memory = addressing.write(state.memory, writes, erase.sigmoid(), add.tanh())
+        memory = addressing.write(state.memory, writes, erase.sigmoid(), add)
         return state._replace(memory=memory, writes=writes, reads=self._move(memory, state.reads, read_head))
 
     def _move(self, memory: Tensor, previous: Tensor, command: Tensor) -> Tensor:
@@ -104,6 +112,14 @@ class Ntm(MemoryNetwork):
 
 class Dnc(MemoryNetwork):
     """The differentiable neural computer (Graves et al., 2016). It writes to free slots, and reads in their order."""
+
+    def __init__(self, inputs: int, outputs: int, width: int, slots: int, slot_width: int) -> None:
+        super().__init__(inputs, outputs, width, slots, slot_width)
+        # As in the NTM, the heads start out sharp: writes go to free slots, and reads by content or forward.
+        *_, strengths, gates, modes = self.commands.bias.detach().split(self.command_widths())
+        strengths[:] = 8
+        gates[:] = torch.tensor([-3, 4, 3])
+        modes[:] = torch.tensor([-2, 0, 0])
 
     def command_widths(self) -> list[int]:
         return [self.slot_width] * 4 + [2, 3, 3]

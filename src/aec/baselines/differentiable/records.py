@@ -16,7 +16,7 @@ class Plan:
     model: Literal["ntm", "dnc", "lstm"] = setting("ntm", "The network: ntm, dnc, or lstm as a control.")
     task: Literal["copy", "recall"] = setting("copy", "copy a sequence, or recall the item that followed a cue.")
     length: Annotated[int, Meta(ge=2, le=64)] = setting(10, "The longest sequence in training.")
-    steps: Count = setting(2000, "Gradient steps.")
+    steps: Count = setting(1200, "Gradient steps.")
     seed: int = setting(0, "Fixes the weights and the sequences.")
     width: Width = setting(64, "The width of the LSTM.")
     slots: Annotated[int, Meta(ge=3, le=512)] = setting(32, "The memory's rows.")
