@@ -66,6 +66,16 @@ def test_a_file_cannot_choose_what_code_is_imported(tmp_path):
         doubled(memory=tmp_path / "m.db")
 
 
+def test_a_model_that_ran_on_a_server_is_not_downloaded_unasked(tmp_path):
+    memory = AgentMemory(
+        tmp_path / "m.db", Identity("aec", "Huge/Model-32B", HashEncoder.name, served=True), HashEncoder()
+    )
+    memory.commit(frames=1, success=False, truncated=True)
+    memory.close()
+    with pytest.raises(aec.InputError, match="Give its --base-url"):
+        aec.Agent(memory=tmp_path / "m.db")
+
+
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [

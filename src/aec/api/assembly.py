@@ -30,18 +30,10 @@ def stored_identity(path: Path | None) -> Identity | None:
 
 def assemble(name: str | None, path: Path | None, values: Mapping[str, Any]) -> tuple[Parts, Policy]:
     """Build an agent. What `values` leaves out comes from the file, and then from the defaults."""
-    if name is not None and name not in AGENTS:
-        raise unknown("agent", name, AGENTS)
     if path is not None and not path.parent.is_dir():
         raise InputError(f"The folder {path.parent} does not exist. Create it, or keep the memory elsewhere.")
     stored = stored_identity(path)
-    if stored and stored.agent not in AGENTS:
-        raise InputError(f"{path} was not written by one of aec's agents. Open it with aec.EpisodicMemory.")
-    if stored and name not in (None, stored.agent):
-        raise InputError(
-            f"{path} belongs to the agent {stored.agent}, not {name}. Leave the agent out, or use a new file."
-        )
-    name = stored.agent if stored else name or DEFAULT_AGENT
+    name = _agent_name(name, stored, path)
     module = import_module(AGENTS[name])
 
     ready = {part: values[part] for part in REPLACEABLE if not isinstance(values.get(part), str | Path | None)}
@@ -55,16 +47,40 @@ def assemble(name: str | None, path: Path | None, values: Mapping[str, Any]) -> 
             raise unknown(f"{name} option", key, own + shared)
 
     settings = parse_settings(Settings, {key: given[key] for key in shared if given.get(key) is not None})
+    chosen = {key: given[key] for key in own if key in given}
+    lacks_server = stored is not None and stored.served and not (settings.base_url or settings.model or ready)
     if stored:
         settings = replace(settings, model=settings.model or stored.model, encoder=settings.encoder or stored.encoder)
-    for key, value in stored.options.items() if stored else ():
-        # A file may come from anyone, so it must not decide what code is imported.
-        if isinstance(value, str) and CODE_REFERENCE.fullmatch(value) and key not in given:
-            raise InputError(f"{path} was trained with your own code. To load that, pass {key}={value} again (--set).")
-    chosen = {**(stored.options if stored else {}), **{key: given[key] for key in own if key in given}}
+        chosen = _with_stored_options(chosen, stored, path)
     options = parse_settings(module.Options, chosen, f"{name} option")
     recorded = {key: value for key, value in msgspec.to_builtins(options).items() if key in chosen}
     model = settings.model or getattr(module, "DEFAULT_MODEL", None)
-    parts = Parts(settings, Identity(name, model, settings.encoder or DEFAULT_ENCODER, recorded), path)
+    identity = Identity(name, model, settings.encoder or DEFAULT_ENCODER, recorded, bool(settings.base_url))
+    parts = Parts(settings, identity, path)
     vars(parts).update(ready)
+    # The server's address is not stored, since a file must not choose where a key is sent.
+    if lacks_server and parts.memory.readings is None:
+        raise InputError(f"{path} was trained with {model} on a server. Give its --base-url, or a --model to run here.")
     return parts, module.build(parts, options)
+
+
+def _agent_name(name: str | None, stored: Identity | None, path: Path | None) -> str:
+    if name is not None and name not in AGENTS:
+        raise unknown("agent", name, AGENTS)
+    if stored is None:
+        return name or DEFAULT_AGENT
+    if stored.agent not in AGENTS:
+        raise InputError(f"{path} was not written by one of aec's agents. Open it with aec.EpisodicMemory.")
+    if name not in (None, stored.agent):
+        raise InputError(
+            f"{path} belongs to the agent {stored.agent}, not {name}. Leave the agent out, or use a new file."
+        )
+    return stored.agent
+
+
+def _with_stored_options(chosen: dict[str, Any], stored: Identity, path: Path | None) -> dict[str, Any]:
+    for key, value in stored.options.items():
+        # A file may come from anyone, so it must not decide what code is imported.
+        if isinstance(value, str) and CODE_REFERENCE.fullmatch(value) and key not in chosen:
+            raise InputError(f"{path} was trained with your own code. To load that, pass {key}={value} again (--set).")
+    return stored.options | chosen

@@ -12,12 +12,13 @@ State = str | bytes
 
 
 class Identity(Struct, frozen=True):
-    """Who wrote a memory. `agent` is empty for one that is used alone."""
+    """Who wrote a memory. `agent` is empty for one that is used alone. A `served` model ran on a server."""
 
     agent: str
     model: str | None
     encoder: str
     options: dict[str, Any] = {}
+    served: bool = False
 
 
 class Evidence(Struct, frozen=True):
