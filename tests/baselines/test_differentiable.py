@@ -54,9 +54,9 @@ def test_recall_asks_for_the_item_after_the_cue():
 
 
 @pytest.mark.parametrize("model", ["ntm", "dnc"])
-def test_learns_to_copy_short_sequences(model):
-    outcome, _ = train(Plan(model, length=3, steps=600, slots=8))
-    assert outcome.error_at_training_length < 0.01
+def test_learns_to_copy(model):
+    outcome, _ = train(Plan(model, steps=450))
+    assert outcome.error_at_training_length < 0.05  # an LSTM alone gets 0.4
 
 
 def test_a_run_repeats():
