@@ -1,6 +1,8 @@
 """One layer of a Llama-type model, as an ONNX Runtime session with 8-bit weights."""
 
 import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnxruntime
@@ -98,7 +100,10 @@ def open_layer(checkpoint: Checkpoint, number: int) -> onnxruntime.InferenceSess
     graph = GRAPH.format(**sizes, **products, scale=size**-0.5, epsilon=f"{config['rms_norm_eps']:.12f}")
     model = parser.parse_model(graph)
     model.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in arrays.items())
-    return onnxruntime.InferenceSession(model.SerializeToString(), _options(), providers=["CPUExecutionProvider"])
+    with TemporaryDirectory() as folder:  # A session that is made from bytes keeps them for good.
+        path = Path(folder, "layer.onnx")
+        path.write_bytes(model.SerializeToString())
+        return onnxruntime.InferenceSession(path, _options(), providers=["CPUExecutionProvider"])
 
 
 def head_shape(checkpoint: Checkpoint) -> tuple[int, int, int]:
