@@ -7,6 +7,7 @@ from aec.cli.output import say
 from aec.cli.sweep import FOLDER, raise_failures, ray_option, say_ended, workers_option
 from aec.core.errors import InputError
 from aec.core.names import AGENTS
+from aec.envs.babyai import PAPER_TASKS
 from aec.experiments import protocol
 
 STUDIES = (*protocol.STUDIES, protocol.COPY_STUDY)
@@ -20,6 +21,7 @@ FULL_NOTICE = "The full protocol takes days on a CPU, most of them for the glam 
 @click.option("--seeds", type=click.IntRange(1, 100), help="Training seeds.  [default: 3, or 1 with --quick]")
 @click.option("--only", multiple=True, type=click.Choice(STUDIES), help="Just this study. Repeatable.")
 @click.option("--agent", "agents", multiple=True, type=click.Choice(list(AGENTS)), help="Just its runs. Repeatable.")
+@click.option("--env", "envs", multiple=True, type=click.Choice(PAPER_TASKS), help="Just this task. Repeatable.")
 @click.option("--base-url", help="A server, for the paper's own agent, ReAct and Tree of Thoughts at full size.")
 @click.option("--model", "models", multiple=True, help="The server's model. Any more are further backbones.")
 @workers_option
@@ -30,6 +32,7 @@ def command(
     seeds: int | None,
     only: tuple[str, ...],
     agents: tuple[str, ...],
+    envs: tuple[str, ...],
     base_url: str | None,
     models: tuple[str, ...],
     workers: int | None,
@@ -44,16 +47,18 @@ def command(
     from aec.reports.report import write_report
 
     size = protocol.QUICK if quick else protocol.FULL
+    seeds = seeds or size.seeds
     server = protocol.Server(base_url, tuple(dict.fromkeys(models))) if base_url else None
-    runs = protocol.plan(
-        size, seeds or size.seeds, [name for name in protocol.STUDIES if name in (only or STUDIES)], server
-    )
-    runs = [run for run in runs if run.agent in (agents or AGENTS)]
-    copying = protocol.COPY_STUDY in only or not (only or agents)
+    runs = protocol.plan(size, seeds, [name for name in protocol.STUDIES if name in (only or STUDIES)], server)
+    runs = [run for run in runs if run.agent in (agents or AGENTS) and run.task in (envs or PAPER_TASKS)]
+    everything = not (only or agents or envs)
+    copying = protocol.COPY_STUDY in only or everything
     if not runs and not copying:
-        raise InputError("No run matches both --only and --agent. The agent aec also needs --base-url and --model.")
+        raise InputError(
+            "No run matches all of --only, --agent and --env. The agent aec also needs --base-url and --model."
+        )
     extras = reproduce.open_extras(out, size)
-    if quick or not (only or agents):
+    if quick or everything:
         say(QUICK_NOTICE if quick else FULL_NOTICE, err=True)
     with options.stdout_reserved():
         records = sweep(
@@ -65,7 +70,7 @@ def command(
             started=lambda: reproduce.write_extras(out, extras),
         )
         reproduce.write_extras(out, extras := reproduce.with_neighbours(extras, records, out))
-        for grown in reproduce.with_copying(extras) if copying else ():
+        for grown in reproduce.with_copying(extras, seeds) if copying else ():
             reproduce.write_extras(out, grown)
             say(
                 f"{grown.copying[-1].plan.model} on the copy task: {grown.copying[-1].seconds:.1f} CPU-seconds",

@@ -100,7 +100,7 @@ QUICK = Size(
     prompting_episodes=1,
     prompting_steps=4,
     prompting_tasks=("GoToLocal",),
-    copy_steps=1200,
+    copy_steps=600,
 )
 
 

@@ -1,6 +1,7 @@
 """Carrying out the paper's experiments into a folder."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import msgspec
@@ -51,14 +52,15 @@ def open_extras(folder: Path, size: Size) -> Extras:
     return extras
 
 
-def with_copying(extras: Extras) -> Iterator[Extras]:
-    """Train each network that has no outcome yet, and yield the extras after each."""
+def with_copying(extras: Extras, seeds: int) -> Iterator[Extras]:
+    """Train each network under each seed that has no outcome yet, and yield the extras after each."""
     steps = {"steps": extras.size.copy_steps} if extras.size.copy_steps else {}
-    for model in NETWORKS:
-        if all(outcome.plan.model != model for outcome in extras.copying):
+    done = {(outcome.plan.seed, outcome.plan.model) for outcome in extras.copying}
+    for seed, model in product(range(seeds), NETWORKS):
+        if (seed, model) not in done:
             from aec.baselines.differentiable.experiment import train
 
-            outcome, _ = train(parse_settings(Plan, {"model": model, **steps}))
+            outcome, _ = train(parse_settings(Plan, {"model": model, "seed": seed, **steps}))
             yield (extras := structs.replace(extras, copying=(*extras.copying, outcome)))
 
 

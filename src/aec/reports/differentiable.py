@@ -12,28 +12,33 @@ from aec.reports.tables import NOT_RUN, Table
 
 
 def copying(outcomes: Sequence[Outcome]) -> Section:
+    by_name = {model.upper(): [each for each in outcomes if each.plan.model == model] for model in NETWORKS}
     header = ("Network", "Parameters", "Steps", "Training length", "Wrong bits at that length", "At twice that length")
-    trained = {outcome.plan.model.upper(): outcome for outcome in outcomes}
-    rows = [
-        [name, *(_cells(trained[name]) if name in trained else ["", "", "", NOT_RUN, NOT_RUN])]
-        for name in map(str.upper, NETWORKS)
-    ]
-    items: list[Table | Chart] = [
-        Table("copy", "The copy task", header, rows, note="One seed. Guessing gets 50% wrong.")
-    ]
+    rows = [[name, *_cells(seeds)] for name, seeds in by_name.items()]
+    note = "One figure a seed. Guessing gets 50% wrong."
+    items: list[Table | Chart] = [Table("copy", "The copy task", header, rows, note=note)]
+    trained = {name: seeds for name, seeds in by_name.items() if seeds}
     if trained:
-        errors = {name: {length: [share] for length, share in each.errors.items()} for name, each in trained.items()}
+        errors = {
+            name: {length: [each.errors[length] for each in seeds] for length in seeds[0].errors}
+            for name, seeds in trained.items()
+        }
         svg = charts.curves([Panel("", errors, top=0.55)], "sequence length", "share of wrong bits")
         items.append(Chart("copy", "Errors by sequence length", svg))
     items += [
-        Chart(f"{name.lower()}-weights", f"Where the {name} writes and reads", charts.as_svg(draw(outcome)))
-        for name, outcome in trained.items()
-        if outcome.example.reads
+        Chart(f"{name.lower()}-weights", f"Where the {name} writes and reads", charts.as_svg(draw(seeds[0])))
+        for name, seeds in trained.items()
+        if seeds[0].example.reads
     ]
     return Section("differentiable", "Differentiable memory", items)
 
 
-def _cells(outcome: Outcome) -> list[str]:
-    counts = outcome.parameters, outcome.plan.steps, outcome.plan.length
-    errors = outcome.error_at_training_length, outcome.error_at_double_length
-    return [*(f"{count:,}" for count in counts), *(f"{error:.2%}" for error in errors)]
+def _cells(seeds: Sequence[Outcome]) -> list[str]:
+    if not seeds:
+        return ["", "", "", NOT_RUN, NOT_RUN]
+    first = seeds[0]
+    return [
+        *(f"{count:,}" for count in (first.parameters, first.plan.steps, first.plan.length)),
+        ", ".join(f"{each.error_at_training_length:.1%}" for each in seeds),
+        ", ".join(f"{each.error_at_double_length:.1%}" for each in seeds),
+    ]
