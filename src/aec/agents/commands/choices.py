@@ -21,7 +21,7 @@ WALK_DISCOUNT = 0.8
 WALK_FLOOR = 0.45
 """Distance ranks errands, but never makes a good one worthless."""
 REPEAT_DISCOUNT = 0.4
-PATIENCE = 5
+PATIENCE = 1
 UNSEEN_PLACE = 0.12
 MOST_ENDINGS = 16
 
@@ -42,6 +42,7 @@ class Chooser:
         self._world, self._describer, self._experience = world, describer, experience
         self._idle: Counter[tuple[str, str]] = Counter()
         self._wasted: defaultdict[object, float] = defaultdict(float)
+        self._arrivals: Counter[tuple[str, str]] = Counter()
         self._errands: dict[str, tuple[object, Choice | None]] = {}
         self._estimates: dict[tuple[str, str], Estimate] = {}
 
@@ -60,9 +61,9 @@ class Chooser:
         idle = self._idle[key]
         if score > UNSEEN_PLACE and command.form in self._world.graph.move_forms:
             # What lies beyond an exit is mostly luck, so memory may order a place's exits but not justify a detour.
-            score = UNSEEN_PLACE + (score - UNSEEN_PLACE) / 16
+            score = UNSEEN_PLACE + (score - UNSEEN_PLACE) / 100
         if score > 0:
-            # Where repeating a command has always worked, it is allowed a few repeats.
+            # Where repeating a command has always worked, it is allowed a repeat.
             repeats = max(idle - PATIENCE, 0) if rule.sure else idle + self._wasted.get((key, rule.conditions), 0)
             score *= safety(estimate.risk) * REPEAT_DISCOUNT**repeats
             if estimate.count < 2:
@@ -72,9 +73,12 @@ class Chooser:
     def note(self, choice: Choice, change: Change, reward: float) -> None:
         """Count the tries since anything new happened, and the unpaid ones under each rule."""
         key = choice.place.name, choice.command.text
+        here = self._world.graph.here
+        if here is not choice.place and (errand := self._errands.get(here.name, (None, None))[1]):
+            self._arrivals[here.name, errand.command.text] += errand.command not in here.commands
         if not change.idle:
             self._idle.clear()
-        elif self._world.graph.here is choice.place:
+        elif here is choice.place:
             self._idle[key] += 1
         if reward <= 0:
             self._wasted[key, choice.estimate.rule.conditions] += 0.5 if self._world.fixed_commands else 2
@@ -103,6 +107,8 @@ class Chooser:
                 self._errands[name] = basis, max(choices, key=lambda choice: choice.score, default=None)
             if (errand := self._errands[name][1]) and errand.score > 0:
                 nearness = WALK_FLOOR * 0.99**distance + (1 - WALK_FLOOR) * WALK_DISCOUNT**distance
+                # An errand that is not listed when the agent arrives is a mirage.
+                nearness *= REPEAT_DISCOUNT ** max(self._arrivals[name, errand.command.text] - 1, 0)
                 errands.append(structs.replace(errand, first=first, score=errand.score * nearness))
         return errands
 
@@ -112,13 +118,13 @@ class Chooser:
         for command in place.commands:
             if command.text not in place.exits and not (command.names and command.names[0] in world.held):
                 yield command
-        listed = {command.text for command in place.commands}
+        listed = {(command.form, command.names) for command in place.commands}
         for form, fixture in self._uses(place):
-            for name in world.held:
-                command = parse(form.replace(SLOTS[0], " ".join(name)).replace(SLOTS[1], " ".join(fixture)))
-                since = world.done_to(name, place)[-1].step
-                if since > place.left or any(parse(text).names == command.names for text in listed):
-                    yield command
+            for name, grip in world.held.items():
+                if form != world.deeds[grip.step].command.form and (
+                    grip.step > place.left or (form, (name, fixture)) in listed
+                ):
+                    yield parse(form.replace(SLOTS[0], " ".join(name)).replace(SLOTS[1], " ".join(fixture)))
 
     def _uses(self, place: Place) -> Iterator[tuple[str, Words]]:
         """The two-name forms that have paid with a thing that is in this place."""

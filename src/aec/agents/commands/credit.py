@@ -21,7 +21,7 @@ INFORMED, OFFERED = "revealed much", "offered an unfamiliar command"
 class Trace(Struct, frozen=True):
     """A step, with the earlier steps that it depended on.
 
-    It may also have depended on the step that it `follows`. `relisted_by` made its command available again.
+    It is a `guess` if other risky commands looked about as good. It may also have depended on the step that it `follows`. `relisted_by` made its command available again.
     """
 
     form: str
@@ -29,6 +29,7 @@ class Trace(Struct, frozen=True):
     rule: Rule
     reward: float
     outcome: str
+    guess: bool
     causes: frozenset[int]
     follows: int
     relisted_by: int
@@ -62,7 +63,7 @@ def assign(traces: Sequence[Trace]) -> list[Evidence]:
         own = trace.reward + (trace.outcome == WON) * (prize if prize > 0 else 1 - trace.reward)
         worth = own + shares[step]
         # A lucky guess says little for the steps before it.
-        passed_on = worth * safety(trace.rule.risk)
+        passed_on = worth * (safety(trace.rule.risk) if trace.guess else 1)
         for cause in trace.causes:
             shares[cause] = max(shares[cause], DISCOUNT * passed_on)
         shares[trace.follows] = max(shares[trace.follows], WEAK_DISCOUNT * passed_on)

@@ -28,14 +28,18 @@ def subject(cue: str) -> str:
 
 
 @lru_cache(16384)
+def numbers(words: tuple[str, ...]) -> list[tuple[str, float]]:
+    """Each number among some words, with the word before it."""
+    return [(before, float(word)) for before, word in pairwise(["", *words]) if _NUMBER.fullmatch(word)]
+
+
+@lru_cache(16384)
 def cues_of_clause(text: str) -> Cues:
     label, _, rest = text.partition(": ")
     head, *qualifiers = label.split(", ")
-    words = rest.split()
+    words = tuple(rest.split())
     terms = dict.fromkeys([*words, *map(" ".join, pairwise(words))], 1.0)
-    for before, word in pairwise(["", *words]):
-        if _NUMBER.fullmatch(word):
-            terms[f"{before} #".strip()] = float(word)
+    terms.update({f"{before} #".strip(): number for before, number in numbers(words)})
     cues = {}
     for name in [head, *(f"{head}, {qualifier}" for qualifier in qualifiers)]:
         cues[name] = 1.0

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 from aec.agents.commands import credit
 from aec.agents.commands.choices import WORTHWHILE, Choice, Chooser, situation_of, with_common_sense
 from aec.agents.commands.credit import Trace
-from aec.agents.commands.custom import OwnExplorer
-from aec.agents.commands.explorer import Explorer
+from aec.agents.commands.explorer import RISKY, Explorer
 from aec.agents.commands.roles import Describer
 from aec.core.protocols import Start
 from aec.core.records import Decision, Explanation, Recalled, Source, Transition
@@ -26,11 +25,11 @@ UNFAMILIAR = 15
 
 class CommandEpisode:
     def __init__(
-        self, start: Start, policy: "CommandPolicy", world: ProseWorld, describer: Describer, own: OwnExplorer | None
+        self, start: Start, policy: "CommandPolicy", world: ProseWorld, describer: Describer, explorer: Explorer
     ) -> None:
         self._policy, self.world, self._describer = policy, world, describer
         self._learning = start.learning
-        self._explorer = Explorer(start, world, policy.experience, own, policy.adviser)
+        self._explorer = explorer
         self._chooser = Chooser(world, describer, policy.experience)
         self._choices: list[Choice] = []
         self._intent, self._critical = "", False
@@ -68,6 +67,7 @@ class CommandEpisode:
         choice = self._chooser.weigh(command, place)
         first_listed, last_listed = world.listed_by(command)
         self.forms.update(dict.fromkeys(listed.form for listed in place.commands) if self._learning else ())
+        guess = self._learning and choice.estimate.risk > RISKY and self._has_rivals(choice)
         gripped = [world.held[name].step for name in command.names if name in world.held]
         change = world.update(transition)
         self._describer.refresh()
@@ -90,7 +90,17 @@ class CommandEpisode:
         situation, outcome = situation_of(choice.aspects), _outcome(transition, change, offered)
         rule = choice.estimate.rule
         self.traces.append(
-            Trace(command.form, situation, rule, transition.reward, outcome, frozenset(causes), follows, last_listed)
+            Trace(
+                command.form,
+                situation,
+                rule,
+                transition.reward,
+                outcome,
+                guess,
+                frozenset(causes),
+                follows,
+                last_listed,
+            )
         )
         self.steps.append(Step(state, command.form, transition.reward, outcome if transition.done else self._state()))
         if len(self.traces) >= self._rehearsal and not transition.done:
@@ -107,6 +117,10 @@ class CommandEpisode:
     def finish(self) -> None:
         if self.traces:
             self._policy.learn(self)
+
+    def _has_rivals(self, choice: Choice) -> bool:
+        others = [other.estimate for other in self._chooser.here() if other.command != choice.command]
+        return any(other.risk > RISKY and other.gain > choice.estimate.gain / 3 for other in others)
 
     def _curiosity(self) -> float:
         steps = len(self.traces)

@@ -126,21 +126,22 @@ class Experience:
             book = self.books[form]
             news = max(len(cases[form]) - len(book.rehearsed), 0)
             book.rehearsed = cases[form]
-            book.note(news)
+            book.note(news / 2)
 
-    def add(self, evidence: Iterable[Evidence], surprises: Iterable[str]) -> None:
-        """Take in what has been committed. A surprise brings its form's next fitting forward."""
+    def add(self, evidence: Sequence[Evidence], expected: Sequence[Rule]) -> None:
+        """Take in what has been committed. The further a case is from its rule, the sooner its form is fitted again."""
         self.rehearse([])
-        unit, news, episode = self.unit, Counter[str](), self._memory.episodes
-        for one in evidence:
-            self._keep(_entry(one, episode))
-            news[one.key] += 1
-        for form in surprises:
-            news[form] += 4
+        unit, episode = self.unit, self._memory.episodes
+        news: defaultdict[str, float] = defaultdict(float)
+        for one, rule in zip(evidence, expected, strict=True):
+            case = _entry(one, episode)
+            self._keep(case)
+            error = abs(gain_of(case, self.unit) - rule.gain) + abs((LOST in case.outcomes) - rule.risk)
+            news[one.key] += 0.1 + min(error, 1) * (20 if rule.sure and error > 0.5 else 3)
         rescaled = abs(self.unit / unit - 1) > 0.1
         for form in list(self.books) if rescaled else news:
             self.books[form].note(inf if rescaled else news[form])
-        self._all.note(news.total())
+        self._all.note(sum(news.values()))
 
     def remove(self, entries: Iterable[Entry], *, at_once: bool) -> None:
         for entry in entries:

@@ -21,9 +21,13 @@ MANY_FORMS = 100
 MOST_OFFERED = 60
 PROMPT_CHARACTERS = 3000
 
-# The chances of looking around before a guess, of repeating a command that got somewhere, of leaving a place
-# where nothing looks worth doing, and of setting a model's advice aside in training.
-INQUIRY, MOMENTUM, WANDERING, INDEPENDENCE = 0.75, 0.7, 0.2, 0.25
+INQUIRY = (0.2, 0.5, 0.8, 0.8)
+"""The chance of looking around before a guess. Each episode draws one, since a task may punish needless steps."""
+# In training, the chances of repeating a command that got somewhere, of leaving a place where nothing looks worth
+# doing, and of setting a model's advice aside.
+MOMENTUM, WANDERING, INDEPENDENCE = 0.7, 0.2, 0.25
+# And of varying a step of an earlier win, and of daring a command that has both paid and lost.
+VARIATION, DARING = 0.3, 0.25
 
 
 class Explorer:
@@ -32,6 +36,9 @@ class Explorer:
     ) -> None:
         self._rng, self._learning, self._description = start.rng, start.learning, start.description
         self._world, self._experience, self._own, self._chat = world, experience, own, chat
+        self._inquisitive, self._doubt = start.rng.choice(INQUIRY), 0.0
+        self.script: list[str] = []
+        """The forms of an earlier win, which this episode is to try again while memory has nothing sure."""
         self.onward = ""
         """The last command, if it brought something new."""
 
@@ -39,12 +46,29 @@ class Explorer:
         """In training, what to do instead of the best choice, if anything."""
         if not here or not best:
             return None
+        self._doubt = 3 * curiosity
+        if self.script and not (best.estimate.rule.sure and best.score > WORTHWHILE):
+            # Now and then a step is put before the script's next, to find out what its success depends on.
+            if self._rng.random() < self._inquisitive / (4 if self._world.deeds else 1) and (
+                extra := self._aside(here)
+            ):
+                return extra
+            form = self.script.pop(0)
+            if self.script and self._rng.random() < VARIATION and (instead := self._aside(here)):
+                return instead
+            if same := [choice for choice in here if choice.command.form == form]:
+                return self._draw(same)
+        self.script.clear()
         if self._rng.random() < curiosity:
             return self.attempt(here)
         if not (self._own or self._chat) and len(self._experience.books) < MANY_FORMS:
             rarest = max(self._untried(here), key=lambda c: self._rarity(c) * self._rng.uniform(0.9, 1), default=None)
             if rarest and self._rarity(rarest) > max(best.score, WORTHWHILE):
                 return self._inquiry(rarest, here) or rarest
+        if self._world.has_places and self._rng.random() < DARING:
+            gambles = [c for c in self._untried(here) if c.estimate.risk > RISKY and c.estimate.gain > 0.08]
+            if gambles := [choice for choice in gambles if relations(choice)]:
+                return self._draw(gambles)
         return self._inquiry(best, here) if best.score > WORTHWHILE else None
 
     def attempt(self, here: Sequence[Choice], elsewhere: Sequence[Choice] = ()) -> Choice:
@@ -95,17 +119,28 @@ class Explorer:
 
     def _inquiry(self, intended: Choice, here: Sequence[Choice]) -> Choice | None:
         """Something harmless to do before a guess. This is how the facts that would settle it come to be remembered."""
-        if intended.estimate.risk < RISKY or self._world.has_places or self._rng.random() > INQUIRY:
+        if self._world.has_places or self._rng.random() > self._inquisitive:
             return None
         safe = [choice for choice in self._untried(here) if choice.estimate.risk < RISKY]
+        if intended.estimate.risk < RISKY:
+            # A choice among equals is a guess too, though its cost comes later.
+            lesser = [choice for choice in safe if choice.estimate.gain < intended.estimate.gain / 2]
+            rivals = len(safe) - len(lesser) > 1
+            safe = lesser if rivals and not intended.estimate.rule.sure and self._rng.random() < self._doubt else []
         return self._draw(safe) if safe else None
+
+    def _aside(self, here: Sequence[Choice]) -> Choice | None:
+        others = [c for c in self._untried(here) if c.estimate.risk < RISKY and c.command.form not in self.script]
+        return self._draw(others) if others else None
 
     def _draw(self, choices: Sequence[Choice]) -> Choice:
         """Draw a form, favouring rare rules, relations and names, and then a command, favouring the relevant."""
         forms: defaultdict[str, list[tuple[Choice, float]]] = defaultdict(list)
         for choice in choices:
             named = self._experience.books[choice.command.form].seen[next(iter(choice.aspects[0].origins), "")]
-            novelty = 1 / (1 + choice.estimate.count) + 2 * self._rarity(choice) + 0.2 / (1 + named) ** 0.5
+            novelty = 1 / (1 + choice.estimate.count) + 2 * self._rarity(choice)
+            # Away from places, names are mostly identifiers, which are always new.
+            novelty += 0.2 / (1 + named) ** 0.5 if self._world.has_places else 0.05
             weight = (novelty + max(choice.estimate.gain, 0) / 2) / 10 ** min(self._tries(choice), 3)
             forms[choice.command.form].append((choice, weight))
         groups = list(forms.values())

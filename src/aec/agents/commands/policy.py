@@ -8,6 +8,7 @@ from aec.agents.base import Remembering
 from aec.agents.commands import credit, custom
 from aec.agents.commands.episode import CommandEpisode
 from aec.agents.commands.experience import Experience
+from aec.agents.commands.explorer import Explorer
 from aec.agents.commands.relearning import Sceptic
 from aec.agents.commands.roles import Describer, Roles
 from aec.agents.parts import Parts
@@ -20,6 +21,7 @@ from aec.world.prose.world import ProseWorld
 
 HEADINGS, WAYS_BACK = "headings", "ways back"
 RECENT_EPISODES = 20
+LONGEST_SCRIPT = 12
 LEAST_CURIOSITY, MOST_CURIOSITY = 0.02, 0.5
 
 
@@ -38,10 +40,10 @@ class CommandPolicy(Remembering):
         self._augmenter = custom.load("augmenter", options.augmenter, "facts")
         self._graph = custom.load("graph", options.graph, "place")
         self._explorer = custom.load("explorer", options.explorer, "choose")
-        self.adviser = parts.chat if parts.settings.base_url else None
+        self._adviser = parts.chat if parts.settings.base_url else None
         self.judge: Judge = (
-            ServedJudge(self.adviser)
-            if self.adviser
+            ServedJudge(self._adviser)
+            if self._adviser
             else EmbeddedJudge(parts.settings.model or DEFAULT_MODEL, parts.usage)
         )
         self.experience = Experience(self.memory)
@@ -49,6 +51,7 @@ class CommandPolicy(Remembering):
         self._headings = HeadingReader(self.judge, [entry.key for entry in self.memory.entries(HEADINGS)])
         self._round_trips = Counter({(e.key, str(e.action)): e.count for e in self.memory.entries(WAYS_BACK)})
         self._recent: deque[tuple[bool, int]] = deque(maxlen=RECENT_EPISODES)
+        self._wins: deque[list[str]] = deque(maxlen=RECENT_EPISODES)
 
     def begin(self, start: Start) -> CommandEpisode:
         opening = start.percept
@@ -57,13 +60,15 @@ class CommandPolicy(Remembering):
         describer: Describer = Roles(world) if self._augment else custom.RawText(world)
         if self._augmenter:
             describer = custom.OwnFacts(world, self._augmenter())
-        return CommandEpisode(start, self, world, describer, self._explorer() if self._explorer else None)
+        explorer = Explorer(start, world, self.experience, self._explorer() if self._explorer else None, self._adviser)
+        if start.learning and self._wins and start.rng.random() < self._failure() / 2:
+            explorer.script += start.rng.choices(self._wins, [len(forms) ** -2 for forms in self._wins])[0]
+        return CommandEpisode(start, self, world, describer, explorer)
 
     def curiosity(self, steps: int, doing_well: bool) -> float:
         """The chance of an experiment at a training step. It rises with recent failure, and falls in long episodes."""
-        failure = fmean(not success for success, _ in self._recent) if self._recent else 0.5
         length = max(steps, fmean(length for _, length in self._recent) if self._recent else 1, 1)
-        return max(LEAST_CURIOSITY, 0 if doing_well else failure * min(MOST_CURIOSITY, 2.5 / length))
+        return max(LEAST_CURIOSITY, 0 if doing_well else self._failure() * min(MOST_CURIOSITY, 2.5 / length))
 
     def learn(self, episode: CommandEpisode) -> None:
         traces, world = episode.traces, episode.world
@@ -82,19 +87,17 @@ class CommandPolicy(Remembering):
             evidence=cases + geography,
             forget=[(case.topic, case.key, str(case.action)) for case in outdated],
         )
-        unit = self.experience.unit
-        surprises = [
-            trace.form
-            for trace, case in zip(traces, cases, strict=True)
-            if (trace.outcome == credit.LOST and trace.rule.risk < 0.5)
-            or case.returns[0] / unit > trace.rule.gain + 0.35
-        ]
         self.experience.remove(outdated, at_once=True)
-        self.experience.add(cases, surprises)
+        self.experience.add(cases, [trace.rule for trace in traces])
         self.experience.remove(evicted, at_once=False)
         self._headings.frames += [frame for frame in frames if frame not in self._headings.frames]
         self._round_trips.update(world.graph.round_trips)
+        if episode.success and not world.has_places and len(traces) <= LONGEST_SCRIPT:
+            self._wins.append([trace.form for trace in traces])
         self._recent.append((episode.success, len(traces)))
+
+    def _failure(self) -> float:
+        return fmean(not success for success, _ in self._recent) if self._recent else 0.5
 
     def _ways_back(self) -> dict[str, str]:
         """For each move, the command that has undone it most of the time."""

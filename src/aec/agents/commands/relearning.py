@@ -4,13 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from aec.agents.commands.credit import PAID, WON, Trace
-from aec.agents.commands.cues import Cues, cues_of
+from aec.agents.commands.cues import Cues, cues_of, subject
 from aec.agents.commands.experience import Experience, cues_of_case
 from aec.agents.commands.rules import Rule
 from aec.memory import Entry
 
-STREAK = 4
-LEAST_CASES = 12
+STREAK = 5
+LEAST_CASES = 15
+LEAST_SHARE = 0.1
+"""A rule that covers less of its form's rewards than this may be a fluke, and refitting is cure enough."""
 RELIABLE = 0.93
 PROMISING = 0.25
 
@@ -49,27 +51,38 @@ class Sceptic:
                 if paid or len(doubt.failures) == STREAK:
                     self._doubts.remove(doubt)
                     if not paid and (familiar := self._refuted(doubt)) is not None:
-                        self._doubts.clear()
-                        return self._cases_like(familiar, forms)
+                        return self._cases_like(doubt, familiar, forms)
         return []
 
     def _refuted(self, doubt: Doubt) -> set[str] | None:
         """The words of the mission, if a rule that used to pay has failed with nothing new to explain it."""
-        cases = [case for case in self._experience.books[doubt.form].cases.values() if doubt.covers(cues_of_case(case))]
-        paying = [case for case in cases if PAID in case.outcomes or WON in case.outcomes]
-        paid = sum(case.outcomes.get(PAID, 0) + case.outcomes.get(WON, 0) for case in paying)
-        if paid < max(LEAST_CASES, RELIABLE * (sum(case.count for case in cases) - STREAK)):
+        book = self._experience.books[doubt.form].cases.values()
+        cases = [case for case in book if doubt.covers(cues_of_case(case))]
+        least = max(LEAST_CASES, RELIABLE * (sum(case.count for case in cases) - STREAK), LEAST_SHARE * _paid(book))
+        if _paid(cases) < least:
             return None
         shared = set.intersection(*map(set, doubt.failures))
-        past = [cues_of_case(case) for case in paying]
-        if not shared <= set().union(*past):
+        past = [cues_of_case(case) for case in cases if _paid([case])]
+        if not any(shared <= cues.keys() for cues in past):
             return None
-        return {cue for cue in shared if cue.startswith("the mission") and all(cue in cues for cues in past)}
+        return {cue for cue in shared if subject(cue) == "the mission" and all(cue in cues for cues in past)}
 
-    def _cases_like(self, mission: set[str], forms: Iterable[str]) -> list[Entry]:
-        """What used to fail may now be right, so the cases of the rule's rivals go too. Other tasks' cases stay."""
-        books = self._experience.books
-        return [case for form in forms for case in books[form].cases.values() if mission <= cues_of_case(case).keys()]
+    def _cases_like(self, doubt: Doubt, mission: set[str], forms: Iterable[str]) -> list[Entry]:
+        """What used to fail may now be right, so rival commands' cases go too, where the same facts held."""
+        tested = [test.cue.partition(": ") for test, holds in doubt.rule.conditions if holds]
+        facts = {
+            word for label, _, term in tested if not label.endswith(" is") for word in term.split() if word.isalnum()
+        }
+        return [
+            case
+            for form in forms
+            for case in self._experience.books[form].cases.values()
+            if facts <= set(str(case.action).replace(";", " ").split()) and mission <= cues_of_case(case).keys()
+        ]
+
+
+def _paid(cases: Iterable[Entry]) -> int:
+    return sum(case.outcomes.get(PAID, 0) + case.outcomes.get(WON, 0) for case in cases)
 
 
 def _trusted(rule: Rule) -> bool:

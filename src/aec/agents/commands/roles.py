@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import combinations
 from typing import Protocol
 
-from aec.agents.commands.cues import Cues, clause, cues_of, join, subject
+from aec.agents.commands.cues import Cues, clause, cues_of, join, numbers, subject
 from aec.world.prose.graph import Place
 from aec.world.prose.notes import Line
 from aec.world.prose.words import SLOTS, Command, Words, find, proper, sentences, words
@@ -17,6 +18,7 @@ REACH = 5
 MOST_MENTIONS = 4
 MOST_LINES = 20
 MOST_DEEDS = 6
+MOST_NUMBERS = 3
 
 
 class Aspect:
@@ -130,6 +132,8 @@ class Roles:
         lines = [line for line in lines if (whole or name) not in line.asked_about and name != (line.verb,)]
         for line in lines[-MOST_MENTIONS:]:
             yield clause(self._label(f"{label} in a reply", line), self._masked(_around(name, line.words))), line.step
+        if lines and not world.has_places and label != VERB and (rank := self._rank(lines[-1])):
+            yield clause(f"{label} has the number that is", [rank]), lines[-1].step
         if place and world.has_places:
             views = [(around, step) for text, step in place.view.items() if (around := _around(name, words(text)))]
             for around, step in views[:2]:
@@ -155,12 +159,28 @@ class Roles:
             for line in [line for line in self._recent_lines() if line.brief and not self._names_thing(line)][-2:]:
                 yield clause("a reply", line.words), line.step
             return
-        for line in self._recent_lines():
+        lines = self._recent_lines()
+        for line in lines:
             yield clause(self._label("a reply", line), self._masked(line.words)), line.step
+        read = [(*number, line.step) for line in lines[-MOST_NUMBERS:] for number in numbers(line.words)]
+        asked = [(*number, -1) for number in numbers(words(self._mission))]
+        for (first, a, _), (second, b, step) in combinations([*asked[-2:], *read[-MOST_NUMBERS:]], 2):
+            if first != second and step >= 0:
+                yield clause("numbers", [f"{second}{'<' if b < a else '>' if b > a else '='}{first}"]), step
         for deed in world.deeds[-MOST_LINES:]:
             yield clause(f"done, {deed.by_role}", [_result(deed.reward)]), deed.step
         for label, deed in zip(["just did", "did before that"], world.deeds[:-3:-1], strict=False):
             yield clause(f"{label}, {deed.by_role}", words(deed.command.text)), deed.step
+
+    def _rank(self, line: Line) -> str:
+        """Whether a line's last number is the lowest or the highest among the lines like it."""
+        if not (own := numbers(line.words)):
+            return ""
+        alike = [numbers(other.words) for other in self._recent_lines() if other.verb == line.verb]
+        values = [found[-1][1] for found in alike if len(found) == len(own)]
+        if len(values) < 2:
+            return ""
+        return "lowest" if own[-1][1] <= min(values) else "highest" if own[-1][1] >= max(values) else "between"
 
     def _recent_lines(self) -> list[Line]:
         lines = list(self._world.notes.lines.values())[-10 * MOST_LINES :]

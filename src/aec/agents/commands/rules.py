@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain, groupby
 from math import log
 from typing import NamedTuple
@@ -162,7 +163,7 @@ def _candidates(samples: Sequence[Sample]) -> tuple[list[Test], Floats]:
     """The tests that could part these samples, and which samples pass each. Of tests that agree, the plainest stays."""
     support = Counter(chain.from_iterable(sample.cues for sample in samples))
     repeated = {cue for sample in samples if sample.count > 1 for cue in sample.cues}
-    common = [cue for cue, times in support.most_common() if times > 1 or cue in repeated][: 4 * MOST_TESTS]
+    common = [cue for cue, times in support.most_common() if times > 1 or cue in repeated][: 3 * MOST_TESTS]
     column = {cue: at for at, cue in enumerate(common)}
     present = np.zeros((len(common) + 1, len(samples)), np.bool_)
     for row, sample in enumerate(samples):
@@ -180,14 +181,15 @@ def _candidates(samples: Sequence[Sample]) -> tuple[list[Test], Floats]:
     return tests, np.array([found[test] for test in tests], np.float32).reshape(len(tests), len(samples)).T.copy()
 
 
+@lru_cache(16384)
 def _merit(test: Test) -> float:
     """How well a test is likely to carry over: relations best, then a thing's own name, and the scene's words least."""
     label, _, term = test.cue.partition(": ")
     head = label.partition(",")[0]
-    if not head.startswith(("‹", "one line", "tried", "leads to", "its", "done to", "last done to")):
+    if not head.startswith(("‹", "one line", "tried", "leads to", "numbers", "its", "done to", "last done to")):
         merit = 0.82
     elif head.endswith("in view"):
         merit = 0.9
     else:
         merit = 1.0 if not term or "‹" in term or head.endswith(" is") else 0.95
-    return merit * (0.99 if " " in term else 1) * (0.99 if "," in label else 1)
+    return merit * (0.85 if term.endswith("#") else 1) * (0.99 if " " in term else 1) * (0.99 if "," in label else 1)

@@ -29,7 +29,8 @@ class Server(TextWorldExpressEnv):
         gateway = vars(self).pop("_gateway", None)
         if gateway:
             gateway.java_process.kill()
-            gateway.java_process.communicate()
+            gateway.java_process.wait()
+            gateway.java_process.stdin.close()
             gateway.close(close_callback_server_connections=True)
             gateway.shutdown_callback_server()
 

@@ -88,15 +88,15 @@ class Locator:
             if self.heading.sentence not in shown:
                 self.heading = self._next(self.heading, before, percept) or self.heading
             return
-        # The model is asked only when the text behaves as a place's would: it is replaced, or it stays and is long.
-        relisted = percept.actions != before.actions
-        replaced = any(lead not in shown for lead in self._leads)
-        hinted = relisted or _alike(self._leads, _leads(percept.text)) if replaced else relisted and len(shown) >= SCENE
-        if hinted and (start := self._reader.first(self._leads)):
+        # The model is asked only when the text behaves as a place's would: a long one stays, or a like one follows.
+        stays = all(lead in shown for lead in self._leads[:1])
+        scene = stays and len(shown) >= SCENE and percept.actions != before.actions
+        if (scene or _alike([lead for lead in self._leads if lead not in shown], _leads(percept.text))) and (
+            start := self._reader.first(self._leads)
+        ):
             if start.sentence in shown:
-                if relisted and len(shown) >= SCENE:
-                    self.opening = self.heading = start
-            elif (heading := self._next(start, before, percept)) and heading.place != start.place:
+                self.opening = self.heading = start if scene else None
+            elif (heading := self._next(start, before, percept)) and heading.frame == start.frame:
                 self.opening, self.heading = start, heading
 
     def _next(self, old: Heading, before: Percept, after: Percept) -> Heading | None:
@@ -111,7 +111,16 @@ def _leads(text: str) -> list[str]:
 
 
 def _alike(these: list[str], those: list[str]) -> bool:
-    return any(this != that and this.split()[:3] == that.split()[:3] for this in these for that in those)
+    """Whether two sentences begin the same way, or are both titles."""
+    return any(
+        this.split()[:2] == that.split()[:2] or (_is_title(this) and _is_title(that))
+        for this in these
+        for that in those
+    )
+
+
+def _is_title(sentence: str) -> bool:
+    return sentence[-1] not in ".!?" and len(re.findall(r"\w+", sentence)) <= LONGEST_NAME
 
 
 def _framed(text: str, frames: Iterable[str]) -> Heading | None:
