@@ -55,7 +55,7 @@ def test_recall_asks_for_the_item_after_the_cue():
 
 @pytest.mark.parametrize("model", ["ntm", "dnc"])
 def test_learns_to_copy(model):
-    outcome, _ = train(Plan(model, steps=450))
+    outcome, _ = train(Plan(model, steps=450, attempts=1))
     assert outcome.error_at_training_length < 0.05  # an LSTM alone gets 0.4
 
 

@@ -43,7 +43,7 @@ def command(out: Path, device: str, as_json: bool, **values: Any) -> None:
     if as_json:
         say_json(outcome.summary() | {"files": list(map(str, paths))})
         return
-    say(f"{plan.model} on {plan.task}: {plan.steps:,} steps, {outcome.seconds:.1f} CPU-seconds")
+    say(f"{plan.model} on {plan.task}: {outcome.attempts} x {plan.steps:,} steps, {outcome.seconds:.1f} CPU-seconds")
     say(
         f"Wrong bits: {outcome.error_at_training_length:.2%} at length {plan.length}, "
         f"{outcome.error_at_double_length:.2%} at length {2 * plan.length}."

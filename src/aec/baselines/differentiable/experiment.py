@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import replace
 from math import inf
 from time import process_time
 
@@ -23,6 +24,8 @@ MAX_GRADIENT_NORM = 0.1
 TEST_SEQUENCES = 200
 VALIDATION_SEQUENCES = 64
 VALIDATION_PERIOD = 50
+SOLVED = 0.01
+SEED_STRIDE = 1_000_003
 
 
 def make_network(plan: Plan) -> nn.Module:
@@ -36,16 +39,24 @@ def make_network(plan: Plan) -> nn.Module:
 def train(plan: Plan, device: str = "auto", stepped: Callable[[], object] = lambda: None) -> tuple[Outcome, nn.Module]:
     """`stepped` is called after each gradient step."""
     began, task = process_time(), TASKS[plan.task]
-    network = make_network(plan).to(training.pick_device(device, small=True))
     rng, test_rng = np.random.default_rng(plan.seed % 2**32).spawn(2)
-    curve = _fit(network, plan, rng, stepped)
+    # Some first weights never find the memory, so a run that ends unsolved begins again from others.
+    fits = []
+    for attempt in range(plan.attempts):
+        network = make_network(replace(plan, seed=plan.seed + attempt * SEED_STRIDE))
+        curve = _fit(network.to(training.pick_device(device, small=True)), plan, rng, stepped)
+        fits.append((min(error for _, error in curve), curve, network))
+        if fits[-1][0] < SOLVED:
+            break
+    _, curve, network = min(fits, key=lambda fit: fit[0])
     with torch.no_grad():
         lengths = range(1, 2 * plan.length + 1)
         errors = {length: _error(*_run(network, task(length, TEST_SEQUENCES, test_rng))[1:]) for length in lengths}
         example = _example(network, task(plan.length, 1, test_rng))
     parameters = sum(weight.numel() for weight in network.parameters())
     at_length, at_double = errors[plan.length], errors[2 * plan.length]
-    return Outcome(plan, parameters, process_time() - began, at_length, at_double, errors, curve, example), network
+    seconds = process_time() - began
+    return Outcome(plan, parameters, seconds, at_length, at_double, errors, curve, example, len(fits)), network
 
 
 def _fit(

@@ -17,6 +17,7 @@ class Plan:
     task: Literal["copy", "recall"] = setting("copy", "copy a sequence, or recall the item that followed a cue.")
     length: Annotated[int, Meta(ge=2, le=64)] = setting(10, "The longest sequence in training.")
     steps: Count = setting(1200, "Gradient steps.")
+    attempts: Count = setting(3, "Fresh starts allowed, while over 1% of the validation bits stay wrong.")
     seed: int = setting(0, "Fixes the weights and the sequences.")
     width: Width = setting(64, "The width of the LSTM.")
     slots: Annotated[int, Meta(ge=3, le=512)] = setting(32, "The memory's rows.")
@@ -50,6 +51,7 @@ class Outcome(Struct, frozen=True):
     errors: dict[int, float]
     curve: list[tuple[int, float]]
     example: Example
+    attempts: int = 1
     format_version: int = FORMAT_VERSION
 
     def summary(self) -> dict[str, Any]:
