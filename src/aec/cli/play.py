@@ -65,9 +65,8 @@ def _play(env: "TextEnv", seed: int) -> "Recording | None":
             say(f"Reward {transition.reward:+.3g}")
         if transition.done:
             verdict = "Success" if transition.success else "Failure"
-            say(
-                f"\n{percept.text}\n{verdict}. Steps: {len(transitions)}. Return: {sum(t.reward for t in transitions):.3g}."
-            )
+            earned = sum(step.reward for step in transitions)
+            say(f"\n{percept.text}\n{verdict}. Steps: {len(transitions)}. Return: {earned:.3g}.")
             return Recording(first, tuple(transitions))
 
 

@@ -21,7 +21,8 @@ INFORMED, OFFERED = "revealed much", "offered an unfamiliar command"
 class Trace(Struct, frozen=True):
     """A step, with the earlier steps that it depended on.
 
-    It is a `guess` if other risky commands looked about as good. It may also have depended on the step that it `follows`. `relisted_by` made its command available again.
+    It is a `guess` if other risky commands looked about as good. It may also have depended on the step that it
+    `follows`, and `relisted_by` made its command available again.
     """
 
     form: str

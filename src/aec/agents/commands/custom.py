@@ -17,7 +17,7 @@ from aec.world.prose.world import ProseWorld
 
 class OwnAugmenter(Protocol):
     def facts(self, history: Sequence[Percept], command: str) -> Iterable[str]:
-        """What matters about a command now, as short phrases. `history` is the episode so far, with the present last."""
+        """What matters about a command now, as short phrases. `history` ends with the present percept."""
 
 
 class OwnGraph(Protocol):

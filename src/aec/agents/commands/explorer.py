@@ -38,7 +38,7 @@ class Explorer:
         self._world, self._experience, self._own, self._chat = world, experience, own, chat
         self._inquisitive, self._doubt = start.rng.choice(INQUIRY), 0.0
         self.script: list[str] = []
-        """The forms of an earlier win, which this episode is to try again while memory has nothing sure."""
+        """The forms of an earlier win, to try again while memory has nothing sure."""
         self.onward = ""
         """The last command, if it brought something new."""
 

@@ -75,10 +75,11 @@ def generated(challenge: str, fold: str, number: int) -> Path:
 def _game(challenge: str, fold: str, number: int) -> Any:
     name, settings = SETTINGS[challenge]
     make = textworld.challenges.CHALLENGES[name][1]
-    for attempt in count():
+    attempts = count()
+    while True:
         options = GameOptions()
         options.chaining = _QuickSearch()
-        options.seeds = seed = (number * 1000 + attempt) * len(FOLDS) + FOLDS.index(fold)
+        options.seeds = seed = (number * 1000 + next(attempts)) * len(FOLDS) + FOLDS.index(fold)
         try:
             game = make({**settings, "split": fold, "recipe_seed": seed}, options)
         except (_GaveUp, QuestGenerationError):

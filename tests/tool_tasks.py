@@ -1,0 +1,202 @@
+"""Small environments of the kinds that users bring. Each is a generator of screens that is sent actions."""
+
+import random
+from typing import NamedTuple
+
+import gymnasium
+
+SYLLABLES = ["ka", "lo", "mi", "ren", "tu", "vas", "do", "pel", "shi", "nor", "bea", "zu"]
+
+
+class Screen(NamedTuple):
+    mission: str
+    text: str
+    actions: list[str]
+    reward: float = 0.0
+
+
+class Scripted(gymnasium.Env):
+    """The generator returns whether the episode succeeded."""
+
+    def __init__(self, script, limit=8, discrete=0):
+        self.script, self.limit, self.discrete = script, limit, discrete
+        self.action_space = gymnasium.spaces.Discrete(discrete) if discrete else gymnasium.spaces.Text(99)
+
+    def reset(self, *, seed=None, options=None):
+        self.game, self.steps = self.script(random.Random(seed)), 0
+        self.screen = next(self.game)
+        return self.shown()
+
+    def step(self, action):
+        self.steps += 1
+        try:
+            self.screen = self.game.send(self.screen.actions[action] if self.discrete else action)
+        except StopIteration as end:
+            return self.shown()[0], float(end.value), True, False, {"actions": [], "success": end.value}
+        observation, info = self.shown()
+        return observation, self.screen.reward, False, self.steps >= self.limit, {**info, "success": False}
+
+    def shown(self):
+        return {"mission": self.screen.mission, "text": self.screen.text}, {"actions": self.screen.actions}
+
+
+def names(rng, count):
+    found = set()
+    while len(found) < count:
+        found.add("".join(rng.choices(SYLLABLES, k=3)))
+    return rng.sample(sorted(found), count)
+
+
+def shuffled(rng, items):
+    return rng.sample(items, len(items))
+
+
+def triage(rng, teams=("hardware", "billing", "security", "network")):
+    """A word in a reply decides the last word of the command. Only the latest reply is shown."""
+    tickets, (caller,) = rng.sample(range(1000, 9999), 3), names(rng, 1)
+    kinds = {ticket: rng.randrange(4) for ticket in tickets}
+    symptoms = ["a cracked screen", "a double charge", "a stolen password", "no signal"]
+    actions = [f"view ticket {ticket}" for ticket in tickets] + [f"route to {team}" for team in teams] + ["help"]
+    actions, text = shuffled(rng, actions), ""
+    while True:
+        action = yield Screen(f"{caller.title()} rang about ticket {tickets[0]}.", text, actions)
+        if action.startswith("route"):
+            return action.endswith(teams[kinds[tickets[0]]])
+        if action == "help":
+            text = "View a ticket, then route it."
+        else:
+            text = f"Ticket {action[-4:]} reports {symptoms[kinds[int(action[-4:])]]}. Age: {rng.randint(1, 40)} days."
+
+
+def directory(rng):
+    """Two look-ups in a chain, written as function calls with lower-case names."""
+    people, managers = names(rng, 3), names(rng, 3)
+    phones = rng.sample(range(100, 999), 6)
+    book = dict(zip(people + managers, phones, strict=True))
+    actions = [f"get_manager(name={who})" for who in people] + [f"get_phone(name={who})" for who in book]
+    actions, text = shuffled(rng, actions + [f"dial(number={phone})" for phone in phones]), "Ready."
+    while True:
+        action = yield Screen(f"Call the manager of {people[0]}", text, actions)
+        value = action[:-1].partition("=")[2]
+        if action.startswith("dial"):
+            return int(value) == book[managers[0]]
+        answer = managers[people.index(value)] if action.startswith("get_manager") else book[value]
+        text = f'{{"result": "{answer}"}}'
+
+
+def lockers(rng):
+    """One reply lists several records, and the right one shares a name with the mission."""
+    guests, numbers = [name.title() for name in names(rng, 4)], rng.sample(range(10, 99), 4)
+    actions = shuffled(rng, ["list bookings", "check weather", *(f"unlock {number}" for number in numbers)])
+    text = "You are at the front desk."
+    while True:
+        action = yield Screen(f"Fetch the luggage of {guests[0]}.", text, actions)
+        if action.startswith("unlock"):
+            return action == f"unlock {numbers[0]}"
+        records = shuffled(rng, [f"{guest} has locker {n}" for guest, n in zip(guests, numbers, strict=True)])
+        text = ", ".join(records) + "." if action == "list bookings" else f"It is {rng.randint(10, 99)} degrees."
+
+
+def loans(rng):
+    """Two facts, one of them a number, decide among three commands, and a silent step must come first."""
+    (client,), score, flagged = names(rng, 1), rng.randint(300, 850), rng.random() < 0.3
+    client, signed_in, log = client.title(), False, []
+    verbs = ["approve", "decline", "report", "score", "screen"]
+    while True:
+        action = yield Screen(
+            f"Decide on {client}'s loan.", "\n".join(log), ["sign in", *(f"{v} {client}" for v in verbs)]
+        )
+        verb = action.split()[0]
+        if verb in verbs[:3]:
+            return signed_in and verb == ("report" if flagged else "approve" if score >= 600 else "decline")
+        signed_in |= verb == "sign"
+        log.append(
+            {
+                "sign": "OK.",
+                "score": f"Credit score: {score}.",
+                "screen": f"Watch list: {'hit' if flagged else 'clear'}.",
+            }[verb]
+        )
+
+
+def signals(rng, meanings=("stop", "slow", "proceed")):
+    """One step, chosen by a word in the text."""
+    colour = rng.randrange(3)
+    text = f"Train {rng.randint(1, 999)} nears {names(rng, 1)[0].title()}. The lamp is {['red', 'amber', 'green'][colour]}."
+    return (yield Screen("Obey the lamp.", text, ["stop", "slow", "proceed"])) == meanings[colour]
+
+
+def echo(rng):
+    """One step, in which the commands are names that never recur."""
+    offered = names(rng, 4)
+    word = rng.choice(offered)
+    return (yield Screen("Repeat the word.", f"The word is {word}.", offered)) == word
+
+
+def combination(rng):
+    """No text at all: three buttons in the right order."""
+    for wanted in ["two", "two", "one"]:
+        if (yield Screen("Open the safe.", "", ["one", "two", "three"])) != wanted:
+            return False
+    return True
+
+
+def corridor(rng):
+    """The same command many times over, with a cost for each step."""
+    at = 0
+    while at < 7:
+        action = yield Screen("Reach the end.", f"Position {at}.", ["left", "right", "wait"], -0.01)
+        at = max(at + {"left": -1, "right": 1, "wait": 0}[action], 0)
+    return True
+
+
+def menus(rng):
+    """Screens with their own commands. The mission's setting is always on the same screen."""
+    screens = {"sound": ["volume", "ringtone"], "display": ["brightness", "font"], "network": ["wifi", "roaming"]}
+    wanted, screen = rng.choice([item for items in screens.values() for item in items]), None
+    while True:
+        actions = (
+            [f"enter {name}" for name in screens]
+            if screen is None
+            else [*(f"toggle {i}" for i in screens[screen]), "back"]
+        )
+        action = yield Screen(f"Change the {wanted} setting.", f"Screen: {(screen or 'home').title()}", actions)
+        if action.startswith("toggle"):
+            return action == f"toggle {wanted}"
+        screen = None if action == "back" else action.split()[1]
+
+
+def quiz(rng):
+    """One long episode of paid questions, which is won by twenty right answers in a row."""
+    streak, reward = 0, 0.0
+    while streak < 20:
+        warm = rng.random() < 0.5
+        action = yield Screen(
+            "Dress for the day.", f"It is {'hot' if warm else 'icy'}.", ["shorts", "coat", "cape"], reward
+        )
+        reward = 1.0 if action == ("shorts" if warm else "coat") else -1.0
+        streak = streak + 1 if reward > 0 else 0
+    return True
+
+
+def cheapest(rng):
+    """The right command goes with the lowest of several numbers."""
+    fares = dict(zip((f"BA{n}" for n in rng.sample(range(100, 999), 3)), rng.sample(range(50, 900), 3), strict=True))
+    text = ""
+    while True:
+        action = yield Screen("Book the cheapest flight.", text, ["search flights", *(f"book {f}" for f in fares)])
+        if action.startswith("book"):
+            return action == f"book {min(fares, key=fares.get)}"
+        text = "\n".join(f"{flight} costs {fare} pounds." for flight, fare in fares.items())
+
+
+def tower(rng):
+    """Places: a ladder of rooms, with a bell in one of them."""
+    rooms = names(rng, 6)
+    at, bell = rng.randrange(6), rng.randrange(6)
+    while True:
+        actions = ["hum", *["climb up"] * (at < 5), *["climb down"] * (at > 0), *["ring bell"] * (at == bell)]
+        action = yield Screen("Ring the bell.", f"You are in the {rooms[at]} room. It is quiet.", actions)
+        if action == "ring bell":
+            return True
+        at += {"climb up": 1, "climb down": -1, "hum": 0}[action]
