@@ -29,4 +29,8 @@ def test_a_distilled_file_acts_the_same_with_no_model_and_says_what_it_cannot_re
     for field in ("success", "frames", "model_failures"):
         assert json.loads(met.stdout)[field] == original[field]
     assert original["success"] >= 0.9
+    scores = json.loads(
+        run("memory", "accuracy", "m.db", "--env", "GoToLocal", "--episodes", 10, "-k", 5, "--json").stdout
+    )
+    assert scores["all"]["steps"] == original["frames"] - 10
     assert "Cannot read" in evaluate("d.db", "--env-arg", "words=invented", bare=True).stderr

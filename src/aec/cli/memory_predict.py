@@ -75,15 +75,9 @@ def predict(file: Path, states: tuple[str, ...], actions: tuple[str, ...], as_js
 @options.env_arg_option
 @options.seed_option
 @options.json_option
+@options.agent_options
 def accuracy(
-    file: Path,
-    env: str,
-    episodes: int,
-    history: int,
-    env_args: dict[str, Any],
-    seed: int,
-    as_json: bool,
-    **rule: Any,
+    file: Path, env: str, episodes: int, history: int, env_args: dict[str, Any], seed: int, as_json: bool, **given: Any
 ) -> None:
     """Score the memory's predictions of the next state on episodes that training never meets."""
     from msgspec import to_builtins
@@ -91,9 +85,11 @@ def accuracy(
     from aec.api import evaluate
     from aec.memory import read_identity
     from aec.memory.accuracy import Examiner
+    from aec.memory.prediction import Rule
 
+    rule = {name: given.pop(name) for name in Rule.__struct_fields__}
     read_identity(file)
-    with options.stdout_reserved(), options.open_agent(file, {}) as agent:
+    with options.stdout_reserved(), options.open_agent(file, given) as agent:
         examiner = Examiner(agent.parts.memory, history, **_given(rule))
         evaluate(agent, options.env_factory(env, env_args), episodes, seed, [examiner])
     scores = examiner.scores()

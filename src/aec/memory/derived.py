@@ -71,7 +71,9 @@ def distil(source: Path, out: Path, readings: bytes, texts: Sequence[str], vecto
     """Copy a memory, with the readings of `texts` and the encoder's `vectors` that let it act without a model."""
     with sole_writer(out), closing(Store.open(source)) as store:
         carried = pack_vectors(vectors, [*texts, *(key for (key,) in store.rows("SELECT key FROM states"))])
-        build(out, head(store), chain(items(store), [Attachment(READINGS, readings), Attachment(VECTORS, carried)]))
+        first = head(store)
+        first.identity = structs.replace(first.identity, served=False)
+        build(out, first, chain(items(store), [Attachment(READINGS, readings), Attachment(VECTORS, carried)]))
 
 
 def _common_head(stores: Sequence[Store], mix: bool) -> Head:

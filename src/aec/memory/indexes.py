@@ -69,7 +69,8 @@ class Graph:
         from usearch.index import Index
 
         # Half precision halves the memory, and moves a similarity by less than 0.001.
-        self._index: Any = Index(ndim=dim, metric="cos", dtype="f16", connectivity=16, expansion_add=64)
+        # With half these links and half this care, a million vectors in many clusters fall below a recall of 0.95.
+        self._index: Any = Index(ndim=dim, metric="cos", dtype="f16", connectivity=32, expansion_add=128)
         self._threads, self.breadth = threads, breadth
 
     def __len__(self) -> int:
