@@ -70,6 +70,10 @@ def test_other_wordings_give_the_same_facts(reader, usage):
     assert cost(usage).failures == 0
 
 
+def test_an_offset_is_found_among_many_sentences_that_do_not_matter(reader):
+    assert reader.is_spatial("The air is damp. " * 40 + "You see a wall 2 steps left")
+
+
 def test_missions_in_other_words(reader):
     key, box = Wanted(frozenset({"red", "key"})), Wanted(frozenset({"box"}), "left")
     assert reader.mission("pick the red key up") == ((Clause("pick up", key),),)

@@ -100,6 +100,15 @@ def test_a_pronoun_joins_two_verbs_into_one_clause():
     assert (clause.anchor.words, clause.anchor.side) == ({"pink"}, "left")
 
 
+def test_a_side_adds_nothing_to_the_verb():
+    ((clause,),) = stages(*tagged("lay/verb cup/thing to/particle your left/left by/particle bell/thing behind/back"))
+    assert (clause.verb, clause.target.side, clause.anchor.side) == ("lay by", "left", "back")
+
+
+def test_colour_codes_are_not_words():
+    assert split_words("\x1b[1;31mA cup\x1b[0m") == ("a", "cup")
+
+
 def test_every_example_that_places_or_asks_for_something_adds_up():
     for words, tags in examples("sentences"):
         assert "thing" not in tags or sightings(words, tags, lambda _: 2), words

@@ -45,11 +45,11 @@ def run(large: bool) -> list[Ratio]:
     return ratios
 
 
-def accuracy(model: str, part: str = "test") -> list[Ratio]:
+def accuracy(model: str) -> list[Ratio]:
     """A text counts only if all of its facts are right."""
     reader = open_reader(Settings(model=model), Usage())
     ratios = []
-    for group, members in groupby(cases(part, FILLINGS), lambda case: case.group):
+    for group, members in groupby(cases("test", FILLINGS), lambda case: case.group):
         genre: Genre = "missions" if group.endswith("missions") else "sentences"
         verdicts = [_meaning(reader, genre, case.text) == case.meaning for case in members]
         ratios.append(Ratio(f"{model.partition('/')[2]}: {group} read right", sum(verdicts), len(verdicts), "texts"))
@@ -135,8 +135,9 @@ def _generate(texts: list[Text]) -> tuple[list[str], float]:
     for genre, text in texts:
         shots = [
             f"{' '.join(words)} => {' '.join(map(_marked, words, tags))}\n"
-            for words, tags in examples(genre)[:GENERATE_SHOTS]
-        ]
+            for words, tags in examples(genre)
+            if "trait" in tags
+        ][:GENERATE_SHOTS]
         inputs = tokenizer(f"{''.join(shots)}{' '.join(form_of(split_words(text)))} =>", return_tensors="pt")
         tokens = model.generate(**inputs, max_new_tokens=64, do_sample=False, eos_token_id=newline)
         replies.append(str(tokenizer.decode(tokens[0, inputs["input_ids"].shape[1] :])))

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from aec.language.facts import Clause, Mission, Side, Wanted
 from aec.language.reading.phrases import noun_phrases
-from aec.language.reading.tags import WAYS, Tags, UnreadableError
+from aec.language.reading.tags import HEADS, WAYS, Tags, UnreadableError
 from aec.language.reading.words import Words
 
 
@@ -58,6 +58,9 @@ def _drafts(words: Words, tags: Tags) -> list[_Draft]:
             drafts[-1].verb.append(word)
             order, comma, related = None, False, False
         elif tag == "particle":
+            ahead = {*tags[at + 1 : at + 3]}
+            if draft.wanted and ahead & WAYS.keys() and not ahead & HEADS:
+                continue  # It opens a side, as in "to your left", and is no part of the verb.
             draft.verb.append(word)
             related = True
         elif tag == "it" and not draft.wanted and drafts[0] is not draft and drafts[-2].wanted:

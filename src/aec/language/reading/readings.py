@@ -60,7 +60,9 @@ class Readings:
         key = f"number: {word}"
         if key not in self._rows:
             self._ask(key, lambda: "" if (value := self._model().number(word)) is None else str(value))
-        return int(self._rows[key])
+        if not (value := int(self._rows[key])) and word not in ("zero", "zéro"):
+            raise UnreadableError  # What a model answers for a word that is no number.
+        return value
 
     def _ask(self, key: str, question: Callable[[], str]) -> None:
         """A failure is remembered for this run only, since a server may do better in the next."""

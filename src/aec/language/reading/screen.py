@@ -27,7 +27,7 @@ class Screen:
         self._false_alarms: Counter[Cue] = Counter()
 
     def candidates(self, text: str) -> tuple[dict[str, Cue], int]:
-        """Such sentences with their cues, unless they are a small part of the text; and how many sentences it has."""
+        """Such sentences with their cues, and how many sentences there are. In long prose, one cue is not enough."""
         directions, numbers = _mostly_tagged(*WAYS), _mostly_tagged("count")
         parts = [sentence for line in text.splitlines() for sentence in sentences(line)]
         found = {}
@@ -38,7 +38,9 @@ class Screen:
             if not numbers.isdisjoint(form):
                 placing = _mostly_tagged(*WAYS, "unit")
                 found[sentence] = tuple(pair for pair in pairwise(("", *form)) if pair[1] in placing)
-        return (found if len(found) >= LEAST_SHARE * len(parts) else {}), len(parts)
+        if len(found) < LEAST_SHARE * len(parts):
+            found = {sentence: cue for sentence, cue in found.items() if len(cue) > 1}
+        return found, len(parts)
 
     def doubts(self, cue: Cue) -> bool:
         return self._false_alarms[cue] >= MOST_FALSE_ALARMS
