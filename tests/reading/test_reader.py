@@ -133,6 +133,13 @@ def test_a_run_stops_when_most_text_is_unreadable(reader):
             reader.scene("xq zzkr vvb qjx")
 
 
+def test_a_run_stops_when_its_missions_are_unreadable_though_its_scenes_are_not(reader):
+    with pytest.raises(RunError, match="missions could not be read"):
+        for _ in range(20):
+            reader.scene(SCENE)
+            reader.mission("zzz " * 600)
+
+
 def test_one_bad_sentence_among_many_on_a_line_stops_nothing(reader):
     for _ in range(20):
         assert reader.scene(f"{SCENE}\nxq zzkr vvb qjx".replace("\n", ". ")) == FACTS

@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 from aec.agents.spatial.ledger import Ledger
 from aec.world.grid.routes import Moves
-from aec.world.grid.view import MOTIONS, STILL, Motion, Reach
+from aec.world.grid.view import MAX_REACH, MOTIONS, STILL, Motion, Reach
 
-MOTION, SIGHT = "motion", "sight"
-ANYWHERE, VIEW = "on open floor", "the edge of the view"
+MOTION, SIGHT, LISTING = "motion", "sight", "listing"
+ANYWHERE, VIEW, ACTIONS = "on open floor", "the edge of the view", "among the actions"
 STAYS, UNCLEAR = "stays in place", "has an unclear effect"
 
 VOTES = 2
 """Votes that settle what an action does."""
 PATIENCE = 12
 """Tries after which an action with no clear motion is taken to have none."""
+RARE_SIGHTINGS = 0.02
 
 _BY_NAME = {name: motion for motion, name in MOTIONS.items()}
 
@@ -38,12 +39,8 @@ class Body:
         self._retrials: dict[str, Counter[str]] = {}
         self._listed: tuple[str, ...] = ()
         self._controls: Controls | None = None
-        sights = self._ledger.topics[SIGHT]
-        ahead, aside = (
-            max((int(cells.split()[0]) for cells in sights.get((VIEW, f"look {way}"), ())), default=1)
-            for way in Reach._fields
-        )
-        self.reach = Reach(ahead, aside)
+        self.intermittent = tuple(action for _, action in self._ledger.topics[LISTING])
+        self.reach = self._usual_reach()
 
     def motion(self, action: str) -> Motion | None:
         """What the action does to the pose: STILL if nothing, and None if that is not settled yet."""
@@ -85,10 +82,28 @@ class Body:
             self._set(action, None)
 
     def saw(self, reach: Reach) -> None:
-        for way, cells, known in zip(Reach._fields, reach, self.reach, strict=True):
-            if cells > known:
-                self._ledger.add(SIGHT, VIEW, f"look {way}", f"{cells} cells")
+        """Within an episode, the view reaches at least as far as it has been seen to."""
         self.reach = Reach(*map(max, reach, self.reach))
+
+    def surveyed(self, furthest: Reach) -> None:
+        """Count how far an episode's views reached."""
+        for way, cells in zip(Reach._fields, furthest, strict=True):
+            self._ledger.add(SIGHT, VIEW, f"look {way}", f"{cells} cells")
+        self.reach = self._usual_reach()
+
+    def repertoire(self, listed: tuple[str, ...]) -> tuple[str, ...]:
+        """The actions to plan with: those listed now, and those that are listed only where they apply."""
+        return tuple(dict.fromkeys(listed + self.intermittent)) if self.intermittent else listed
+
+    def relisted(self, before: tuple[str, ...], after: tuple[str, ...]) -> None:
+        for action in sorted(set(before).symmetric_difference(after).difference(self.intermittent)):
+            self._ledger.add(LISTING, ACTIONS, action, "is listed only at times")
+            self.intermittent += (action,)
+
+    def _usual_reach(self) -> Reach:
+        """The furthest sightings are left out: a landmark seen from afar does not show that all else is."""
+        sights = self._ledger.topics[SIGHT]
+        return Reach(*(_usual(sights.get((VIEW, f"look {way}"), Counter())) for way in Reach._fields))
 
     def _retry(self, action: str, outcome: str) -> bool:
         votes = self._retrials[action]
@@ -118,3 +133,12 @@ def _settle(votes: Counter[str]) -> Motion | None:
         if moving[name] >= VOTES and 3 * moving[name] >= 2 * sum(moving.values()) and 2 * moving[name] >= votes[STAYS]:
             return _BY_NAME[name]
     return STILL if votes[STAYS] >= VOTES * (1 + sum(moving.values())) or votes.total() >= PATIENCE else None
+
+
+def _usual(sightings: Counter[str]) -> int:
+    rare = min(sightings.total() - 1, 1 + int(sightings.total() * RARE_SIGHTINGS))
+    for cells in range(MAX_REACH, 1, -1):
+        rare -= sightings[f"{cells} cells"]
+        if rare < 0 < sightings.total():
+            return cells
+    return 1

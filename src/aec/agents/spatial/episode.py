@@ -23,6 +23,8 @@ from aec.world.grid.rooms import describe
 RETRY_ROUNDS = 6
 DOUBT_ROUND = 3
 """When all has been tried this often, the walls that were only inferred are the next suspects."""
+REFUSALS = 16
+"""How many of its choices may turn out not to be listed before it gives up on a step."""
 RUT = 4
 """Planning this often from the very same state means going in circles, which a random step breaks."""
 
@@ -56,27 +58,24 @@ class SpatialEpisode:
         self._abstraction = self._pursuit.abstraction() if start.learning else ""
 
     def act(self) -> Decision:
-        controls = self._knowledge.body.controls(self._percept.actions)
-        if self._learning and controls.unsettled:
-            return self._unplanned(self._explorer.probe(controls), "explore", "find out what the actions do")
-        if not controls.moves:
-            return self._at_random("no action is known to move the agent")
-        if (action := self._next_in_plan()) is None:
-            self._replan(controls)
-            action = self._next_in_plan()
-        if self._learning and not self._about_to_need_front() and (novel := self._explorer.untried_here(controls)):
-            return self._unplanned(novel, "explore", "try what has never been tried on such a thing")
-        return (
-            self._at_random("nothing remembered or untried helps") if action is None else Decision(action, self._source)
-        )
+        body, listed = self._knowledge.body, self._percept.actions
+        for _ in range(REFUSALS):
+            decision = self._decide(body.controls(body.repertoire(listed)), listed)
+            if decision.action in listed:
+                return decision
+            if not self._tracker.refused(decision.action):
+                break
+        return self._at_random("the action that it wanted is not listed")
 
     def observe(self, transition: Transition) -> None:
-        mission, self._percept = self._percept.mission, transition.percept
+        earlier, self._percept = self._percept, transition.percept
+        if self._learning and earlier.actions != self._percept.actions and not transition.done:
+            self._knowledge.body.relisted(earlier.actions, self._percept.actions)
         success, failure = transition.success, transition.terminated and not transition.success
         happening = self._tracker.track(transition.action, self._reader.scene(transition.percept.text), lost=failure)
         if self._progress.update(happening, success=success):
             self._plan = None
-        if transition.percept.mission != mission and not transition.done:
+        if transition.percept.mission != earlier.mission and not transition.done:
             self._read_mission()
             self._plan = None
         self._frames += 1
@@ -104,6 +103,20 @@ class SpatialEpisode:
         self._progress = Progress(self._reader.mission(text), self._graph, goals, learning=self._learning, key=key)
         self._pursuit = Pursuit(self._progress, goals, self._planner)
         self._explorer = Explorer(self._knowledge, self._tracker, self._progress, self._planner, self._rng)
+
+    def _decide(self, controls: Controls, listed: tuple[str, ...]) -> Decision:
+        if self._learning and controls.unsettled and (probe := self._explorer.probe(controls, listed)):
+            return self._unplanned(probe, "explore", "find out what the actions do")
+        if not controls.moves:
+            return self._at_random("no action is known to move the agent")
+        if (action := self._next_in_plan()) is None:
+            self._replan(controls)
+            action = self._next_in_plan()
+        if self._learning and not self._about_to_need_front() and (novel := self._explorer.untried_here(controls)):
+            return self._unplanned(novel, "explore", "try what has never been tried on such a thing")
+        if action is None:
+            return self._at_random("nothing remembered or untried helps")
+        return Decision(action, self._source)
 
     def _replan(self, controls: Controls) -> None:
         graph, planner = self._graph, self._planner

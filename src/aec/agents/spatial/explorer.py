@@ -34,13 +34,14 @@ class Explorer:
         self._knowledge, self._tracker, self._progress = knowledge, tracker, progress
         self._planner, self._graph, self._rng = planner, tracker.graph, rng
 
-    def probe(self, controls: Controls) -> str:
+    def probe(self, controls: Controls, listed: tuple[str, ...]) -> str | None:
         """An action that helps to settle what the actions do. Only a free cell ahead shows a step for what it is."""
         view = self._tracker.view
+        if not (unsettled := [action for action in controls.unsettled if action in listed]):
+            return None
+        moves = [action for action, _ in controls.moves if action in listed]
         uninformative = FRONT in view.things or FRONT in view.walls or not (view.things or view.walls)
-        if uninformative and controls.moves and self._rng.random() < 0.6:
-            return self._rng.choice(controls.moves)[0]
-        return self._rng.choice(controls.unsettled)
+        return self._rng.choice(moves if uninformative and moves and self._rng.random() < 0.6 else unsettled)
 
     def untried_here(self, controls: Controls) -> str | None:
         """An action never tried on a thing like the one in front, with hands like these. It costs a single step."""
@@ -148,7 +149,7 @@ class Explorer:
         now = self._tracker.attempts[faced, held, action]
         if faced and action == WALKING:
             walks = self._knowledge.things.walks(faced)
-            pointless = walks[HARMS] or self._knowledge.things.passable(faced)
+            pointless = walks[HARMS] >= WELL_TRIED or self._knowledge.things.passable(faced)
             return 1000 if pointless else min(walks.total(), WELL_TRIED) + now
         outcomes = self._knowledge.effects.outcomes(faced, held, action)
         return (min(outcomes.total(), WELL_TRIED) if set(outcomes) <= {NOTHING} else WELL_TRIED) + now

@@ -35,7 +35,7 @@ class Goals:
         for key, deed in self._ledger.topics[GOAL]:
             self._deeds.setdefault(key, set()).add(deed)
         self.needless = frozenset(
-            key.split('"')[1]
+            key.partition('"')[2].rpartition('"')[0]
             for (key, _), counts in self._ledger.topics[WORD].items()
             if counts[NEEDLESS] > 1 + 2 * counts[NEEDED]
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from aec.agents.spatial.body import MOTION, SIGHT, Body
+from aec.agents.spatial.body import LISTING, MOTION, SIGHT, Body
 from aec.agents.spatial.effects import EFFECT, Effects
 from aec.agents.spatial.goals import GOAL, WORD, Goals
 from aec.agents.spatial.ledger import Ledger
@@ -12,7 +12,7 @@ from aec.language.facts import Thing
 from aec.memory import AgentMemory, Evidence, Step
 from aec.world.grid.view import Motion
 
-MAP_TOPICS = (MOTION, SIGHT, PASSAGE, PLACEMENT)
+MAP_TOPICS = (MOTION, SIGHT, LISTING, PASSAGE, PLACEMENT)
 OUTCOME_TOPICS = (EFFECT, GOAL, WORD)
 
 

@@ -50,7 +50,7 @@ class Things:
     def passable(self, thing: Thing) -> bool:
         if thing not in self._passable:
             counts = self._evidence(PASSAGE, WALK, thing)
-            self._passable[thing] = 3 * counts[PASSES] > counts.total() and not counts[HARMS]
+            self._passable[thing] = 3 * counts[PASSES] > counts.total() and counts[PASSES] > counts[HARMS]
         return self._passable[thing]
 
     def set_in_wall(self, thing: Thing) -> bool:

@@ -34,6 +34,7 @@ class Tracker:
 
     def __init__(self, knowledge: Knowledge, scene: Scene, *, learning: bool, remembering: bool = True) -> None:
         self._knowledge, self._learning, self._remembering = knowledge, learning, remembering
+        self._furthest = Reach(0, 0)
         self.view = self._view(scene)
         self.attempts: Counter[tuple[Thing | None, Thing | None, str]] = Counter()
         """How often each (faced, held, action) was tried in this episode."""
@@ -75,8 +76,17 @@ class Tracker:
             graph.restart(after)
         return happening
 
+    def refused(self, action: str) -> bool:
+        """An action that is not listed here does nothing here. False if the map cannot account for that."""
+        motion, view = self._knowledge.body.motion(action), self.view
+        if motion is None or motion.turn or not (motion == STILL or (motion.forward, motion.right) in view.things):
+            return False
+        self._stayed(action, view, view)
+        return True
+
     def survey(self) -> None:
-        """At the episode's end, note which kinds of thing were set in walls."""
+        """At the episode's end, note how far the view reached, and which kinds of thing were set in walls."""
+        self._knowledge.body.surveyed(self._furthest)
         graph, things = self.graph, self._knowledge.things
         items = [*graph.items.values(), graph.held] if graph.held else graph.items.values()
         for look, in_wall in dict.fromkeys((things.look(item.thing), graph.placement(item)) for item in items):
@@ -84,9 +94,10 @@ class Tracker:
                 things.found(look, in_wall=in_wall)
 
     def _view(self, scene: Scene) -> View:
-        view, body = View(scene), self._knowledge.body
-        if self._learning and (view.reach.ahead > body.reach.ahead or view.reach.aside > body.reach.aside):
-            body.saw(view.reach)
+        view = View(scene)
+        if self._learning and (view.reach.ahead > self._furthest.ahead or view.reach.aside > self._furthest.aside):
+            self._furthest = Reach(*map(max, view.reach, self._furthest))
+            self._knowledge.body.saw(view.reach)
         return view
 
     def _puzzle_out(self, action: str, before: View, after: View, *, lost: bool) -> Happening:
@@ -148,7 +159,9 @@ class Tracker:
             graph.change_front(after, same_item=event.kind == "change")
         # A step that is blocked says nothing about the action, and neither does a view with nothing in it.
         way = (expected.forward, expected.right) if expected else FRONT
-        blocked = event == NOTHING and (way in before.things or way in before.walls)
+        # A step that is listed only where it applies would not have been listed in front of an obstacle.
+        stepping = expected is not None or action not in knowledge.body.intermittent
+        blocked = event == NOTHING and stepping and (way in before.things or way in before.walls)
         walked = blocked and expected is not None and way in before.things
         attempt = (before.things[way], None, WALKING) if walked else (faced, before.held, action)
         if walked or expected == STILL:

@@ -16,15 +16,15 @@ from aec.language.reading.tags import ROLE, UnreadableError
 from aec.language.reading.words import sentences, split_words
 
 TEXTS_IN_RAM = 4096
-LEAST_FAILURES_TO_STOP = 8
-RECENT_SENTENCES = 1000
+LEAST_SENTENCES_TO_STOP, LEAST_MISSIONS_TO_STOP = 8, 4
+RECENT_TEXTS = 1000
 
 
 class ModelReader:
     """Threads may share it. `advice` is what to tell a user whose text is mostly unreadable."""
 
     def __init__(self, readings: Readings, usage: Usage, advice: str) -> None:
-        self._readings, self._usage, self._advice = readings, usage, advice
+        self._readings = readings
         self._sightings = partial(sightings, value_of=readings.value_of)
         self._scene = lru_cache(TEXTS_IN_RAM)(self._read_scene)
         self._line = lru_cache(TEXTS_IN_RAM)(self._read_line)
@@ -32,13 +32,14 @@ class ModelReader:
         self._screen = Screen()
         self._spatial_lines: set[str] = set()
         self._lock = Lock()
-        self._met = self._failed = 0
+        self._sentences = _Tally(usage, "text", LEAST_SENTENCES_TO_STOP, advice)
+        self._missions = _Tally(usage, "missions", LEAST_MISSIONS_TO_STOP, advice)
 
     def is_spatial(self, text: str) -> bool:
         if not self._spatial_lines.isdisjoint(text.splitlines()):
             return True
         candidates, total = self._screen.candidates(text)
-        self._count(total)
+        self._sentences.count(total)
         misleading = []
         for sentence, cue in candidates.items():
             ask = not self._screen.doubts(cue)
@@ -47,7 +48,7 @@ class ModelReader:
                 return True
             # With a single cue word, a sentence that makes no offset is just prose.
             if found is None and ask and len(cue) > 1:
-                self._count(0, [sentence])
+                self._sentences.count(0, [sentence])
             else:
                 misleading.append(cue)
         self._screen.misled_by(misleading)
@@ -55,12 +56,12 @@ class ModelReader:
 
     def scene(self, text: str) -> Scene:
         scene, total, unreadable = self._scene(text)
-        self._count(total, unreadable)
+        self._sentences.count(total, unreadable)
         return scene
 
     def mission(self, text: str) -> Mission:
         mission = self._mission(text)
-        self._count(1, () if mission or not text.strip() else [text])
+        self._missions.count(1, () if mission or not text.strip() else [text])
         return mission
 
     def _read_scene(self, text: str) -> tuple[Scene, int, list[str]]:
@@ -96,12 +97,21 @@ class ModelReader:
             return self._readings.read("missions", split_words(text), stages)
         return ()
 
-    def _count(self, total: int, unreadable: Sequence[str] = ()) -> None:
-        if self._met > RECENT_SENTENCES:  # A long good start must not hide a world that cannot be read.
+
+class _Tally:
+    """Counts the texts of one kind that could not be read, and stops a run in which those are the rule."""
+
+    def __init__(self, usage: Usage, kind: str, least: int, advice: str) -> None:
+        self._usage, self._kind, self._least, self._advice = usage, kind, least, advice
+        self._met = self._failed = 0
+
+    def count(self, total: int, unreadable: Sequence[str] = ()) -> None:
+        if self._met > RECENT_TEXTS:  # A long good start must not hide a world that cannot be read.
             self._met, self._failed = self._met // 2, self._failed // 2
         self._met += total
         if unreadable:
             self._usage.add(ROLE, Cost(failures=len(unreadable)))
             self._failed += len(unreadable)
-            if self._failed >= LEAST_FAILURES_TO_STOP and 2 * self._failed > self._met:
-                raise RunError(f"Most of the text could not be read, such as {unreadable[0][:200]!r}. {self._advice}")
+            if self._failed >= self._least and 2 * self._failed > self._met:
+                example = unreadable[0][:200]
+                raise RunError(f"Most of the {self._kind} could not be read, such as {example!r}. {self._advice}")

@@ -9,7 +9,7 @@ SIDES = ((1, 0), (0, 1), (-1, 0), (0, -1))
 """The offset of one step towards each side, by quarter turns to the right."""
 
 MAX_REACH = 30
-"""Things further away than this many cells are left out of a view."""
+"""Things further away than this many cells are left out of a view, and so is what the agent stands on."""
 
 
 class Reach(NamedTuple):
@@ -74,7 +74,7 @@ class View:
                     self.hits[side] = distance
         self.reach = Reach(ahead, aside)
         self.radius = max(ahead, aside, behind)
-        if self.radius > MAX_REACH:
+        if self.radius > MAX_REACH or (0, 0) in self.things or (0, 0) in self.walls:
             self.__init__(_within_reach(scene))  # type: ignore[misc]
 
     def clear(self, side: int, reach: Reach) -> int:
@@ -155,7 +155,7 @@ def infer_motion(before: View, after: View, reach: Reach) -> tuple[Motion, float
 
 def _within_reach(scene: Scene) -> Scene:
     def near(offset: tuple[int, int]) -> bool:
-        return max(map(abs, offset)) <= MAX_REACH
+        return 0 < max(map(abs, offset)) <= MAX_REACH
 
     things = {offset: thing for offset, thing in scene.things.items() if near(offset)}
     return Scene(things, frozenset(filter(near, scene.walls)), scene.held)
