@@ -122,7 +122,8 @@ def loans(rng):
 def signals(rng, meanings=("stop", "slow", "proceed")):
     """One step, chosen by a word in the text."""
     colour = rng.randrange(3)
-    text = f"Train {rng.randint(1, 999)} nears {names(rng, 1)[0].title()}. The lamp is {['red', 'amber', 'green'][colour]}."
+    lamp = ["red", "amber", "green"][colour]
+    text = f"Train {rng.randint(1, 999)} nears {names(rng, 1)[0].title()}. The lamp is {lamp}."
     return (yield Screen("Obey the lamp.", text, ["stop", "slow", "proceed"])) == meanings[colour]
 
 

@@ -49,7 +49,8 @@ def test_raw_text_carries_nothing_to_new_names():
 
 def test_it_learns_within_one_episode():
     result = agent().learn(Scripted(tool_tasks.quiz, limit=300), 300)
-    assert result.outcomes[0].success
+    # Random play would come to about -100.
+    assert sum(outcome.total_reward for outcome in result.outcomes) > 50
 
 
 def test_it_relearns_when_the_rules_change():

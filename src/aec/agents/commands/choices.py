@@ -75,7 +75,8 @@ class Chooser:
         key = choice.place.name, choice.command.text
         here = self._world.graph.here
         if here is not choice.place and (errand := self._errands.get(here.name, (None, None))[1]):
-            self._arrivals[here.name, errand.command.text] += errand.command not in here.commands
+            listed = {(command.form, command.names) for command in here.commands}
+            self._arrivals[here.name, errand.command.text] += (errand.command.form, errand.command.names) not in listed
         if not change.idle:
             self._idle.clear()
         elif here is choice.place:

@@ -51,7 +51,7 @@ class CommandEpisode:
         if best and self._critical:
             if best.estimate.count < 2 and (advised := self._explorer.advised(here)):
                 return self._take(advised, "explore", "on advice,")
-            if best.place is self.world.graph.here:
+            if self.world.has_places and best.place is self.world.graph.here:
                 best = with_common_sense(best, here, self._policy.judge)
             return self._take(best, "recall" if best.estimate.count else "explore", "")
         if walk := self._explorer.walk(stranded=not here):

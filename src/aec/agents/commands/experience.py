@@ -107,7 +107,7 @@ class Experience:
         book = self.books[form]
         rules = book.rules(self.unit)
         rule = rules.finest(cues)
-        found = Estimate(rule.gain, rule.risk, rule.count, form, rule)
+        found = Estimate(rule.gain * rule.familiarity(cues), rule.risk, rule.count, form, rule)
         if rules.count < FEW * (1 if rules.split else 4) and self._all.cases:
             found = self._borrow(found, cues)
         if case := book.cases.get(situation):
@@ -145,7 +145,8 @@ class Experience:
 
     def remove(self, entries: Iterable[Entry], *, at_once: bool) -> None:
         for entry in entries:
-            if entry.topic == TOPIC and self.books[entry.key].cases.pop(entry.action, None):
+            if entry.topic == TOPIC and entry.action in self.books[entry.key].cases:
+                del self.books[entry.key].cases[entry.action]
                 self._all.cases.pop((entry.key, entry.action), None)
                 self.books[entry.key].note(inf if at_once else 1)
 
@@ -166,7 +167,9 @@ class Experience:
         form, similarity = self._neighbour(own.form) or ("any command", 0.0)
         rule = (self.books[form] if similarity else self._all).rules(self.unit).finest(cues)
         share = RULE_WEIGHT / (own.count + RULE_WEIGHT)
-        gain, risk = own.gain + share * (rule.gain - own.gain), own.risk + share * (rule.risk - own.risk)
+        # What is borrowed counts for half, so that it never outranks a form that has earned the same.
+        borrowed = rule.gain * rule.familiarity(cues) / 2
+        gain, risk = own.gain + share * (borrowed - own.gain), own.risk + share * (rule.risk - own.risk)
         if own.count:
             return Estimate(gain, risk, own.count, own.form, own.rule)
         return Estimate(gain, risk, min(rule.count, 1), form, rule, similarity)

@@ -58,6 +58,8 @@ class Sceptic:
         """The words of the mission, if a rule that used to pay has failed with nothing new to explain it."""
         book = self._experience.books[doubt.form].cases.values()
         cases = [case for case in book if doubt.covers(cues_of_case(case))]
+        while cases and not _paid(cases[-1:]):
+            cases.pop()
         least = max(LEAST_CASES, RELIABLE * (sum(case.count for case in cases) - STREAK), LEAST_SHARE * _paid(book))
         if _paid(cases) < least:
             return None
@@ -70,9 +72,8 @@ class Sceptic:
     def _cases_like(self, doubt: Doubt, mission: set[str], forms: Iterable[str]) -> list[Entry]:
         """What used to fail may now be right, so rival commands' cases go too, where the same facts held."""
         tested = [test.cue.partition(": ") for test, holds in doubt.rule.conditions if holds]
-        facts = {
-            word for label, _, term in tested if not label.endswith(" is") for word in term.split() if word.isalnum()
-        }
+        terms = " ".join(term for label, _, term in tested if not label.endswith(" is"))
+        facts = set(filter(str.isalnum, terms.split()))
         return [
             case
             for form in forms
@@ -86,4 +87,4 @@ def _paid(cases: Iterable[Entry]) -> int:
 
 
 def _trusted(rule: Rule) -> bool:
-    return rule.count >= LEAST_CASES and rule.gain > PROMISING and rule.variance < 0.25 * rule.gain**2
+    return rule.count >= LEAST_CASES and rule.gain > PROMISING and rule.variance < rule.gain**2

@@ -22,7 +22,7 @@ MOST_PAIRED = 48
 MOST_THRESHOLDS = 48
 DEEPEST = 14
 RUN = 12
-"""Cases from one episode are not independent. They count as one witness, in runs of this many."""
+"""Cases from one episode are not independent. They count as one witness, in runs of this many, and of fewer later on."""
 WITNESSES = 3.5
 SHORTLIST = 24
 SMALLEST_DIFFERENCE = 0.02
@@ -61,11 +61,17 @@ class Rule(Struct):
     gain: float = PRIOR_GAIN
     risk: float = 0.0
     variance: float = 0.0
+    usual: frozenset[str] = frozenset()
+    """For a command that has never failed, as in demonstrations: the cues that all its cases share."""
     split: "tuple[Test, Rule, Rule] | None" = None
 
     @property
     def sure(self) -> bool:
         return self.count >= 5 and self.variance < 0.1 * self.gain**2
+
+    def familiarity(self, situation: Sequence[Cues]) -> float:
+        """From 1 down to 0.3, as a situation lacks more of the usual cues."""
+        return 0.3 + 0.7 ** (1 + len(self.usual.difference(*situation))) if self.usual else 1.0
 
     def finest(self, situation: Sequence[Cues]) -> "Rule":
         rule = self
@@ -88,7 +94,8 @@ def fit(samples: Sequence[Sample]) -> Rule:
         return Rule()
     samples = sorted(samples, key=lambda sample: sample.episode)
     tests, passed = _candidates(samples)
-    runs = (at % RUN == 0 for _, run in groupby(sample.episode for sample in samples) for at, _ in enumerate(run))
+    episodes = groupby(sample.episode for sample in samples)
+    runs = (at % (RUN if at < 2 * RUN else RUN // 4) == 0 for _, run in episodes for at, _ in enumerate(run))
     blocks = np.cumsum(list(runs))
     counts = np.array([sample.count for sample in samples], np.float32)
     targets = np.array([(sample.gain, sample.risk) for sample in samples], np.float32)
@@ -111,7 +118,10 @@ def fit(samples: Sequence[Sample]) -> Rule:
                 rule.split = test, yes, grow(rows[~side], rule, (*conditions, (test, False)))
         return rule
 
-    return grow(np.arange(len(samples)), Rule(), ())
+    root = grow(np.arange(len(samples)), Rule(), ())
+    if not root.split and root.count >= 4 and all(sample.gain > PRIOR_GAIN for sample in samples):
+        root.usual = frozenset.intersection(*(frozenset(sample.cues) for sample in samples))
+    return root
 
 
 def _best_test(

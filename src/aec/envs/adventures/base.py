@@ -13,7 +13,7 @@ from aec.core.errors import InputError, unknown
 Observation = dict[str, str]
 
 
-class Adventure(gymnasium.Env[Observation, str]):
+class Adventure(gymnasium.Env[Any, str]):
     """Without a `fold`, even seeds play the train fold and odd seeds the test fold, as aec trains and evaluates."""
 
     def __init__(self, fold: str | None, folds: Sequence[str], max_steps: int) -> None:

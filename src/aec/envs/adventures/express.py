@@ -26,7 +26,7 @@ logging.getLogger("py4j").setLevel(logging.CRITICAL)
 class Server(TextWorldExpressEnv):
     def close(self) -> None:
         """End the process and wait for it. The library only asks it to go, and fails if it has died."""
-        gateway = vars(self).pop("_gateway", None)
+        gateway = self.__dict__.pop("_gateway", None)
         if gateway:
             gateway.java_process.kill()
             gateway.java_process.wait()
