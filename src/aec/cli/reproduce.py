@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import click
@@ -61,21 +62,13 @@ def command(
     if quick or everything:
         say(QUICK_NOTICE if quick else FULL_NOTICE, err=True)
     with options.stdout_reserved():
-        records = sweep(
-            runs,
-            out,
-            processes=workers,
-            ray=ray,
-            listener=say_ended,
-            started=lambda: reproduce.write_extras(out, extras),
-        )
+        started = partial(reproduce.write_extras, out, extras)
+        records = sweep(runs, out, processes=workers, ray=ray, started=started, listener=say_ended)
         reproduce.write_extras(out, extras := reproduce.with_neighbours(extras, records, out))
         for grown in reproduce.with_copying(extras, seeds) if copying else ():
             reproduce.write_extras(out, grown)
-            say(
-                f"{grown.copying[-1].plan.model} on the copy task: {grown.copying[-1].seconds:.1f} CPU-seconds",
-                err=True,
-            )
+            latest = grown.copying[-1]
+            say(f"{latest.plan.model} on copy, seed {latest.plan.seed}: {latest.seconds:.1f} CPU-seconds", err=True)
     say(f"Wrote {write_report(out)}. Open it in a browser.")
     if quick:
         say(QUICK_NOTICE)

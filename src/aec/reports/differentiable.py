@@ -13,9 +13,10 @@ from aec.reports.tables import NOT_RUN, Table
 
 def copying(outcomes: Sequence[Outcome]) -> Section:
     by_name = {model.upper(): [each for each in outcomes if each.plan.model == model] for model in NETWORKS}
-    header = ("Network", "Parameters", "Steps", "Training length", "Wrong bits at that length", "At twice that length")
+    header: tuple[str, ...] = ("Network", "Parameters", "Steps", "Training length", "Starts")
+    header += ("Wrong bits at that length", "At twice that length")
     rows = [[name, *_cells(seeds)] for name, seeds in by_name.items()]
-    note = "One figure a seed. Guessing gets 50% wrong."
+    note = "One figure a seed. An unsolved start is followed by another, and the best is kept. Chance is 50%."
     items: list[Table | Chart] = [Table("copy", "The copy task", header, rows, note=note)]
     trained = {name: seeds for name, seeds in by_name.items() if seeds}
     if trained:
@@ -35,10 +36,11 @@ def copying(outcomes: Sequence[Outcome]) -> Section:
 
 def _cells(seeds: Sequence[Outcome]) -> list[str]:
     if not seeds:
-        return ["", "", "", NOT_RUN, NOT_RUN]
+        return ["", "", "", "", NOT_RUN, NOT_RUN]
     first = seeds[0]
     return [
         *(f"{count:,}" for count in (first.parameters, first.plan.steps, first.plan.length)),
+        ", ".join(str(each.attempts) for each in seeds),
         ", ".join(f"{each.error_at_training_length:.1%}" for each in seeds),
         ", ".join(f"{each.error_at_double_length:.1%}" for each in seeds),
     ]

@@ -48,7 +48,7 @@ def cost(findings: Findings) -> Section:
     for record in findings.records:
         if not record.error:
             groups[record.run.label].append(record)
-    header = ["Agent", "Runs", "Training frames", "Test frames", "Model calls", "Cache hits", "Prompt tokens"]
+    header = ["Agent", "Runs", "Training frames", "Test frames", "Model calls", "Prompt tokens"]
     header += ["Unusable replies", "Fallback actions", "CPU seconds"]
     note = (
         "Totals over each agent's runs, evaluations included. Runs share a cache of readings and replies, so only the "
@@ -67,7 +67,6 @@ def _totals(records: Sequence[Record]) -> list[float]:
         sum(result.frames for result in training),
         sum(result.frames for result in testing),
         sum(result.model_calls for result in results),
-        sum(role.cache_hits for result in results for role in result.roles.values()),
         sum(result.prompt_tokens for result in results),
         sum(result.model_failures for result in results),
         sum(result.fallbacks for result in results),

@@ -37,11 +37,12 @@ def data_efficiency(findings: Findings) -> Section:
             items.append(
                 Chart(name, title, charts.curves(panels, "frames", "success", log=True, columns=columns), BANDS)
             )
-    seen = _rows(findings, everyone)
+    seen, lengths = _rows(findings, everyone), _rows(findings, everyone, show=steps)
     for series in ours:
         for control, frames in [(protocol.NO_RECALL, series.frames), (EMPTY, 0)]:
             scores = [findings.final(series, task, control.name) for task in PAPER_TASKS]
             seen.append(row(f"{series.label}, {control.name}", frames, scores))
+            lengths.append(row(f"{series.label}, {control.name}", frames, scores, steps))
     needed = [
         [*row(*series, [findings.final(series, task) for task in cited.THRESHOLDS])[:3], *_needed(findings, series)]
         for series in everyone
@@ -53,7 +54,7 @@ def data_efficiency(findings: Findings) -> Section:
         Table(
             "table-1-seen", "Table 1: success with seen objects", header, seen, _cite(cited.SEEN), f"{SPREAD} {PRIOR}"
         ),
-        Table("steps", "Steps of a successful episode", header, _rows(findings, everyone, show=steps)),
+        Table("steps", "Steps of a successful episode", header, lengths),
         Table(
             "thresholds",
             "Frames needed to reach the paper's thresholds",
