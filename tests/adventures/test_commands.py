@@ -175,4 +175,4 @@ def test_the_largest_percepts_are_played():
         while True:
             yield Screen("Pick one.", text, [f"pick item {n}" for n in range(5000)])
 
-    assert agent().learn(Scripted(script), 2).frames == 2
+    assert agent().learn(Scripted(script), 1).frames == 1

@@ -1,8 +1,9 @@
 """The augmenter: describes a command by how its words relate to the mission, the text and what was done."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Protocol
 
 from aec.agents.commands.cues import Cues, clause, cues_of, join, numbers, subject
@@ -49,12 +50,13 @@ class Roles:
         self._world = world
         self._aspects: dict[str, dict[object, Aspect]] = {}
         self._basis: object = None
+        self._stems: Counter[Words] = Counter()
         self._last = world.graph.here
         self.refresh()
 
     def refresh(self) -> None:
         world = self._world
-        self._mission = world.percept.mission
+        self._mission, self._lines = world.percept.mission, self._latest_lines()
         basis = (
             self._mission,
             len(world.notes.lines),
@@ -65,6 +67,7 @@ class Roles:
         )
         if basis != self._basis:
             self._aspects.clear()
+            self._stems = Counter(name[:-1] for name in world.things)
         for place in self._last, world.graph.here:
             self._aspects.pop(place.name, None)
         self._basis, self._last = basis, world.graph.here
@@ -111,14 +114,14 @@ class Roles:
                 yield from self._mentions(
                     f"{slot}'s {'last' if word == name[-1] else f'word {at + 1}'}", (word,), None, name
                 )
-        if world.has_places and len(name) > 1 and any(name[:-1] == other[:-1] for other in world.things - {name}):
+        if world.has_places and len(name) > 1 and self._stems[name[:-1]] > 1:
             yield clause(f"{slot} matches", ["another", "thing"]), -1
         if deeds := world.done_to(name, place):
             for deed in deeds[-MOST_DEEDS:]:
                 yield clause(f"done to {slot}", [deed.command.verb, _result(deed.reward)]), deed.step
             yield clause(f"last done to {slot}", [deeds[-1].command.verb, _result(deeds[-1].reward)]), deeds[-1].step
             if not world.has_places:
-                answers = [line for line in self._recent_lines() if name in line.asked_about]
+                answers = [line for line in self._lines if name in line.asked_about]
                 for line in answers[-MOST_MENTIONS:]:
                     yield clause(f"said of {slot}", self._masked(line.words, name)), line.step
 
@@ -156,10 +159,10 @@ class Roles:
                 view = [(text, step) for text, step in view if step > place.found and len(world.graph.places) == 1]
             for sentence, step in view[-MOST_MENTIONS:] if not world.held else ():
                 yield clause("in view", words(sentence)), step
-            for line in [line for line in self._recent_lines() if line.brief and not self._names_thing(line)][-2:]:
+            for line in [line for line in self._lines if line.brief and not self._names_thing(line)][-2:]:
                 yield clause("a reply", line.words), line.step
             return
-        lines = self._recent_lines()
+        lines = self._lines
         for line in lines:
             yield clause(self._label("a reply", line), self._masked(line.words)), line.step
         read = [(*number, line.step) for line in lines[-MOST_NUMBERS:] for number in numbers(line.words)]
@@ -176,14 +179,14 @@ class Roles:
         """Whether a line's last number is the lowest or the highest among the lines like it."""
         if not (own := numbers(line.words)):
             return ""
-        alike = [numbers(other.words) for other in self._recent_lines() if other.verb == line.verb]
+        alike = [numbers(other.words) for other in self._lines if other.verb == line.verb]
         values = [found[-1][1] for found in alike if len(found) == len(own)]
         if len(values) < 2:
             return ""
         return "lowest" if own[-1][1] <= min(values) else "highest" if own[-1][1] >= max(values) else "between"
 
-    def _recent_lines(self) -> list[Line]:
-        lines = list(self._world.notes.lines.values())[-10 * MOST_LINES :]
+    def _latest_lines(self) -> list[Line]:
+        lines = list(islice(reversed(self._world.notes.lines.values()), 10 * MOST_LINES))[::-1]
         if len(lines) > MOST_LINES:
             view = self._world.graph.here.view
             lines = sorted(lines, key=lambda line: (line.sentence in view, bool(line.subject)))[-MOST_LINES:]

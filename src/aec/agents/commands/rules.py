@@ -22,7 +22,7 @@ MOST_PAIRED = 48
 MOST_THRESHOLDS = 48
 DEEPEST = 14
 RUN = 12
-"""Cases from one episode are not independent. They count as one witness, in runs of this many, and of fewer later on."""
+"""Cases from one episode are not independent. A run of this many is one witness, or of fewer in a long episode."""
 WITNESSES = 3.5
 SHORTLIST = 24
 SMALLEST_DIFFERENCE = 0.02

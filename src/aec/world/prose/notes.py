@@ -3,12 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import islice
 
 from msgspec import Struct
 
 from aec.world.prose.words import LINKS, Command, Words, find, proper, words
 
 LONGEST_LINE = 40
+MOST_SEARCHED = 24
 
 
 class Line(Struct, frozen=True):
@@ -54,9 +56,10 @@ class Notes:
                 self._with_word[word][line.words] = None
 
     def naming(self, name: Words) -> list[Line]:
-        """The lines with this name in them, oldest first."""
+        """The latest lines with this name in them, oldest first."""
         rarest = min((self._with_word.get(word, {}) for word in name), key=len)
-        return [self.lines[line] for line in rarest if find(name, line) >= 0]
+        latest = list(islice(reversed(rarest), MOST_SEARCHED))
+        return [self.lines[line] for line in reversed(latest) if find(name, line) >= 0]
 
     def by_role(self, command: Command, mission: str) -> str:
         """The command with its changing words put as where they came from, such as "trace parcel ‹mission›"."""
