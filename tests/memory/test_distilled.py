@@ -2,20 +2,21 @@ import json
 
 import pytest
 
+import aec
 from aec.language.encoder import SentenceEncoder
 
 
 @pytest.fixture
 def evaluate(run, tmp_path):
-    def evaluate(memory, *arguments, bare=False):
+    def evaluate(memory, bare=False):
         nothing = {"AEC_CACHE_DIR": tmp_path / "none", "HF_HOME": tmp_path / "none", "HF_HUB_OFFLINE": 1}
-        command = ["eval", "--env", "GoToLocal", "--episodes", 10, "--memory", memory, "--json", *arguments]
+        command = ["eval", "--env", "GoToLocal", "--episodes", 10, "--memory", memory, "--json"]
         return run(*command, **(nothing if bare else {}))
 
     return evaluate
 
 
-def test_a_distilled_file_acts_the_same_with_no_model_and_says_what_it_cannot_read(run, evaluate, tmp_path):
+def test_a_distilled_file_acts_the_same_with_no_model_and_says_what_it_cannot_read(run, evaluate, tmp_path, capsys):
     run("train", "--env", "GoToLocal", "--frames", 150, "--memory", "m.db").check_returncode()
     original = json.loads(evaluate("m.db").stdout)
     SentenceEncoder().encode(["the vault's passphrase"])
@@ -33,4 +34,6 @@ def test_a_distilled_file_acts_the_same_with_no_model_and_says_what_it_cannot_re
         run("memory", "accuracy", "m.db", "--env", "GoToLocal", "--episodes", 10, "-k", 5, "--json").stdout
     )
     assert scores["all"]["steps"] == original["frames"] - 10
-    assert "Cannot read" in evaluate("d.db", "--env-arg", "words=invented", bare=True).stderr
+    with aec.Agent(memory=tmp_path / "d.db") as agent:
+        assert agent.parts.reader.scene("You see a mauve quillwort 2 steps forward").things == {}
+    assert 'Cannot read "you see a mauve quillwort' in capsys.readouterr().err
