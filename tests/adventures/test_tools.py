@@ -5,7 +5,6 @@ import runpy
 import shutil
 from pathlib import Path
 
-import gymnasium
 import pytest
 from tool_tasks import Screen, Scripted, signals
 
@@ -65,7 +64,7 @@ def test_each_fault_is_named(env, level, words):
 
 
 def test_a_sound_environment_has_no_findings():
-    assert check_env(gymnasium.Wrapper(Scripted(signals))).findings == ()
+    assert check_env(Scripted(signals)).findings == ()
 
 
 def test_play_records_finished_episodes_and_goes_on_to_new_ones(run, desk, tmp_path):

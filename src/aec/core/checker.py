@@ -54,7 +54,8 @@ def check_env(env: Env, episodes: int = 20, max_steps: int = 200, seed: int = 0)
 
 
 def _play(env: TextEnv, seed: int, max_steps: int) -> Recording:
-    rng, transitions = Random(seed), list[Transition]()
+    # An environment may draw from Random(seed) itself, and the choices must not follow its draws.
+    rng, transitions = Random(f"check {seed}"), list[Transition]()
     first = percept = env.reset(seed)
     while len(transitions) < max_steps and not (transitions and transitions[-1].done):
         transitions.append(env.step(rng.choice(percept.actions)))

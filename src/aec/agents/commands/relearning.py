@@ -42,6 +42,9 @@ class Sceptic:
             if not doubts and (paid or not _trusted(trace.rule)):
                 continue
             cues = cues_of(trace.situation.split("; "))
+            if not paid and "tried" in cues and "the place" in cues:
+                # Trying one door again and again is one failure.
+                continue
             doubts = [doubt for doubt in doubts if doubt.covers(cues)]
             if not doubts and not paid and _trusted(trace.rule):
                 doubts = [Doubt(trace.form, trace.rule)]
@@ -74,6 +77,9 @@ class Sceptic:
         tested = [test.cue.partition(": ") for test, holds in doubt.rule.conditions if holds]
         terms = " ".join(term for label, _, term in tested if not label.endswith(" is"))
         facts = set(filter(str.isalnum, terms.split()))
+        if not facts and "the place" in doubt.failures[0]:
+            # A place offers commands of many kinds, which are no rivals.
+            forms = [doubt.form]
         return [
             case
             for form in forms

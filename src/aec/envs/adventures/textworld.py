@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,9 @@ class TextWorldEnv(Adventure):
         if path not in self._games:
             if len(self._games) == OPEN_GAMES:
                 self._games.popitem()[1].close()
-            self._games[path] = textworld.start(str(path), textworld.EnvInfos(**dict.fromkeys(WANTED, True)))
+            # The interpreter warns that it cannot keep the score of a game, which TextWorld does itself.
+            with warnings.catch_warnings(action="ignore"):
+                self._games[path] = textworld.start(str(path), textworld.EnvInfos(**dict.fromkeys(WANTED, True)))
         self._game, self._score = self._games[path], 0
         # The first reply holds the banner and the objective.
         return self._shown(self._game.reset(), "")
