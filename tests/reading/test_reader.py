@@ -15,7 +15,7 @@ from aec.core.settings import Settings
 from aec.core.usage import Cost, Usage
 from aec.envs import make
 from aec.language.facts import Clause, Scene, Thing, Wanted
-from aec.language.reading import export_readings, open_reader
+from aec.language.reading import distilled, open_reader
 
 STATES = Path(__file__).parents[3] / "shared/data/babyai_text_states.jsonl"
 SCENE = "You carry a red key\nYou see a wall 2 steps left\nYou see a locked blue door 1 step right and 3 steps forward"
@@ -157,9 +157,11 @@ def test_the_cap_on_calls_holds():
 
 
 def test_exported_readings_need_no_model_and_say_what_they_lack(reader, capsys):
+    reader.scene("You see a walrus 2 steps left")
+    reader.readings.witness = met = distilled.without_model({})
     reader.scene(SCENE)
     usage = Usage(max_calls=0)
-    alone = open_reader(Settings(model="no/such-model"), usage, export_readings(Settings()))
+    alone = open_reader(Settings(model="no/such-model"), usage, distilled.pack(met.rows))
     assert alone.scene(f"{SCENE}\nYou see a walrus 2 steps left") == FACTS
     assert cost(usage).failures == 1
     assert 'Cannot read "you see a walrus # steps left"' in capsys.readouterr().err

@@ -108,29 +108,45 @@ def reindex(file: Path, encoder: str, out: Path | None, yes: bool, as_json: bool
 @click.command()
 @file_argument
 @out_option
-@click.option("--base-url", help="The server that did the reading, if it was one.")
+@click.option("--env", "envs", required=True, multiple=True, help="Whose text it must be able to read. Repeatable.")
+@click.option(
+    "--episodes", type=click.IntRange(min=1), default=200, show_default=True, help="Episodes to read of each."
+)
+@options.env_arg_option
 @yes_option
 @options.json_option
-def distil(file: Path, out: Path, base_url: str | None, yes: bool, as_json: bool) -> None:
-    """Make one file of a memory and its model's readings, which acts on text that it has met with no model."""
-    from aec.core.settings import Settings
+@options.agent_options
+def distil(
+    file: Path,
+    out: Path,
+    envs: tuple[str, ...],
+    episodes: int,
+    env_args: dict[str, Any],
+    yes: bool,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Make one file that acts with no model: the memory, and the readings of the text that it meets in ENV."""
+    from aec.api import evaluate
     from aec.language.encoder import SentenceEncoder
-    from aec.language.reading import distilled, export_readings
+    from aec.language.reading import distilled, open_reader
     from aec.memory import derived, read_identity
 
     identity = read_identity(file)
     if identity.agent not in READING_AGENTS:
         raise InputError(f"Only a memory of {' or '.join(READING_AGENTS)} can be distilled, and {file} is not one.")
-    readings = export_readings(Settings(model=identity.model, base_url=base_url))
-    if not (texts := list(distilled.unpack(readings))):
-        raise InputError(
-            f"The cache holds no readings by {identity.model}. Run `aec eval --memory {file}` on its tasks first, "
-            "or give the --base-url that it was trained with."
-        )
     clear_way(out, yes, sparing=[file])
-    derived.distil(file, out, readings, texts, SentenceEncoder(identity.encoder).cached())
-    say(f"It holds all {len(texts):,} texts that the model has read into this cache, for any task:", err=True)
-    say("\n".join(f"  {text}" for text in texts), err=True)
+    # The cache may hold other projects' text, so the file gets only the readings that these episodes use.
+    met = distilled.without_model({})
+    with options.stdout_reserved(), options.open_agent(file, settings) as original:
+        reader = open_reader(original.parts.settings, original.parts.usage, original.parts.memory.readings)
+        reader.readings.witness = met
+        with options.open_agent(file, {**settings, "reader": reader}) as player:
+            for env in envs:
+                evaluate(player, options.env_factory(env, env_args), episodes)
+    if not met.rows:
+        raise InputError("Only a world whose text places things by offsets can be distilled, and no --env is one.")
+    derived.distil(file, out, distilled.pack(met.rows), list(met.rows), SentenceEncoder(identity.encoder).cached())
     _say_made(out, as_json)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aec.core.settings import DEFAULT_ENCODER
-from aec.language.cache import ReplyCache
+from aec.language.cache import ReplyCache, model_label
 
 if TYPE_CHECKING:
     from aec.language.runtime.bert import Bert
@@ -22,7 +22,7 @@ class SentenceEncoder:
 
     def __init__(self, name: str = DEFAULT_ENCODER) -> None:
         self.name = name
-        self._stored = ReplyCache().blobs(f"vectors {name} v1")
+        self._stored = ReplyCache().blobs(f"vectors {model_label(name)} v1")
         self._vector = lru_cache(VECTORS_IN_RAM)(self._fetch)
         self._lock = Lock()
 

@@ -1,10 +1,10 @@
 """A Hugging Face chat model in this process, on a GPU where there is one."""
 
-from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
 
 from aec.core.errors import needs_extra
+from aec.language.cache import model_label
 from aec.language.chat.backend import Completion, Request
 
 if TYPE_CHECKING:
@@ -18,11 +18,7 @@ class EmbeddedModel:
         self._model, self._device = model, device
         self._decoder: Decoder | None = None
         self._lock = Lock()
-        self.name = model
-        if (folder := Path(model).expanduser()).is_dir():
-            # New weights in the same folder must not get the old ones' replies.
-            saved = max((path.stat().st_mtime_ns for path in folder.glob("*.safetensors")), default=0)
-            self.name = f"{folder.resolve()} (saved at {saved})"
+        self.name = model_label(model)
 
     def complete(self, request: Request) -> Completion:
         with self._lock:

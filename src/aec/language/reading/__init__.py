@@ -2,48 +2,34 @@
 
 from contextlib import suppress
 from functools import cache, partial
-from pathlib import Path
 
 from aec.core.settings import DEFAULT_MODEL, Settings
 from aec.core.usage import Usage
-from aec.language.cache import ReplyCache
-from aec.language.facts import Reader
+from aec.language.cache import ReplyCache, model_label
 from aec.language.reading import distilled
 from aec.language.reading.reader import ModelReader
 from aec.language.reading.readings import Model, Readings
 from aec.language.reading.tags import examples_digest
 
-__all__ = ["export_readings", "open_reader"]
+__all__ = ["open_reader"]
 
 # Raise it when a change to the code alters what a model answers. A change to the examples is noticed.
 METHOD_VERSION = 1
 
 
-def open_reader(settings: Settings, usage: Usage, readings: bytes | None = None) -> Reader:
+def open_reader(settings: Settings, usage: Usage, readings: bytes | None = None) -> ModelReader:
     """No model is loaded until a text needs one. Given exported `readings`, none ever is, and no cache is used."""
     if readings is not None:
-        absent = distilled.AbsentModel()
-        return ModelReader(
-            Readings(distilled.unpack(readings), lambda: absent, lambda *_: None), usage, distilled.ADVICE
-        )
+        return ModelReader(distilled.without_model(distilled.unpack(readings)), usage, distilled.ADVICE)
     stored = ReplyCache().texts(_namespace(settings))
     model = cache(partial(_open_model, settings, stored.name, usage))
     advice = "Try another --model, or make the text say where things are, as in 'a lamp 2 steps ahead'."
     return ModelReader(Readings(stored.load(), model, stored.put), usage, advice)
 
 
-def export_readings(settings: Settings) -> bytes:
-    """Everything that this model has read, for `open_reader`."""
-    return distilled.pack(ReplyCache().texts(_namespace(settings)).load())
-
-
 def _namespace(settings: Settings) -> str:
-    model = settings.model or DEFAULT_MODEL
-    if settings.base_url:
-        model = f"{settings.model} at {settings.base_url}"
-    elif (folder := Path(model).expanduser()).is_dir():
-        changed = max((path.stat().st_mtime_ns for path in folder.glob("*.safetensors")), default=0)
-        model = f"{folder.resolve()} of {changed}"
+    served = f"{settings.model} at {settings.base_url}"
+    model = served if settings.base_url else model_label(settings.model or DEFAULT_MODEL)
     return f"readings {model} v{METHOD_VERSION}.{examples_digest()}"
 
 

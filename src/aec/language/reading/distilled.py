@@ -7,13 +7,13 @@ from msgspec import Struct
 
 from aec.core.errors import InputError
 from aec.core.terminal import printable
-from aec.language.reading.readings import Rows
+from aec.language.reading.readings import Readings, Rows
 from aec.language.reading.tags import Genre, Usual
 from aec.language.reading.words import Words
 
 FORMAT_VERSION = 1
 MOST_NOTICES = 5
-ADVICE = "A distilled memory has no model. Run the original memory on such text, and distil it again."
+ADVICE = "A distilled memory has no model. Distil the original again, with an --env that has such text."
 
 
 class _Export(Struct):
@@ -33,6 +33,11 @@ def unpack(packed: bytes) -> Rows:
     if export.version > FORMAT_VERSION:
         raise InputError("The distilled readings come from a newer release of aec. Upgrade aec to use them.")
     return export.rows
+
+
+def without_model(rows: Rows) -> Readings:
+    absent = AbsentModel()
+    return Readings(rows, lambda: absent, lambda *_: None)
 
 
 class AbsentModel:

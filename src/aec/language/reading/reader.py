@@ -24,7 +24,7 @@ class ModelReader:
     """Threads may share it. `advice` is what to tell a user whose text is mostly unreadable."""
 
     def __init__(self, readings: Readings, usage: Usage, advice: str) -> None:
-        self._readings = readings
+        self.readings = readings
         self._sightings = partial(sightings, value_of=readings.value_of)
         self._scene = lru_cache(TEXTS_IN_RAM)(self._read_scene)
         self._line = lru_cache(TEXTS_IN_RAM)(self._read_line)
@@ -89,12 +89,12 @@ class ModelReader:
 
     def _read_sentence(self, sentence: str, *, ask: bool = True) -> tuple[Sighting, ...] | None:
         with self._lock, suppress(UnreadableError):
-            return self._readings.read("sentences", split_words(sentence), self._sightings, ask=ask)
+            return self.readings.read("sentences", split_words(sentence), self._sightings, ask=ask)
         return None
 
     def _read_mission(self, text: str) -> Mission:
         with self._lock, suppress(UnreadableError):
-            return self._readings.read("missions", split_words(text), stages)
+            return self.readings.read("missions", split_words(text), stages)
         return ()
 
 

@@ -27,10 +27,12 @@ class Readings:
     """`model` is called only when a reading is missing, and `keep` stores the new row."""
 
     def __init__(self, rows: Rows, model: Callable[[], Model], keep: Callable[[str, str], None]) -> None:
-        self._rows, self._model, self._keep = rows, model, keep
+        self.rows, self._model, self._keep = rows, model, keep
         self._books: dict[Genre, Phrasebook] = {}
         self._teaching: set[str] = set()
         self._unanswered: set[str] = set()
+        self.witness: Readings | None = None
+        """If set, it is given what it takes to read the texts that are read here from now on, and nothing else."""
 
     def read(self, genre: Genre, words: Words, interpret: Callable[[Words, Tags], Fact], *, ask: bool = True) -> Fact:
         """The facts in a text. Raises UnreadableError, also if only the model could tell and it may not be asked."""
@@ -39,28 +41,39 @@ class Readings:
         form = form_of(words)
         key, book = f"{genre}: {' '.join(form)}", self._book(genre)
 
-        def by_the_book() -> Fact | None:
+        def by_the_book() -> tuple[Fact, Tags] | None:
             with suppress(UnreadableError):
-                if (key in self._teaching or key not in self._rows) and (tags := book.tag(form)):
-                    return interpret(words, tags)
+                if (key in self._teaching or key not in self.rows) and (tags := book.tag(form)):
+                    return (facts, tags) if (facts := interpret(words, tags)) else None
             return None
 
-        facts = by_the_book()
-        if not facts and key not in self._rows:
+        reading = by_the_book()
+        if not reading and key not in self.rows:
             if not ask:
                 raise UnreadableError
             self._ask(key, lambda: " ".join(self._model().tag(genre, form, book.usual(form)) or ()))
             self._teach(genre, key)
-            facts = by_the_book()  # The familiar parts of the text keep the tags that they had.
-        return facts or interpret(words, tuple(self._rows[key].split()))
+            reading = by_the_book()  # The familiar parts of the text keep the tags that they had.
+        tags = reading[1] if reading else tuple(self.rows[key].split())
+        if self.witness is not None:
+            self.witness.note(genre, key, form, tags)
+        return reading[0] if reading else interpret(words, tags)
+
+    def note(self, genre: Genre, key: str, form: Words, tags: Tags) -> None:
+        """Take over a reading that was made elsewhere, unless the phrasebook gives it already."""
+        if key not in self.rows and self._book(genre).tag(form) != tags:
+            self.rows[key] = " ".join(tags)
+            self._teach(genre, key)
 
     def value_of(self, word: str) -> int:
         if in_digits(word):
             return int(word.partition(".")[0][:12])
         key = f"number: {word}"
-        if key not in self._rows:
+        if key not in self.rows:
             self._ask(key, lambda: "" if (value := self._model().number(word)) is None else str(value))
-        if not (value := int(self._rows[key])) and word not in ("zero", "zéro"):
+        if self.witness is not None:
+            self.witness.rows[key] = self.rows[key]
+        if not (value := int(self.rows[key])) and word not in ("zero", "zéro"):
             raise UnreadableError  # What a model answers for a word that is no number.
         return value
 
@@ -70,19 +83,19 @@ class Readings:
             self._unanswered.add(key)
             raise UnreadableError
         self._keep(key, answer)
-        self._rows[key] = answer
+        self.rows[key] = answer
 
     def _book(self, genre: Genre) -> Phrasebook:
         if genre not in self._books:
             self._books[genre] = Phrasebook()
-            for key in self._rows:
+            for key in self.rows:
                 if key.startswith(genre):
                     self._teach(genre, key)
         return self._books[genre]
 
     def _teach(self, genre: Genre, key: str) -> None:
         """Only a reading that states a fact says anything about other texts."""
-        form, tags = tuple(key.split(" ")[1:]), tuple(self._rows[key].split())
+        form, tags = tuple(key.split(" ")[1:]), tuple(self.rows[key].split())
         with suppress(UnreadableError):
             if sightings(form, tags, lambda _: 1) if genre == "sentences" else stages(form, tags):
                 self._books[genre].learn(form, tags)
