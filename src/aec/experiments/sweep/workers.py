@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
     from aec.experiments.sweep.job import Outcome
 
+EXIT_SECONDS = 5
+
 Outcomes = Generator["Outcome", None, None]
 
 
@@ -54,7 +56,11 @@ def on_processes(runs: Sequence[Run], workers: int, scratch: Path) -> Outcomes:
                     outcome = failure(run, f"Its process died with status {dead.exitcode}."), None
                 yield outcome
     finally:
-        for worker in processes.values():
+        for pipe in processes:
+            pipe.close()
+        for pipe, worker in processes.items():
+            # An idle worker ends at its closed pipe, and frees what it holds.
+            worker.join(0 if pipe in busy else EXIT_SECONDS)
             worker.kill()
             worker.join()
 
