@@ -1,3 +1,5 @@
+from random import Random
+
 import gymnasium
 import pytest
 
@@ -70,6 +72,15 @@ def test_evaluation_and_further_training_meet_new_episodes_under_the_same_seed()
     agent.learn(env, frames=300, seed=4)
     aec.evaluate(agent, env, episodes=300, seed=4)
     assert len(set(env.seeds)) == 900
+
+
+def test_the_agent_does_not_draw_the_numbers_that_the_environment_does():
+    class Guessing(Corridor):
+        def step(self, action):
+            right = Random(self.seeds[-1]).choice([5, 6])
+            return {"mission": "walk", "text": ""}, float(action == right), True, False, {"actions": []}
+
+    assert aec.evaluate(aec.Agent("random"), Guessing(), episodes=200).success == pytest.approx(0.5, abs=0.15)
 
 
 def test_an_endless_episode_is_cut_off():

@@ -50,7 +50,7 @@ class Agent:
         self.parts, self.policy = assemble(agent, self.path, settings)
         self.name = self.parts.identity.agent
         self._own: _OwnEpisode | None = None
-        self._rng = Random(self.policy.episodes)
+        self._rng = Random(f"agent {self.policy.episodes}")
 
     def learn(
         self,

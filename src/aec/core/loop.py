@@ -59,7 +59,8 @@ class Lane:
         """Yield once a frame: nothing while the episode lasts, and the episode with its result on its last frame."""
         env, observers = self._env, self._observers
         percept = env.reset(seed)
-        episode = self._policy.begin(Start(percept, Random(seed), self._learning, env.description))
+        # Not Random(seed): an environment seeded that way would draw the very numbers that the agent does.
+        episode = self._policy.begin(Start(percept, Random(f"agent {seed}"), self._learning, env.description))
         limit = min(self._max_steps, budget or self._max_steps)
         reward, recalls, fallbacks = 0.0, 0, 0
         for index in range(limit):
