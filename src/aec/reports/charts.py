@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from aec.core.errors import needs_extra
 from aec.core.terminal import printable
+from aec.reports.tables import NOT_RUN
 
 with needs_extra("reports", "A report"):
     import matplotlib
@@ -102,7 +103,13 @@ def bars(panels: Mapping[str, Mapping[str, Mapping[str, Samples]]], y_label: str
         groups = list(dict.fromkeys(group for samples in series.values() for group in samples))
         width = 0.8 / len(series)
         for number, (name, samples) in enumerate(series.items()):
-            xs = [groups.index(group) - 0.4 + width * (number + 0.5) for group in samples]
+            places = {group: at - 0.4 + width * (number + 0.5) for at, group in enumerate(groups)}
+            xs = [places[group] for group in samples]
+            for group, x in places.items():
+                # With no bar to see, a zero and a missing run would look alike.
+                if not any(samples.get(group, ())):
+                    mark = "0.00" if group in samples else NOT_RUN
+                    axes.text(x, 0.02, mark, rotation=90, ha="center", va="bottom", fontsize=8, color=colours[name])
             axes.bar(
                 xs, [np.mean(found) for found in samples.values()], width, color=colours[name], label=printable(name)
             )

@@ -115,7 +115,7 @@ def representation(agreements: Sequence[Agreement]) -> Section:
         Table("neighbours", "Neighbours with the same best action", header, rows, theirs, note)
     ]
     if curves:
-        svg = charts.curves([Panel("", curves, floor=99 / 299)], "k", "share with the same best action")
+        svg = charts.curves([Panel("", curves, floor=99 / 299)], "k", "same best action")
         items.insert(0, Chart("figure-3", "Figure 3: what the nearest neighbours would do", svg))
     return Section("representation", "RQ3: the representation", items)
 
