@@ -92,7 +92,6 @@ def test_the_graph_keeps_rooms_and_door_triplets():
         ({"recogniser": "always"}, {"recogniser", "graph", "explorer"}),
         ({"recogniser": "threshold", "rule": "kernel"}, {"recogniser"}),
     ],
-    ids=str,
 )
 def test_an_ablation_drops_its_prompts(server, ablation, unused):
     with agent_on(server, **GREEDY, **ablation) as agent:
