@@ -4,6 +4,10 @@ import sys
 
 import pytest
 
+# Each of pytest's workers has one core. More threads than that make torch many times slower.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):

@@ -48,9 +48,11 @@ def test_raw_text_carries_nothing_to_new_names():
 
 
 def test_it_learns_within_one_episode():
-    result = agent().learn(Scripted(tool_tasks.quiz, limit=300), 300)
-    # Random play would come to about -100.
-    assert sum(outcome.total_reward for outcome in result.outcomes) > 50
+    results = [agent().learn(Scripted(tool_tasks.quiz, limit=300), 300, seed) for seed in range(4)]
+    # Random play would come to about -100. How soon the rule is found varies widely by seed.
+    totals = [sum(outcome.total_reward for outcome in result.outcomes) for result in results]
+    assert min(totals) > 0
+    assert sum(totals) / len(totals) > 50
 
 
 def test_it_relearns_when_the_rules_change():

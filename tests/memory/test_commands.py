@@ -78,7 +78,7 @@ def test_stats_show_and_check_leave_the_file_as_it_was(memory):
         "export --out o",
         "forget --id 1 -y",
         "merge m.db --out o",
-        "distil --out o",
+        "distil --env GoToLocal --out o",
     ],
 )
 def test_a_missing_or_foreign_file_is_refused_and_nothing_is_made(memory, command):

@@ -53,15 +53,15 @@ def test_vectors_match_transformers():
     assert SentenceEncoder().encode([text])[0] == pytest.approx(pooled / np.linalg.norm(pooled), abs=1e-3)
 
 
-def test_vectors_outlive_their_model(tmp_path):
+def test_a_folders_vectors_are_cached_until_its_weights_change(tmp_path):
     folder = shutil.copytree(Checkpoint(DEFAULT_ENCODER, "--encoder").folder, tmp_path / "encoder")
     texts = ["", "a cup", "word " * 2000]
     vectors = SentenceEncoder(str(folder)).encode(texts)
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1)
+    assert set(SentenceEncoder(str(folder)).cached()) == set(texts)
     (folder / "model.safetensors").write_bytes(b"cut short")
-    assert np.array_equal(SentenceEncoder(str(folder)).encode(texts), vectors)
     with pytest.raises(InputError, match=r"damaged.*Give --encoder"):
-        SentenceEncoder(str(folder)).encode(["something new"])
+        SentenceEncoder(str(folder)).encode(texts)
 
 
 def test_a_model_of_the_wrong_type_is_refused():

@@ -47,6 +47,13 @@ def test_relearns_when_the_actions_change_under_their_names(new_agent, task, ord
     assert aec.evaluate(agent, partial(Rewired, task, order), episodes=30).success == 1
 
 
+def test_an_action_that_now_destroys_the_target_is_not_trusted_twice(new_agent):
+    agent, changed = new_agent(), partial(make, "FindObj", shuffle=3)
+    agent.learn("FindObj", frames=5000, seed=2)
+    agent.learn(changed, frames=500, seed=2)
+    assert aec.evaluate(agent, changed, episodes=30, seed=2).success == 1
+
+
 def test_evidence_that_still_holds_is_kept(new_agent):
     agent = new_agent()
     agent.learn("UnlockLocal", frames=600)

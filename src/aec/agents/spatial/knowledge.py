@@ -49,6 +49,9 @@ class Knowledge:
             self.effects.doubt(action if suspected else None)
             if not suspected:
                 self._suspect_everything()
+            # What has just been seen is the one thing that surely holds, and may have cost an episode to find out.
+            if not self.effects.outcomes(faced, held, action):
+                self.effects.record(faced, held, action, event)
 
     def commit(
         self, frames: int, steps: Sequence[Step], *, success: bool, truncated: bool, extra: Sequence[Evidence] = ()

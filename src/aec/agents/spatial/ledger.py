@@ -13,7 +13,7 @@ RIVAL_RUN = 3
 ANY_RUN = 7
 """So do this many of any kind. If one action in ten is lost, noise gives such a run once in ten million tries."""
 SUSPECT_RUN = 2
-"""Once a change has been noticed, this many are enough for an entry that has not been confirmed since."""
+"""Once a change has been noticed, this many are enough for an entry not confirmed since, as is one new effect."""
 
 Address = tuple[str, str, str]
 Topic = dict[tuple[str, str], Counter[str]]
@@ -57,8 +57,9 @@ class Ledger:
                 and 2 * times > counts.total() - len(run)
             ):
                 run.append(outcome)
-                convincing = not uneventful and run[-RIVAL_RUN:] == [outcome] * RIVAL_RUN
-                if convincing or len(run) >= (SUSPECT_RUN if address in self.suspects else ANY_RUN):
+                suspect = address in self.suspects
+                convincing = not uneventful and (suspect or run[-RIVAL_RUN:] == [outcome] * RIVAL_RUN)
+                if convincing or len(run) >= (SUSPECT_RUN if suspect else ANY_RUN):
                     self.forget(*address)
                     for recent in run[-RIVAL_RUN:]:
                         self.add(*address, recent)
