@@ -134,13 +134,14 @@ class SpatialEpisode:
         """A state is critical when memory sets one course above the rest: it knows a way to what the mission asks."""
         planner, pursuit, explorer = self._planner, self._pursuit, self._explorer
         exploring = self._options.recogniser != "always"
-        for planner.least, errands in ((LIKELY, False), (POSSIBLE, True)):
+        for least, errands in ((LIKELY, False), (POSSIBLE, True)):
+            planner.least = least
             if plan := pursuit.plan():
                 self._source = "recall" if pursuit.remembered else "explore"
                 return plan
             self._source = "explore"
             if exploring and (plan := explorer.look_around(errands=errands)):
-                return pursuit.pick_up_early() or plan if not errands else plan
+                return plan if errands else (pursuit.pick_up_early() or plan)
         if not exploring:
             return None
         if plan := explorer.look_harder():

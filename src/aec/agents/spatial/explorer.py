@@ -73,7 +73,7 @@ class Explorer:
         graph, planner = self._graph, self._planner
         if plan := planner.reach(graph.thresholds(), "look behind what is closed"):
             return plan
-        for item in filter(None, (*graph.items.values(), graph.held)):
+        for item in graph.known_items:
             for tool, action in product(dict.fromkeys((graph.held, None)), planner.recipes.actions):
                 held = thing_of(tool)
                 revealing = self._knowledge.effects.outcomes(item.thing, held, action)[REVEAL]
@@ -124,9 +124,7 @@ class Explorer:
         """Things to face, each with something to hold. First comes what is named or cannot be carried off."""
         graph, recipes, situation = self._graph, self._planner.recipes, self._knowledge.effects.situation
         groups: dict[Thing, list[Item]] = {}
-        for item in sorted(
-            graph.items.values(), key=lambda item: sum(map(abs, graph.board.offset(graph.pose, item.cell)))
-        ):
+        for item in sorted(graph.items.values(), key=graph.distance):
             groups.setdefault(item.thing, []).append(item)
         portable = [items for items in groups.values() if recipes.portable(items[0])]
         vital = [

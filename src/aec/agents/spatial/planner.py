@@ -79,7 +79,7 @@ class Planner:
         if graph.held and graph.held in items:
             items = [graph.held]
         items = [item for item in items if any(anchor is not item for anchor in anchors)]
-        items = sorted(items, key=lambda item: sum(map(abs, graph.board.offset(graph.pose, item.cell))))
+        items = sorted(items, key=graph.distance)
         for item in items:
             if (recipe := self.recipes.holding(None, item, PLACE.__eq__, self.least)) is None:
                 continue

@@ -37,8 +37,7 @@ class Progress:
 
     def matching(self, wanted: Wanted, *, loosely: bool = False) -> list[Item]:
         """The known items that fit. `loosely`, and if none does, those that come nearest."""
-        graph = self._graph
-        items = [*graph.items.values(), graph.held] if graph.held else list(graph.items.values())
+        items = self._graph.known_items
         if not loosely:
             return [item for item in items if self.fits(wanted, item)]
         fewest = min((len(lacking(wanted.words, item.thing)) for item in items), default=0)

@@ -88,7 +88,7 @@ class Tracker:
         """At the episode's end, note how far the view reached, and which kinds of thing were set in walls."""
         self._knowledge.body.surveyed(self._furthest)
         graph, things = self.graph, self._knowledge.things
-        items = [*graph.items.values(), graph.held] if graph.held else graph.items.values()
+        items = graph.known_items
         for look, in_wall in dict.fromkeys((things.look(item.thing), graph.placement(item)) for item in items):
             if in_wall is not None:
                 things.found(look, in_wall=in_wall)

@@ -14,6 +14,7 @@ from aec.api import Result
 from aec.core.errors import InputError
 from aec.experiments.sweep.plan import Run
 from aec.experiments.trace import Trace
+from aec.memory.files import replacing
 
 FORMAT_VERSION = 1
 RESULTS = "results.jsonl"
@@ -88,12 +89,8 @@ def write_records(path: Path, records: Iterable[Record]) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    draft = path.with_name(f"{path.name}.part")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
 
 
 def memory_path(folder: Path, run: Run) -> Path:

@@ -102,6 +102,15 @@ class WorldGraph:
         """Cells that are free, or may be: what has not been seen is taken to be floor."""
         return self.board.inside & ~(self.masonry | self.closed)
 
+    @property
+    def known_items(self) -> list[Item]:
+        """Those on the map, and the one that is held."""
+        return [*self.items.values(), self.held] if self.held else list(self.items.values())
+
+    def distance(self, item: Item) -> int:
+        """The steps to an item if nothing were in the way."""
+        return sum(map(abs, self.board.offset(self.pose, item.cell)))
+
     def after(self, motion: Motion) -> Pose:
         (cell, heading), (forward, right, turn), steps = self.pose, motion, self.board.steps
         return cell + forward * steps[heading] + right * steps[heading - 3], (heading + turn) % 4
