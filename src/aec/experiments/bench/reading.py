@@ -6,9 +6,11 @@ With --large it also measures the smaller and the larger embedded model. The fir
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import groupby
+from multiprocessing import get_context
 from random import Random
 from tempfile import TemporaryDirectory
 from time import process_time
@@ -21,24 +23,25 @@ from aec.envs import make
 from aec.envs.babyai import PAPER_TASKS
 from aec.envs.babyai.wordings import WORDINGS
 from aec.experiments.bench import Ratio
+from aec.experiments.bench.plain_reading import Generator, truth
 from aec.experiments.bench.wordings import Outline, cases, outline
-from aec.language.facts import Reader, Scene
+from aec.language.facts import Mission, Reader, Scene
 from aec.language.reading import open_reader
-from aec.language.reading.distilled import pack
-from aec.language.reading.tags import OTHER, Genre, examples
+from aec.language.reading.tags import ROLE, Genre
 from aec.language.reading.words import form_of, split_words
+from aec.language.runtime.checkpoint import Checkpoint
 
 OTHER_MODELS = ("HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
 FILLINGS = 5
 EPISODES = 100
-GENERATE_SHOTS = 8
 
 Text = tuple[Genre, str]
+Facts = dict[Text, Scene | Mission | None]
 
 
 def run(large: bool) -> list[Ratio]:
     with _empty_cache():
-        ratios = _speed(samples=24 if large else 6) + accuracy(DEFAULT_MODEL)
+        ratios = [*_speed(samples=200 if large else 50), *accuracy(DEFAULT_MODEL)]
         ratios += [agreement(wording) for wording in WORDINGS if wording != "standard"]
     for model in OTHER_MODELS if large else ():
         ratios += accuracy(model)
@@ -74,35 +77,44 @@ def _meaning(reader: Reader, genre: Genre, text: str) -> Scene | Outline:
     return outline(reader.mission(text)) if genre == "missions" else reader.scene(text)
 
 
-def _speed(samples: int) -> list[Ratio]:
+def _speed(samples: int) -> Iterator[Ratio]:
     start = process_time()
     texts = _first_sights(range(EPISODES))
-    making, usage = process_time() - start, Usage()
-    reader = open_reader(Settings(), usage)
-    cold = _seconds_to_read(reader, texts)
-    warm = _seconds_to_read(open_reader(Settings(), Usage()), texts)
-    ratios = [
-        Ratio("empty cache: model calls / the cap", usage.roles["reader"].calls, 400, "calls", "<= 1"),
-        Ratio("warm cache: reading / making the text", warm, making, "CPU s", "<= 1"),
-    ]
+    making = process_time() - start
+    Checkpoint(DEFAULT_MODEL, "--model")  # The download is not timed.
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        cold, calls, facts = fresh.submit(_first_run, texts).result()
+    start = process_time()
+    _read_all(Usage(), texts)
+    yield Ratio("warm cache: reading / making the text", process_time() - start, making, "CPU s", "<= 1")
+    yield Ratio("empty cache: model calls / the cap", calls, 400, "calls", "<= 1")
+    yield _score("the reader, on every distinct text", facts)
     if find_spec("torch") and find_spec("transformers"):
+        # It is charged for one text of each form, as if it too could reuse a reading with other numbers.
         forms = list({form_of(split_words(text)): (genre, text) for genre, text in texts}.values())
-        sample = Random(0).sample(forms, samples)
-        replies, seconds = _generate(sample)
-        right = sum(_agrees(reader, *text, reply) for text, reply in zip(sample, replies, strict=True))
-        name = f"empty cache: reading {len(forms)} forms / generate, scaled from {samples}"
-        ratios.append(Ratio(name, cold, seconds * len(forms) / samples, "CPU s", "<= 0.1"))
-        ratios.append(Ratio("generate: forms read as the reader reads them", right, samples, "forms"))
-    return ratios
+        generator, sample = Generator(), Random(0).sample(forms, samples)
+        start = process_time()
+        generated = {text: generator.read(*text) for text in sample}
+        scaled = (process_time() - start) * len(forms) / samples
+        yield Ratio(f"empty cache: reading {len(forms)} forms / generate, scaled", cold, scaled, "CPU s", "<= 0.1")
+        yield _score("generate, on its sample", generated)
+        yield _score("the reader, on the same sample", {text: facts[text] for text in sample})
 
 
-def _agrees(reader: Reader, genre: Genre, text: str, reply: str) -> bool:
-    form = form_of(split_words(text))
-    tags = [word.partition("/")[2] or OTHER for word in reply.split()]
-    if len(tags) != len(form):
-        return False
-    generated = open_reader(Settings(), Usage(), pack({f"{genre}: {' '.join(form)}": " ".join(tags)}))
-    return _meaning(generated, genre, text) == _meaning(reader, genre, text)
+def _first_run(texts: list[Text]) -> tuple[float, int, Facts]:
+    """It has a process to itself, so its CPU time has the start, the imports, the loading and the fitting in it."""
+    usage = Usage()
+    facts = _read_all(usage, texts)
+    return process_time(), usage.roles[ROLE].calls, facts
+
+
+def _read_all(usage: Usage, texts: list[Text]) -> Facts:
+    reader = open_reader(Settings(), usage)
+    return {(genre, text): reader.mission(text) if genre == "missions" else reader.scene(text) for genre, text in texts}
+
+
+def _score(name: str, facts: Facts) -> Ratio:
+    return Ratio(f"{name}: read right", sum(read == truth(*text) for text, read in facts.items()), len(facts), "texts")
 
 
 def _first_sights(seeds: range) -> list[Text]:
@@ -114,38 +126,6 @@ def _first_sights(seeds: range) -> list[Text]:
             texts.append(("missions", observation["mission"]))
             texts += [("sentences", line) for line in observation["text"].splitlines()]
     return texts
-
-
-def _seconds_to_read(reader: Reader, texts: list[Text]) -> float:
-    start = process_time()
-    for genre, text in texts:
-        _meaning(reader, genre, text)
-    return process_time() - start
-
-
-def _generate(texts: list[Text]) -> tuple[list[str], float]:
-    """Have the model write each text's tags after a few examples, one text at a time in fp32. Loading is not timed."""
-    import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-
-    tokenizer = AutoTokenizer.from_pretrained(DEFAULT_MODEL)
-    model = AutoModelForCausalLM.from_pretrained(DEFAULT_MODEL, dtype=torch.float32)
-    newline = tokenizer.encode("\n")
-    start, replies = process_time(), []
-    for genre, text in texts:
-        shots = [
-            f"{' '.join(words)} => {' '.join(map(_marked, words, tags))}\n"
-            for words, tags in examples(genre)
-            if "trait" in tags
-        ][:GENERATE_SHOTS]
-        inputs = tokenizer(f"{''.join(shots)}{' '.join(form_of(split_words(text)))} =>", return_tensors="pt")
-        tokens = model.generate(**inputs, max_new_tokens=64, do_sample=False, eos_token_id=newline)
-        replies.append(str(tokenizer.decode(tokens[0, inputs["input_ids"].shape[1] :])))
-    return replies, process_time() - start
-
-
-def _marked(word: str, tag: str) -> str:
-    return word if tag in (OTHER, "article", "unit") else f"{word}/{tag}"
 
 
 @contextmanager
