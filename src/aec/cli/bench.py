@@ -5,7 +5,7 @@ import click
 from aec.cli import options
 from aec.cli.output import say, say_json, say_table
 
-BENCHMARKS = ("agent", "envs", "startup", "sweep", "change", "reading", "memory", "durability", "server")
+BENCHMARKS = ("agent", "envs", "startup", "features", "sweep", "change", "reading", "memory", "durability", "server")
 
 
 @click.command("bench")

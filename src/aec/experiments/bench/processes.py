@@ -12,6 +12,7 @@ from aec.core.errors import RunError
 
 class Spent(NamedTuple):
     seconds: float
+    cpu_seconds: float
     peak_megabytes: float
 
 
@@ -23,4 +24,5 @@ def run_python(*arguments: str | Path) -> Spent:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RunError(f"A benchmarked command failed: {errors.decode(errors='replace')[-500:]}")
-    return Spent(perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return Spent(perf_counter() - began, usage.ru_utime + usage.ru_stime, peak)
