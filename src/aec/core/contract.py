@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from itertools import repeat
 from time import perf_counter
 from typing import Any
 
@@ -22,23 +23,29 @@ def read_percept(observation: Any, info: Any, *, final: bool = False) -> Percept
         raise InputError(
             f'The observation must be a dict such as {{"mission": str, "text": str}}, not {type(observation).__name__}.'
         )
-    for part in ("mission", "text"):
-        value = observation.get(part)
-        if not isinstance(value, str):
-            found = f"it is {type(value).__name__}" if part in observation else f"its keys are {list(observation)}"
-            raise InputError(f'The observation needs a string under "{part}", but {found}.')
-        if len(value) > MAX_CHARACTERS:
-            raise InputError(f"The {part} has {len(value):,} characters, and the limit is {MAX_CHARACTERS:,}.")
+    mission, text = observation.get("mission"), observation.get("text")
+    if not isinstance(mission, str) or len(mission) > MAX_CHARACTERS:
+        raise _unfit(observation, "mission")
+    if not isinstance(text, str) or len(text) > MAX_CHARACTERS:
+        raise _unfit(observation, "text")
     actions = info.get("actions") if isinstance(info, (dict, Mapping)) else None
     if actions is None:
         raise InputError('reset and step must give the names of the allowed actions in info["actions"].')
-    if not isinstance(actions, (list, tuple)) or not all(map(str.__instancecheck__, actions)):
+    if not isinstance(actions, (list, tuple)) or not all(map(isinstance, actions, repeat(str))):
         raise InputError(f'info["actions"] must be a list of strings, not {repr(actions)[:80]}.')
     if not actions and not final:
         raise InputError('info["actions"] is empty, though the episode has not ended. List at least one action.')
     if len(actions) > MAX_ACTIONS:
         raise InputError(f'info["actions"] lists {len(actions):,} actions, and the limit is {MAX_ACTIONS:,}.')
-    return Percept(observation["mission"], observation["text"], tuple(actions))
+    return Percept(mission, text, tuple(actions))
+
+
+def _unfit(observation: Mapping[str, Any], part: str) -> InputError:
+    value = observation.get(part)
+    if isinstance(value, str):
+        return InputError(f"The {part} has {len(value):,} characters, and the limit is {MAX_CHARACTERS:,}.")
+    found = f"it is {type(value).__name__}" if part in observation else f"its keys are {list(observation)}"
+    return InputError(f'The observation needs a string under "{part}", but {found}.')
 
 
 def read_transition(action: str, reply: Any, earlier_reward: float, *, cut_off: bool = False) -> Transition:

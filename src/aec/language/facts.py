@@ -5,6 +5,8 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 Side = Literal["forward", "back", "left", "right"]
+WAYS = {"forward": (1, 0), "back": (-1, 0), "left": (0, -1), "right": (0, 1)}
+"""One step towards each side, as (forward, right)."""
 
 
 class Thing(Struct, frozen=True, cache_hash=True):

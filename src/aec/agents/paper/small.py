@@ -19,7 +19,7 @@ from aec.core.records import GraphView, Transition
 from aec.core.settings import DEFAULT_MODEL
 from aec.language.facts import Reader, Scene
 from aec.memory import Evidence, Step
-from aec.world.grid.graph import Item
+from aec.world.grid.item import Item
 from aec.world.grid.rooms import describe
 from aec.world.grid.view import FRONT
 

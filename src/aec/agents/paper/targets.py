@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from aec.agents.spatial.vocabulary import told_to
 from aec.memory import AgentMemory, Evidence
-from aec.world.grid.graph import Item
+from aec.world.grid.item import Item
 
 TOPIC = "target"
 FACING, HOLDING = "win while facing", "win while holding"
@@ -38,7 +39,7 @@ def role_of(item: Item | None, named: Sequence[Item]) -> str:
 def learned_aim(memory: AgentMemory, verb: str) -> Aim:
     """What has won missions with this verb or, for a new verb, with any."""
     counts: dict[str | int, Counter[str]] = {FACING: Counter(), HOLDING: Counter()}
-    for entry in memory.lookup(TOPIC, _key(verb)) or memory.entries(TOPIC):
+    for entry in memory.lookup(TOPIC, told_to(verb)) or memory.entries(TOPIC):
         counts.setdefault(entry.action, Counter()).update(entry.outcomes)
     faced, held = counts[FACING], counts[HOLDING]
     needed = (role for role, wins in held.items() if role != NOTHING and wins >= NEEDED * held.total())
@@ -46,8 +47,4 @@ def learned_aim(memory: AgentMemory, verb: str) -> Aim:
 
 
 def win(verb: str, faced: str, held: str) -> list[Evidence]:
-    return [Evidence(TOPIC, _key(verb), way, outcomes={role: 1}) for way, role in ((FACING, faced), (HOLDING, held))]
-
-
-def _key(verb: str) -> str:
-    return f"told to {verb}"
+    return [Evidence(TOPIC, told_to(verb), way, outcomes={role: 1}) for way, role in ((FACING, faced), (HOLDING, held))]

@@ -8,7 +8,11 @@ from aec.agents.spatial.planner import Planner
 from aec.agents.spatial.recipes import Recipes
 from aec.agents.spatial.tracker import Tracker
 from aec.world.grid.board import Poses
-from aec.world.grid.graph import Item
+from aec.world.grid.frontier import Frontier
+from aec.world.grid.item import Item
+
+BREAKING_OUT = 0.5
+"""The chance of a random move from a state that it has left before."""
 
 
 class Wanderer:
@@ -36,13 +40,13 @@ class Wanderer:
             return self._rng.choice(untried)
         state = (graph.pose, graph.held, graph.closed)
         if self._mapping and controls.moves:
-            if state in self._left and self._rng.random() < 0.5:
+            if state in self._left and self._rng.random() < BREAKING_OUT:
                 # It has been brought back here, so its route leads in a circle.
                 return self._rng.choice(controls.moves)[0]
             self._left.add(state)
             self._planner.moves, self._planner.recipes.actions = controls.moves, controls.in_place
             barred = frozenset(off_limits)
-            for poses in (graph.lookouts(), [graph.walkable] * 4):
+            for poses in (Frontier(graph).lookouts(), [graph.walkable] * 4):
                 goals = [cells & ~visited for cells, visited in zip(poses, self._visited, strict=True)]
                 plan = self._planner.reach(goals, "explore", barred, errands=False)
                 if plan and (action := plan.route.actions[0] if plan.route.actions else plan.action):

@@ -127,6 +127,7 @@ class Body:
 
 
 def _settle(votes: Counter[str]) -> Motion | None:
+    """A motion needs two thirds of the votes for any motion, and half as many as those for staying in place."""
     moving = {name: times for name, times in votes.items() if name in _BY_NAME}
     if moving:
         name = max(moving, key=moving.__getitem__)

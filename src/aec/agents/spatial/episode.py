@@ -17,7 +17,8 @@ from aec.core.records import Decision, Explanation, Source, Transition
 from aec.core.settings import setting
 from aec.language.facts import Reader
 from aec.memory import Step
-from aec.world.grid.graph import thing_of
+from aec.world.grid.frontier import Frontier
+from aec.world.grid.item import thing_of
 from aec.world.grid.rooms import describe
 
 RETRY_ROUNDS = 6
@@ -27,6 +28,8 @@ REFUSALS = 16
 """How many of its choices may turn out not to be listed before it gives up on a step."""
 RUT = 4
 """Planning this often from the very same state means going in circles, which a random step breaks."""
+BREAKING_OUT = 0.5
+"""The chance of that step."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +128,7 @@ class SpatialEpisode:
         if self._options.working_memory:
             state = (graph.pose, graph.held, graph.occupied, graph.closed, graph.free, len(self._tracker.attempts))
             self._states[state] = visits = self._states.get(state, 0) + 1
-            if visits > RUT and self._rng.random() < 0.5:
+            if visits > RUT and self._rng.random() < BREAKING_OUT:
                 return
         self._plan = self._recall_or_explore(controls)
         self._planned_at = graph.version
@@ -147,7 +150,7 @@ class SpatialEpisode:
         if plan := explorer.look_harder():
             return plan
         for tries in range(RETRY_ROUNDS):
-            if tries == DOUBT_ROUND and self._graph.trusts_lines:
+            if tries == DOUBT_ROUND and self._graph.lines.trusted:
                 self._graph.doubt_walls()
                 self._tracker.forgive()
                 return explorer.look_around(errands=True)
@@ -160,14 +163,17 @@ class SpatialEpisode:
 
     def _next_in_plan(self) -> str | None:
         plan, graph = self._plan, self._graph
-        if plan is None or self._planned_at != graph.version or graph.pose not in plan.route.poses:
+        if plan is None or self._planned_at != graph.version:
             return None
-        index = plan.route.poses.index(graph.pose)
-        if index == len(plan.route.actions):
+        poses, actions, _ = plan.route
+        if graph.pose not in poses:
+            return None
+        index = poses.index(graph.pose)
+        if index == len(actions):
             return plan.action
-        if index and plan.purpose == LOOKING and not any(graph.novelty(plan.route.poses[-1:])):
+        if index and plan.purpose == LOOKING and not Frontier(graph).novelty(poses[-1]):
             return None
-        return plan.route.actions[index]
+        return actions[index]
 
     def _about_to_need_front(self) -> bool:
         """Curiosity might spoil a thing that the mission names, so it waits while memory has a use for that thing."""

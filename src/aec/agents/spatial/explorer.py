@@ -6,14 +6,16 @@ from random import Random
 
 from aec.agents.spatial.body import Controls
 from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.physics import GIVE_UP, WALKING
 from aec.agents.spatial.planner import Plan, Planner, cells_of
 from aec.agents.spatial.progress import Progress
 from aec.agents.spatial.recipes import Recipe
 from aec.agents.spatial.things import HARMS
-from aec.agents.spatial.tracker import GIVE_UP, WALKING, Tracker
+from aec.agents.spatial.tracker import Tracker
 from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL
 from aec.language.facts import Thing
-from aec.world.grid.graph import Item, thing_of
+from aec.world.grid.frontier import Frontier, thresholds
+from aec.world.grid.item import Item, thing_of
 from aec.world.grid.routes import Route
 from aec.world.grid.view import FRONT
 
@@ -25,6 +27,10 @@ There are more when the mission is itself about opening things, since opening th
 """
 WELL_TRIED = 2
 """Tries in memory count only up to this, so that a stuck agent comes to question what it remembers."""
+POINTLESS = 1000
+"""Stands for the tries of something that there is no use in trying."""
+MOVING_ON = 0.6
+"""The chance of a known move, where the view could not show what an unknown action does."""
 
 
 class Explorer:
@@ -41,7 +47,7 @@ class Explorer:
             return None
         moves = [action for action, _ in controls.moves if action in listed]
         uninformative = FRONT in view.things or FRONT in view.walls or not (view.things or view.walls)
-        return self._rng.choice(moves if uninformative and moves and self._rng.random() < 0.6 else unsettled)
+        return self._rng.choice(moves if uninformative and moves and self._rng.random() < MOVING_ON else unsettled)
 
     def untried_here(self, controls: Controls) -> str | None:
         """An action never tried on a thing like the one in front, with hands like these. It costs a single step."""
@@ -55,15 +61,16 @@ class Explorer:
             untried = [action for action in controls.in_place if not outcomes(faced, view.held, action, roughly=True)]
             # What is expected to do something comes last, since it ends the situation.
             eventful = {prospect.action for prospect in self._knowledge.effects.prospects(faced, view.held)}
-            return min(untried, key=eventful.__contains__, default=None)
+            return min(untried, key=lambda action: action in eventful, default=None)
         return None
 
     def look_around(self, *, errands: bool) -> Plan | None:
-        if glance := self._glance():
+        frontier = Frontier(self._graph)
+        if glance := self._glance(frontier):
             return glance
         meanings = (self._knowledge.goals.meaning(task.key) for task in self._progress.tasks)
         wary = any(meaning and meaning.deed.kind == "change" for meaning in meanings)
-        lookouts = self._graph.lookouts()
+        lookouts = frontier.lookouts()
         lookouts[self._graph.pose[1]] &= ~(1 << self._graph.pose[0])
         toll = WARY_DOOR_TOLL if wary else DOOR_TOLL
         return self._planner.reach(lookouts, LOOKING, errands=errands, toll=toll)
@@ -71,7 +78,7 @@ class Explorer:
     def look_harder(self) -> Plan | None:
         """Look behind what is still closed, then repeat whatever has ever turned up another thing."""
         graph, planner = self._graph, self._planner
-        if plan := planner.reach(graph.thresholds(), "look behind what is closed"):
+        if plan := planner.reach(thresholds(graph), "look behind what is closed"):
             return plan
         for item in graph.known_items:
             for tool, action in product(dict.fromkeys((graph.held, None)), planner.recipes.actions):
@@ -79,7 +86,7 @@ class Explorer:
                 revealing = self._knowledge.effects.outcomes(item.thing, held, action)[REVEAL]
                 if (
                     revealing
-                    and self._tracker.failures(item.thing, held, action) < GIVE_UP
+                    and self._tracker.physics.failures(item.thing, held, action) < GIVE_UP
                     and not self._progress.is_named(item)
                 ):
                     recipe = Recipe(item.thing, tool, action, 0)
@@ -111,13 +118,13 @@ class Explorer:
                 return plan
         return None
 
-    def _glance(self) -> Plan | None:
+    def _glance(self, frontier: Frontier) -> Plan | None:
         """The single move that shows the most, if any shows something new."""
         graph, walkable = self._graph, self._graph.walkable
         moves = {
             pose: action for action, motion in self._planner.moves if walkable >> (pose := graph.after(motion))[0] & 1
         }
-        most, pose = max(zip(graph.novelty(moves), moves, strict=True), default=(0, graph.pose))
+        most, pose = max(zip(map(frontier.novelty, moves), moves, strict=True), default=(0, graph.pose))
         return Plan(Route([graph.pose, pose], [moves[pose]], 1), None, LOOKING) if most else None
 
     def _setups(self) -> Iterator[tuple[list[Item], Item | None]]:
@@ -148,6 +155,6 @@ class Explorer:
         if faced and action == WALKING:
             walks = self._knowledge.things.walks(faced)
             pointless = walks[HARMS] >= WELL_TRIED or self._knowledge.things.passable(faced)
-            return 1000 if pointless else min(walks.total(), WELL_TRIED) + now
+            return POINTLESS if pointless else min(walks.total(), WELL_TRIED) + now
         outcomes = self._knowledge.effects.outcomes(faced, held, action)
         return (min(outcomes.total(), WELL_TRIED) if set(outcomes) <= {NOTHING} else WELL_TRIED) + now

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from aec.agents.spatial.ledger import Ledger
-from aec.agents.spatial.vocabulary import Event
+from aec.agents.spatial.vocabulary import Event, told_to
 from aec.core.records import Recalled
 
 GOAL, WORD = "goal", "word"
@@ -12,6 +12,7 @@ MATCH, NEEDED, NEEDLESS = "look for it", "the right thing had this word", "the r
 
 LIKENESS = 0.35
 """How near a known verb must be, under the sentence encoder, to suggest what a new one asks for."""
+NEAR_ENTRIES = 16
 
 
 class Meaning(NamedTuple):
@@ -42,10 +43,10 @@ class Goals:
 
     def meaning(self, verb: str) -> Meaning | None:
         if verb not in self._meanings:
-            key = _key(verb)
+            key = told_to(verb)
             found = self._best(key)
             if found is None:
-                near = self._ledger.memory.nearest(GOAL, key, k=16)
+                near = self._ledger.memory.nearest(GOAL, key, k=NEAR_ENTRIES)
                 guesses = (self._best(entry.key, nearness) for entry, nearness in near if nearness >= LIKENESS)
                 found = next(filter(None, guesses), None)
             self._meanings[verb] = found
@@ -55,7 +56,7 @@ class Goals:
         return self._ledger.recalled(GOAL, meaning.key, meaning.deed.as_deed, meaning.chance, meaning.similarity)
 
     def record(self, verb: str, deed: Event, *, completed: bool) -> None:
-        key, outcome = _key(verb), COMPLETES if completed else FALLS_SHORT
+        key, outcome = told_to(verb), COMPLETES if completed else FALLS_SHORT
         self._ledger.weigh(GOAL, key, deed.as_deed, outcome, uneventful=not completed)
         self._deeds.setdefault(key, set()).add(deed.as_deed)
         self._meanings = {}
@@ -80,7 +81,3 @@ class Goals:
             return None
         chance, deed = max(chances)
         return Meaning(Event.from_deed(deed), chance, key, similarity or 1.0, similarity is None)
-
-
-def _key(verb: str) -> str:
-    return f"told to {verb}"

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from aec.agents.spatial.recipes import LIKELY, POSSIBLE, Recipe, Recipes
-from aec.agents.spatial.vocabulary import PLACE, TAKE, Event
+from aec.agents.spatial.vocabulary import Event, places, takes
 from aec.world.grid.board import Cells, Pose, Poses
-from aec.world.grid.graph import Item, WorldGraph, thing_of
+from aec.world.grid.graph import WorldGraph
+from aec.world.grid.item import Item, thing_of
 from aec.world.grid.routes import Moves, Route, find_route
 
 OPENING_TOLL, ERRAND_TOLL = 1, 12
@@ -81,7 +82,7 @@ class Planner:
         items = [item for item in items if any(anchor is not item for anchor in anchors)]
         items = sorted(items, key=graph.distance)
         for item in items:
-            if (recipe := self.recipes.holding(None, item, PLACE.__eq__, self.least)) is None:
+            if (recipe := self.recipes.holding(None, item, places, self.least)) is None:
                 continue
             others = [anchor for anchor in anchors if anchor is not item and anchor is not graph.held]
             if not others:
@@ -90,14 +91,14 @@ class Planner:
             if plan := self.apply(recipe, beside & graph.walkable & ~graph.occupied):
                 return plan
             crowd = [other for cell, other in graph.items.items() if beside >> cell & 1 and other not in others]
-            if plan := self.bring_about(crowd, TAKE.__eq__):
+            if plan := self.bring_about(crowd, takes):
                 return plan
         return None
 
     def put_down(self, next_goals: Sequence[Cells] = ()) -> Plan | None:
         """Free the hands on the nearest spot that shuts nothing off, or at least not the way to `next_goals`."""
         graph = self.graph
-        if (recipe := self.recipes.at_hand(None, PLACE.__eq__, POSSIBLE)) is None:
+        if (recipe := self.recipes.at_hand(None, places, POSSIBLE)) is None:
             return None
         spots = graph.board.facing(graph.walkable & ~graph.occupied)
         fallback = None
@@ -156,24 +157,20 @@ class Planner:
     def _way_past(self, item: Item) -> Recipe | None:
         recipes = self.recipes
         opening = recipes.changeable(item.thing) and recipes.best(item, recipes.opens(item.thing), self.least)
-        return (
-            opening
-            or recipes.at_hand(item.thing, TAKE.__eq__)
-            or recipes.holding(item.thing, None, TAKE.__eq__, self.least)
-        )
+        return opening or recipes.at_hand(item.thing, takes) or recipes.holding(item.thing, None, takes, self.least)
 
     def _equip(self, tool: Item | None, next_goals: Poses, barred: Barred) -> Plan | None:
         if tool is None:
             return self.put_down(next_goals)
         if tool in barred:
             return None
-        return self.bring_about([tool], TAKE.__eq__, barred | {tool})
+        return self.bring_about([tool], takes, barred | {tool})
 
     def _judge_spot(self, pose: Pose, next_goals: Sequence[Cells]) -> tuple[bool, bool]:
         """Whether a thing put down from this pose leaves everything within reach, and whether it leaves the goals."""
         graph, board = self.graph, self.graph.board
         spot = 1 << board.cell_at(pose, 1, 0)
-        floor = graph.walkable | graph.occupied & (graph.lines[0] | graph.lines[1])
+        floor = graph.walkable | (graph.occupied & graph.lines.cells)
         before, after = board.flood(pose[0], floor), board.flood(pose[0], floor & ~spot)
         things = graph.occupied & board.around(before)
         harmless = before == after | spot and not things & ~board.around(after)

@@ -5,10 +5,12 @@ from collections import Counter
 from aec.agents.spatial.goals import Goals
 from aec.agents.spatial.tracker import Happening
 from aec.agents.spatial.vocabulary import FACE, NOTHING, PLACE, Event, lacking
-from aec.language.facts import Clause, Mission, Wanted
-from aec.world.grid.graph import Item, WorldGraph
+from aec.language.facts import WAYS, Clause, Mission, Wanted
+from aec.world.grid.graph import WorldGraph
+from aec.world.grid.item import NOWHERE, Item
 
-_SIDES = {"forward": (1, 0), "back": (-1, 0), "right": (0, 1), "left": (0, -1)}
+Deeds = list[tuple[Event, Item]]
+"""What one step did, and to which items."""
 
 
 class Task:
@@ -50,25 +52,29 @@ class Progress:
 
     def update(self, happening: Happening, *, success: bool) -> bool:
         """Take in a step. True if it bore on the mission."""
-        faced = self._graph.faced
-        happenings = [happening] if happening.event != NOTHING and happening.item else []
-        happenings += [Happening(FACE, faced)] if faced else []
-        if not happenings or not (success or any(self._may_concern(item) for _, item in happenings if item)):
+        deeds: Deeds = []
+        if happening.item and happening.event != NOTHING:
+            deeds.append((happening.event, happening.item))
+        if faced := self._graph.faced:
+            deeds.append((FACE, faced))
+        if not deeds:
             return False
-        if self._learning and success:
-            self._credit(happenings)
-        return not success and self._advance(happenings)
+        if success:
+            if self._learning:
+                self._credit(deeds)
+            return False
+        return self._may_concern(deeds) and self._advance(deeds)
 
-    def _may_concern(self, item: Item) -> bool:
-        return any(task.aim or self.fits(task.clause.target, item) for task in self.pending)
+    def _may_concern(self, deeds: Deeds) -> bool:
+        return any(task.aim or self.fits(task.clause.target, item) for task in self.pending for _, item in deeds)
 
-    def _advance(self, happenings: list[Happening]) -> bool:
+    def _advance(self, deeds: Deeds) -> bool:
         relevant, stage = False, None
         # What ends one stage may end the next one too.
         while stage != self.pending and (stage := self.pending):
             for task in stage:
-                for event, item in happenings:
-                    if item and (event != PLACE or self._beside_anchor(task, item)):
+                for event, item in deeds:
+                    if event != PLACE or self._beside_anchor(task, item):
                         relevant |= self._count(task, event, item)
             self.pending = self._first_open_stage()
         if self.tasks and not self.pending:
@@ -99,7 +105,7 @@ class Progress:
             self._goals.record(task.key, deed, completed=False)
         return True
 
-    def _credit(self, happenings: list[Happening]) -> None:
+    def _credit(self, deeds: Deeds) -> None:
         """Give a success to the clause and the deed that it most plainly belongs to."""
 
         def implausibility(task: Task, event: Event, item: Item) -> tuple[int, bool, bool, bool]:
@@ -108,9 +114,7 @@ class Progress:
             lacked = lacking(task.clause.target.words, item.thing) - self._goals.needless - set(event.lost)
             return len(lacked), task.done, event == FACE, unexpected
 
-        pairs = [
-            (task, event, item) for stage in self._stages[-1:] for task in stage for event, item in happenings if item
-        ]
+        pairs = [(task, event, item) for stage in self._stages[-1:] for task in stage for event, item in deeds]
         if not pairs:
             return
         task, event, item = min(pairs, key=lambda pair: implausibility(*pair))
@@ -136,10 +140,10 @@ class Progress:
     def _lay_towards(self, side: str, item: Item) -> bool:
         """A side is a half of the first room, as the agent stood when the episode began."""
         graph = self._graph
-        if not graph.anchored or not item.origin:
+        if not graph.anchored or item.origin == NOWHERE:
             return True
-        (forward, right), (along, across) = graph.board.offset(graph.start, item.origin), _SIDES[side]
-        return forward * along + right * across > 0 and graph.in_first_room(item.origin)
+        (forward, right), (along, across) = graph.board.offset(graph.start, item.origin), WAYS[side]
+        return forward * along + right * across > 0 and not graph.lines.separate(graph.start[0], item.origin)
 
     def _first_open_stage(self) -> list[Task]:
         return next((tasks for stage in self._stages if (tasks := [task for task in stage if not task.done])), [])

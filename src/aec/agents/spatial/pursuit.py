@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from aec.agents.spatial.goals import Goals, Meaning
 from aec.agents.spatial.planner import Plan, Planner
 from aec.agents.spatial.progress import Progress, Task
-from aec.agents.spatial.vocabulary import CHANGE, ENTER, FACE, PLACE, REMOVE, TAKE, Event
+from aec.agents.spatial.vocabulary import CHANGE, ENTER, FACE, PLACE, REMOVE, TAKE, Event, takes
 from aec.core.records import Recalled
-from aec.world.grid.graph import Item
+from aec.world.grid.item import Item
 from aec.world.grid.routes import Route
 
 GUESSES = (FACE, TAKE, CHANGE, ENTER)
 """What a verb that has never been rewarded might ask for, the most harmless first."""
+DESPERATE = 3
+"""The round of retries from which a thing may be done away with."""
 
 
 class Pursuit:
@@ -29,16 +31,16 @@ class Pursuit:
         plans = [(task, plan) for task in pending if (plan := self._plan_task(task))]
         return self._adopt(*min(plans, key=lambda pair: pair[1].route.cost)) if plans else None
 
-    def retry(self, round: int, *, loosely: bool) -> Plan | None:
+    def retry(self, tries: int, *, loosely: bool) -> Plan | None:
         """When all else has failed: what has been done already, or things that fit loosely, and then other deeds."""
         for task in self._progress.pending:
             meaning = self._goals.meaning(task.key)
             deeds = [meaning.deed] if meaning else []
-            deeds += self._guesses(task) if round else ()
+            deeds += self._guesses(task) if tries else ()
             # Doing away with a thing cannot be undone, so it is the last guess of all.
-            deeds += [REMOVE] if round > 2 and not loosely else []
+            deeds += [REMOVE] if tries >= DESPERATE and not loosely else []
             for deed in deeds:
-                if plan := self._plan_deed(task, deed, round + (not loosely), loosely=loosely):
+                if plan := self._plan_deed(task, deed, tries if loosely else tries + 1, loosely=loosely):
                     return plan
         return None
 
@@ -47,7 +49,7 @@ class Pursuit:
         if self._graph.held is None and len(pending := self._progress.pending) == 1:
             clause, meaning = pending[0].clause, self._goals.meaning(pending[0].key)
             if clause.anchor and meaning and meaning.deed == PLACE and not self._progress.matching(clause.anchor):
-                return self._planner.bring_about(self._progress.matching(clause.target), TAKE.__eq__)
+                return self._planner.bring_about(self._progress.matching(clause.target), takes)
         return None
 
     def stumped(self, plan: Plan | None) -> bool:
@@ -72,13 +74,13 @@ class Pursuit:
         if graph.held in targets and task.clause.anchor:
             name, targets = "second thing", self._progress.matching(task.clause.anchor)
         offsets = [graph.board.offset(graph.pose, item.cell) for item in targets if item is not graph.held]
-        if not offsets:
-            looked = "all round" if len(graph.sight.headings) > 2 else "only some ways"
-            return f"{task.clause.verb}; {hands}" + f"; {name} not found, having looked {looked}" * (not targets)
-        forward, right = min(offsets, key=lambda offset: abs(offset[0]) + abs(offset[1]))
-        along = f" {abs(forward)} {'ahead' if forward > 0 else 'behind'}" * bool(forward)
-        across = f" {abs(right)} {'right' if right > 0 else 'left'}" * bool(right)
-        return f"{task.clause.verb}; {hands}; {name}{along + across or ' underfoot'}"
+        state = f"{task.clause.verb}; {hands}"
+        if offsets:
+            return f"{state}; {name} {_whereabouts(*min(offsets, key=lambda offset: abs(offset[0]) + abs(offset[1])))}"
+        if targets:
+            return state
+        looked = "all round" if len(graph.sight.headings) > 2 else "only some ways"
+        return f"{state}; {name} not found, having looked {looked}"
 
     def _adopt(self, task: Task, plan: Plan) -> Plan:
         meaning = self._goals.meaning(task.key)
@@ -130,9 +132,14 @@ class Pursuit:
                 return plan._replace(route=Route([graph.pose], [], 2), action=planner.moves[0][0])
             return plan
         if deed == PLACE:
-            return planner.bring_about(items, TAKE.__eq__)
+            return planner.bring_about(items, takes)
         already = [item for item in items if deed.gained and set(deed.gained) <= set(item.thing.traits)]
         plan = planner.bring_about([item for item in items if item not in already], lambda event: event.counts_as(deed))
         # A thing that is in the wanted state already has to leave it before it can be brought there.
         undo = planner.bring_about(already, lambda event: event.kind == "change") if already else None
         return min(filter(None, (plan, undo)), key=lambda plan: plan.route.cost + len(plan.recipes), default=None)
+
+
+def _whereabouts(forward: int, right: int) -> str:
+    legs = [(forward, "ahead" if forward > 0 else "behind"), (right, "right" if right > 0 else "left")]
+    return " ".join(f"{abs(cells)} {way}" for cells, way in legs if cells) or "underfoot"

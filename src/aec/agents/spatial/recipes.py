@@ -4,10 +4,11 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from aec.agents.spatial.knowledge import Knowledge
-from aec.agents.spatial.tracker import WALKING, Tracker
-from aec.agents.spatial.vocabulary import TAKE, Event
+from aec.agents.spatial.physics import WALKING
+from aec.agents.spatial.tracker import Tracker
+from aec.agents.spatial.vocabulary import Event, takes
 from aec.language.facts import Thing
-from aec.world.grid.graph import Item, thing_of
+from aec.world.grid.item import Item, thing_of
 
 LIKELY, POSSIBLE = 0.4, 0.15
 AFTER_FAILURE = 0.7
@@ -39,7 +40,7 @@ class Recipes:
     def holding(
         self, faced: Thing | None, tool: Item | None, wanted: Callable[[Event], bool], least: float
     ) -> Recipe | None:
-        held, failures, best = thing_of(tool), self._tracker.failures, None
+        held, failures, best = thing_of(tool), self._tracker.physics.failures, None
         for chance, action, event in self._knowledge.effects.prospects(faced, held):
             if chance >= least and action in self.actions and wanted(event):
                 chance *= AFTER_FAILURE ** failures(faced, held, action)
@@ -69,7 +70,7 @@ class Recipes:
         return self._openings
 
     def portable(self, item: Item | None) -> bool:
-        return item is not None and self.holding(item.thing, None, TAKE.__eq__, POSSIBLE) is not None
+        return item is not None and self.holding(item.thing, None, takes, POSSIBLE) is not None
 
     def opens(self, thing: Thing) -> Callable[[Event], bool]:
         """The test for a change after which this thing can be walked through."""

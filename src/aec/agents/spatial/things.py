@@ -50,6 +50,7 @@ class Things:
     def passable(self, thing: Thing) -> bool:
         if thing not in self._passable:
             counts = self._evidence(PASSAGE, WALK, thing)
+            # A lost step looks like a blocked one, so getting through a third of the time is enough.
             self._passable[thing] = 3 * counts[PASSES] > counts.total() and counts[PASSES] > counts[HARMS]
         return self._passable[thing]
 

@@ -4,16 +4,13 @@ from collections import Counter
 from typing import NamedTuple
 
 from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.physics import WALKING, LearnedPhysics
 from aec.agents.spatial.things import BLOCKS, HARMS, PASSES
-from aec.agents.spatial.vocabulary import ENTER, NOTHING, PLACE, REMOVE, REVEAL, TAKE, Event, Situation
+from aec.agents.spatial.vocabulary import ENTER, NOTHING, PLACE, REMOVE, REVEAL, TAKE, Event
 from aec.language.facts import Scene, Thing
-from aec.world.grid.graph import Item, WorldGraph
+from aec.world.grid.graph import WorldGraph
+from aec.world.grid.item import Item
 from aec.world.grid.view import FRONT, STILL, Motion, Reach, View, fit, infer_motion
-
-WALKING = ""
-"""Stands for the action in an attempt to walk into a thing."""
-GIVE_UP = 4
-"""Failures in a row after which an action is no longer taken to have been merely lost."""
 
 
 class Happening(NamedTuple):
@@ -27,7 +24,7 @@ UNEVENTFUL = Happening()
 
 
 class Tracker:
-    """One episode's map, and the `Physics` that it follows.
+    """Keeps one episode's map.
 
     With `remembering` off it holds the current view alone: the ablation of working memory.
     """
@@ -38,28 +35,14 @@ class Tracker:
         self.view = self._view(scene)
         self.attempts: Counter[tuple[Thing | None, Thing | None, str]] = Counter()
         """How often each (faced, held, action) was tried in this episode."""
-        self._failures: Counter[tuple[Situation, str]] = Counter()
         self.lessons = 0
         """Rises whenever the chance of some outcome may have changed."""
-        self.graph = WorldGraph(self, self.view)
-
-    @property
-    def reach(self) -> Reach:
-        return self._knowledge.body.reach
-
-    def passable(self, thing: Thing) -> bool:
-        return self._knowledge.things.passable(thing) and self.failures(thing, None, WALKING) < GIVE_UP
-
-    def set_in_wall(self, thing: Thing) -> bool:
-        return self._knowledge.things.set_in_wall(thing)
-
-    def failures(self, faced: Thing | None, held: Thing | None, action: str) -> int:
-        """How often in a row the action has done nothing in such a situation, in this episode."""
-        return self._failures.get((self._knowledge.effects.situation(faced, held), action), 0) if self._failures else 0
+        self.physics = LearnedPhysics(knowledge)
+        self.graph = WorldGraph(self.physics, self.view)
 
     def forgive(self) -> None:
         """Give what has failed in this episode another chance."""
-        self._failures.clear()
+        self.physics.forgive()
         self.lessons += 1
         self.graph.version += 1
 
@@ -95,9 +78,10 @@ class Tracker:
 
     def _view(self, scene: Scene) -> View:
         view = View(scene)
-        if self._learning and (view.reach.ahead > self._furthest.ahead or view.reach.aside > self._furthest.aside):
-            self._furthest = Reach(*map(max, view.reach, self._furthest))
-            self._knowledge.body.saw(view.reach)
+        if self._learning and (view.ahead > self._furthest.ahead or view.aside > self._furthest.aside):
+            reach = Reach(view.ahead, view.aside)
+            self._furthest = Reach(*map(max, reach, self._furthest))
+            self._knowledge.body.saw(reach)
         return view
 
     def _puzzle_out(self, action: str, before: View, after: View, *, lost: bool) -> Happening:
@@ -120,12 +104,13 @@ class Tracker:
         self._count_failure(entered.thing, None, WALKING, failed=False)
         if self._learning and sure:
             self._knowledge.things.walked(entered.thing, HARMS if lost else PASSES)
-            self.graph.version += self.graph.closed >> entered.cell & 1
+            if self.graph.closed >> entered.cell & 1:
+                self.graph.version += 1
         return Happening(ENTER, entered)
 
     def _motion(self, action: str, before: View, after: View) -> tuple[Motion | None, bool]:
         """The motion that took place, and whether the views show it or it is only what the action usually does."""
-        expected, reach = self._knowledge.body.motion(action), self.reach
+        expected, reach = self._knowledge.body.motion(action), self.physics.reach
         if before.held != after.held or (expected == STILL and before.scene == after.scene):
             return STILL, True
         if before.scene == after.scene:
@@ -181,13 +166,10 @@ class Tracker:
         return Happening(event, item)
 
     def _count_failure(self, faced: Thing | None, held: Thing | None, action: str, *, failed: bool) -> None:
-        key = (self._knowledge.effects.situation(faced, held), action)
-        self.lessons += failed or self._learning or key in self._failures
+        if self.physics.note(faced, held, action, failed=failed) or self._learning:
+            self.lessons += 1
         if failed:
-            self._failures[key] += 1
             self.graph.version += 1
-        else:
-            self._failures.pop(key, None)
 
     def _vote(self, action: str, motion: Motion | None) -> None:
         if self._knowledge.moved(action, motion):
@@ -206,4 +188,5 @@ def _event(before: View, after: View) -> Event:
         return REMOVE
     if new.kind != old.kind:
         return REVEAL
-    return Event("change", *(tuple(sorted({*one.traits} - {*other.traits})) for one, other in ((new, old), (old, new))))
+    gained, lost = set(new.traits) - set(old.traits), set(old.traits) - set(new.traits)
+    return Event("change", tuple(sorted(gained)), tuple(sorted(lost)))

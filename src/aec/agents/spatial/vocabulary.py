@@ -8,6 +8,8 @@ from aec.language.facts import Thing
 
 Kind = Literal["nothing", "face", "take", "place", "change", "enter", "remove", "reveal"]
 
+SHORTEST_STEM, LONGEST_ENDING = 4, 2
+
 _OUTCOMES: dict[Kind, str] = {
     "nothing": "nothing happens",
     "take": "it is taken",
@@ -57,7 +59,7 @@ class Event(NamedTuple):
     @staticmethod
     def from_deed(phrase: str) -> "Event":
         kind = next((kind for kind, known in _DEEDS.items() if known == phrase), None)
-        return Event(kind) if kind else Event("change", _split(phrase)[3:])
+        return Event(kind) if kind else Event("change", _split(phrase.partition("change it to ")[2]))
 
     def counts_as(self, deed: "Event") -> bool:
         return self.kind == deed.kind and (not deed.gained or deed.gained == self.gained)
@@ -70,6 +72,14 @@ NOTHING, FACE, TAKE, PLACE = Event("nothing"), Event("face"), Event("take"), Eve
 CHANGE, ENTER, REMOVE, REVEAL = Event("change"), Event("enter"), Event("remove"), Event("reveal")
 
 
+def takes(event: Event) -> bool:
+    return event == TAKE
+
+
+def places(event: Event) -> bool:
+    return event == PLACE
+
+
 class Situation(NamedTuple):
     """What is in front and in hand, with the words that do not matter left out. None is bare floor or empty hands."""
 
@@ -78,11 +88,9 @@ class Situation(NamedTuple):
     sharing: bool = False
 
     def __str__(self) -> str:
-        hands = (
-            f"holding {name_of(self.held)}{' that shares a word with it' * self.sharing}"
-            if self.held
-            else "empty-handed"
-        )
+        hands = f"holding {name_of(self.held)}" if self.held else "empty-handed"
+        if self.held and self.sharing:
+            hands += " that shares a word with it"
         return f"facing {name_of(self.faced) if self.faced else 'open floor'}, {hands}"
 
     @staticmethod
@@ -91,6 +99,10 @@ class Situation(NamedTuple):
             return None
         faced, held = (thing_named(name) if name else None for name in match.group(1, 2))
         return Situation(faced, held, bool(match[3]))
+
+
+def told_to(verb: str) -> str:
+    return f"told to {verb}"
 
 
 def name_of(thing: Thing) -> str:
@@ -114,7 +126,9 @@ def _split(phrase: str) -> tuple[str, ...]:
 def same_word(one: str, other: str) -> bool:
     """Equal, or equal but for a short ending, as adjectives are in languages where they agree with their noun."""
     short, long = (one, other) if len(one) <= len(other) else (other, one)
-    return one == other or (len(short) >= 4 and len(long) - len(short) <= 2 and long.startswith(short))
+    return one == other or (
+        len(short) >= SHORTEST_STEM and len(long) - len(short) <= LONGEST_ENDING and long.startswith(short)
+    )
 
 
 @lru_cache(maxsize=1 << 16)

@@ -5,9 +5,9 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from aec.language.facts import Clause, Mission, Side, Wanted
+from aec.language.facts import WAYS, Clause, Mission, Side, Wanted
 from aec.language.reading.phrases import noun_phrases
-from aec.language.reading.tags import HEADS, WAYS, Tags, UnreadableError
+from aec.language.reading.tags import HEADS, Tags, UnreadableError
 from aec.language.reading.words import Words
 
 
@@ -67,7 +67,7 @@ def _drafts(words: Words, tags: Tags) -> list[_Draft]:
             drafts.pop()
             drafts[-1].verb += draft.verb  # "Find A and lift it" is one thing to do.
         elif phrase := phrases.get(at):
-            named = frozenset([*[phrase.thing.kind] * (phrase.tag != "any"), *phrase.thing.traits])
+            named = frozenset(phrase.thing.traits if phrase.tag == "any" else (phrase.thing.kind, *phrase.thing.traits))
             if not draft.wanted or related:
                 draft.wanted.append(Wanted(named))
             elif named:  # "Lift A and B" says its verb once, and "A, the one behind you" names nothing new.

@@ -2,7 +2,8 @@
 
 from itertools import pairwise
 
-from aec.language.reading.tags import OTHER, WAYS, Tags, Usual
+from aec.language.facts import WAYS
+from aec.language.reading.tags import OTHER, Tags, Usual
 from aec.language.reading.words import MOST_WORDS, Words
 
 # Where one word with such a tag has stood, any other may stand.

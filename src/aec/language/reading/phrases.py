@@ -1,11 +1,15 @@
 """The noun phrases of a tagged text."""
 
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 from aec.language.facts import Thing
 from aec.language.reading.tags import HEADS, TRAITS, Tags
 from aec.language.reading.words import Words
+
+_thing = lru_cache(4096)(Thing)
+"""Equal things are then one object, which agents compare and look up many times a step."""
 
 
 class Phrase(NamedTuple):
@@ -25,7 +29,7 @@ def noun_phrases(words: Words, tags: Tags) -> list[Phrase]:
             found.append((heads[-1], [at for at in run if at != heads[-1]]))
         elif inside and found:
             found[-1][1].extend(run)
-    return [Phrase(head, tags[head], Thing(words[head], _traits(words, tags, others))) for head, others in found]
+    return [Phrase(head, tags[head], _thing(words[head], _traits(words, tags, others))) for head, others in found]
 
 
 def agreed(adjective: str) -> str:

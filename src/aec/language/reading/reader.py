@@ -5,9 +5,11 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from threading import Lock
 
+from msgspec import Struct
+
 from aec.core.errors import RunError
 from aec.core.usage import Cost, Usage
-from aec.language.facts import Mission, Scene
+from aec.language.facts import Mission, Scene, Thing
 from aec.language.reading.missions import stages
 from aec.language.reading.readings import Readings
 from aec.language.reading.scenes import Sighting, sightings
@@ -20,13 +22,22 @@ LEAST_SENTENCES_TO_STOP, LEAST_MISSIONS_TO_STOP = 8, 4
 RECENT_TEXTS = 1000
 
 
+class _Line(Struct, frozen=True):
+    """What one line of text adds to a scene, how many sentences it has, and those that could not be read."""
+
+    things: dict[tuple[int, int], Thing]
+    walls: tuple[tuple[int, int], ...]
+    held: Thing | None
+    sentences: int
+    unreadable: tuple[str, ...]
+
+
 class ModelReader:
     """Threads may share it. `advice` is what to tell a user whose text is mostly unreadable."""
 
     def __init__(self, readings: Readings, usage: Usage, advice: str) -> None:
         self.readings = readings
         self._sightings = partial(sightings, value_of=readings.value_of)
-        self._scene = lru_cache(TEXTS_IN_RAM)(self._read_scene)
         self._line = lru_cache(TEXTS_IN_RAM)(self._read_line)
         self._mission = lru_cache(TEXTS_IN_RAM)(self._read_mission)
         self._screen = Screen()
@@ -55,37 +66,40 @@ class ModelReader:
         return False
 
     def scene(self, text: str) -> Scene:
-        scene, total, unreadable = self._scene(text)
+        things, held, total = {}, None, 0
+        walls: list[tuple[int, int]] = []
+        unreadable: list[str] = []
+        for line in map(self._line, text.splitlines()):
+            things.update(line.things)
+            walls += line.walls
+            held = line.held or held
+            total += line.sentences
+            unreadable += line.unreadable
         self._sentences.count(total, unreadable)
-        return scene
+        return Scene(things, frozenset(walls), held)
 
     def mission(self, text: str) -> Mission:
         mission = self._mission(text)
         self._missions.count(1, () if mission or not text.strip() else [text])
         return mission
 
-    def _read_scene(self, text: str) -> tuple[Scene, int, list[str]]:
-        """The scene, its number of sentences, and those that could not be read."""
+    def _read_line(self, line: str) -> _Line:
         things, walls, held, unreadable = {}, [], None, []
-        readings = [reading for line in text.splitlines() for reading in self._line(line)]
-        for sentence, found in readings:
+        parts = sentences(line)
+        for sentence in parts:
+            found = self._read_sentence(sentence)
             if found is None:
                 unreadable.append(sentence)
-            for thing, offset, wall, _ in found or ():
+            for thing, offset, wall, measured in found or ():
                 if offset is None:
                     held = thing
                 elif wall:
                     walls.append(offset)
                 else:
                     things[offset] = thing
-        return Scene(things, frozenset(walls), held), len(readings), unreadable
-
-    def _read_line(self, line: str) -> list[tuple[str, tuple[Sighting, ...] | None]]:
-        readings = [(sentence, self._read_sentence(sentence)) for sentence in sentences(line)]
-        measured = any(sighting.measured for _, found in readings for sighting in found or ())
-        if measured and len(self._spatial_lines) < TEXTS_IN_RAM:
-            self._spatial_lines.add(line)
-        return readings
+                if measured and len(self._spatial_lines) < TEXTS_IN_RAM:
+                    self._spatial_lines.add(line)
+        return _Line(things, tuple(walls), held, len(parts), tuple(unreadable))
 
     def _read_sentence(self, sentence: str, *, ask: bool = True) -> tuple[Sighting, ...] | None:
         with self._lock, suppress(UnreadableError):

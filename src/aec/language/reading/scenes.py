@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from aec.language.facts import Thing
+from aec.language.facts import WAYS, Thing
 from aec.language.reading.phrases import noun_phrases
-from aec.language.reading.tags import WAYS, Tags, UnreadableError
+from aec.language.reading.tags import Tags, UnreadableError
 from aec.language.reading.words import Words
 
 

@@ -5,7 +5,8 @@ from collections import Counter
 from functools import cache
 from itertools import chain, pairwise
 
-from aec.language.reading.tags import WAYS, examples
+from aec.language.facts import WAYS
+from aec.language.reading.tags import examples
 from aec.language.reading.words import form_of, sentences, split_words
 
 LEAST_SHARE = 0.15

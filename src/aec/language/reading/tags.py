@@ -7,7 +7,7 @@ from typing import Literal
 
 from aec.language.reading.words import Words
 
-Genre = Literal["sentences", "missions"]
+Genre = Literal["sentences", "missions", "prose"]
 Tags = tuple[str, ...]
 Usual = tuple[frozenset[str], ...]
 """For each word of a text, the tags that earlier readings gave it."""
@@ -38,9 +38,17 @@ MEANINGS = {
     "garbled": "a word of a text that makes no sense at all",
     OTHER: "any other word, and every word of a text that places, holds or asks for nothing",
 }
+PROSE_MEANINGS = {
+    "here": "a word of the name of the place or screen that the reader is in",
+    "way": "a direction in which one can leave",
+    "door": "a word of the name of something that may bar a way",
+    "beyond": "a word of the name of another place",
+    "container": "a word of the name of something that things may be in or on",
+    "item": "a word of the name of any other thing that is present",
+    OTHER: "any other word. Articles, and words for open or closed, are no part of a name",
+}
 HEADS = frozenset({"thing", "wall", "any"})
 TRAITS = frozenset({"trait", "agreeing", "link"})
-WAYS = {"forward": (1, 0), "back": (-1, 0), "left": (0, -1), "right": (0, 1)}
 
 
 class UnreadableError(Exception):
@@ -55,8 +63,8 @@ def examples(genre: Genre) -> list[tuple[Words, Tags]]:
 
 
 @cache
-def examples_digest() -> str:
-    return blake2b((_source("sentences") + _source("missions")).encode(), digest_size=4).hexdigest()
+def examples_digest(*genres: Genre) -> str:
+    return blake2b("".join(map(_source, genres)).encode(), digest_size=4).hexdigest()
 
 
 def _source(genre: Genre) -> str:

@@ -30,7 +30,6 @@ class Board:
             [sum(1 << self.centre + n * step for n in range(1, length + 1)) for length in range(size // 2)]
             for step in self.steps
         ]
-        self._cones: dict[tuple[int, int, int], Cells] = {}
 
     def cell_at(self, pose: Pose, forward: int, right: int) -> int:
         cell, heading = pose
@@ -45,7 +44,8 @@ class Board:
     def fits(self, cell: int, radius: int) -> bool:
         """Whether every cell this close to `cell` is inside."""
         y, x = divmod(cell, self.size)
-        return radius < x < self.size - 1 - radius > y > radius
+        far = self.size - 1 - radius
+        return radius < x < far and radius < y < far
 
     def line(self, cell: int, heading: int) -> Cells:
         """The whole row or column that runs through `cell` along `heading`."""
@@ -61,14 +61,6 @@ class Board:
         (cell, heading), rays = pose, self._rays
         cells, step = rays[heading][ahead] | rays[heading - 3][right] | rays[heading - 1][left], cell - self.centre
         return cells << step if step >= 0 else cells >> -step
-
-    def cone(self, heading: int, ahead: int, aside: int) -> Cells:
-        """The rectangle that lies in view from the centre when nothing is in the way."""
-        key = (heading, ahead, aside)
-        if key not in self._cones:
-            offsets = ((forward, right) for forward in range(ahead + 1) for right in range(-aside, aside + 1))
-            self._cones[key] = sum(1 << self.cell_at((self.centre, heading), *offset) for offset in offsets)
-        return self._cones[key]
 
     def around(self, cells: Cells) -> Cells:
         """The cells that share a side with one of these."""

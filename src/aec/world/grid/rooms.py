@@ -11,8 +11,8 @@ ARROWS = "^>v<"
 def describe(graph: WorldGraph) -> GraphView:
     """Rooms are the rectangles between walls, named in the order in which they were found."""
     size = graph.board.size
-    columns = [x for x in range(size) if graph.lines[0] >> x & 1]
-    rows = [y for y in range(size) if graph.lines[1] >> y * size & 1]
+    columns = [x for x in range(size) if graph.lines.columns >> x & 1]
+    rows = [y for y in range(size) if graph.lines.rows >> y * size & 1]
     names: dict[tuple[int, int], str] = {}
     places: dict[str, list[str]] = {}
 
@@ -22,7 +22,7 @@ def describe(graph: WorldGraph) -> GraphView:
         places.setdefault(name, [])
         return name
 
-    here = room(graph.start[0])
+    room(graph.start[0])  # Named first, so that it is room 1.
     links = []
     for cell, item in graph.items.items():
         if step := 1 if cell % size in columns else size if cell // size in rows else 0:
@@ -30,7 +30,7 @@ def describe(graph: WorldGraph) -> GraphView:
             links.append((near, str(item.thing), far))
         else:
             places[room(cell)].append(str(item.thing))
-    in_doorway = graph.pose[0] in graph.items and (graph.lines[0] | graph.lines[1]) >> graph.pose[0] & 1
+    in_doorway = graph.pose[0] in graph.items and graph.lines.cells >> graph.pose[0] & 1
     here = f"the {graph.items[graph.pose[0]].thing}" if in_doorway else room(graph.pose[0])
     return GraphView(here, {name: tuple(things) for name, things in places.items()}, tuple(links), _draw(graph))
 
@@ -38,8 +38,7 @@ def describe(graph: WorldGraph) -> GraphView:
 def _draw(graph: WorldGraph) -> str:
     """Walls are #, floor in a line of sight is a dot, and a thing is the first letter of its kind."""
     size, masonry = graph.board.size, graph.masonry
-    known = graph.free | graph.occupied | graph.walls
-    cells = [cell for cell, bit in enumerate(reversed(f"{known:b}")) if bit == "1"]
+    cells = [cell for cell, bit in enumerate(reversed(f"{graph.known:b}")) if bit == "1"]
     xs = [cell % size for cell in cells]
 
     def mark(cell: int) -> str:

@@ -22,74 +22,82 @@ class Route(NamedTuple):
 def find_route(
     board: Board, start: Pose, goals: Poses, moves: Moves, walkable: Cells, tolls: Mapping[int, Cells] | None = None
 ) -> Route | None:
-    """The cheapest way to any of the goal poses.
+    """The cheapest way to any of the goal poses, by a breadth-first search that moves whole sets of cells at once.
 
     `tolls` maps an extra cost to cells that are not walkable now, but can be made so by an agent that faces them.
     """
-    turns, steps = _edges(board, moves)
-    tolled = list(tolls.items()) if tolls else []
-    unvisited = [-1, -1, -1, -1]
-    layers: list[Poses] = []
-    delayed: dict[int, Poses] = {}
-    arriving = [0, 0, 0, 0]
+    edges, tolls = _edges(board, moves), tolls or {}
+    gates = sum(tolls.values())
+    visited, arriving = [0, 0, 0, 0], [0, 0, 0, 0]
     arriving[start[1]] = 1 << start[0]
+    layers: list[Poses] = []  # The poses that were first reached at each cost.
+    delayed: dict[int, Poses] = {}
     while delayed or any(arriving):
-        cost, layer, later = len(layers), [0, 0, 0, 0], delayed.pop(len(layers) + 1, None) or [0, 0, 0, 0]
-        layers.append(layer)
-        for heading in range(4):
-            if not (cells := arriving[heading] & unvisited[heading]):
+        layers.append(layer := [0, 0, 0, 0])
+        later = delayed.pop(len(layers), None) or [0, 0, 0, 0]
+        for heading, turns, steps in edges:
+            cells = arriving[heading]
+            if not cells or not (cells := cells ^ (cells & visited[heading])):
                 continue
             layer[heading] = cells
             if reached := cells & goals[heading]:
-                return _trace(layers, (reached.bit_length() - 1, heading), turns, steps, tolled)
-            unvisited[heading] ^= cells
-            for _, turn in turns:
-                later[(heading + turn) % 4] |= cells
-            for _, step, forward in steps[heading]:
+                return _trace(board, layers, (reached.bit_length() - 1, heading), moves, tolls)
+            visited[heading] |= cells
+            for turned in turns:
+                later[turned] |= cells
+            for step in steps:
                 moved = cells << step if step > 0 else cells >> -step
                 later[heading] |= moved & walkable
-                if forward:
-                    for toll, gates in tolled:
-                        if entered := moved & gates:
-                            delayed.setdefault(cost + 1 + toll, [0, 0, 0, 0])[heading] |= entered
+                if moved & gates and step == board.steps[heading]:
+                    for toll, tolled in tolls.items():
+                        if entered := moved & tolled:
+                            delayed.setdefault(len(layers) + toll, [0, 0, 0, 0])[heading] |= entered
         arriving = later
     return None
 
 
-Turns = list[tuple[str, int]]
-Steps = list[list[tuple[str, int, bool]]]
-
-
 @lru_cache(maxsize=64)
-def _edges(board: Board, moves: Moves) -> tuple[Turns, Steps]:
-    turns = [(action, motion.turn) for action, motion in moves if motion.turn]
-    steps = [
-        [
-            (action, board.cell_at((0, heading), motion.forward, motion.right), motion.forward == 1)
-            for action, motion in moves
-            if not motion.turn
-        ]
+def _edges(board: Board, moves: Moves) -> list[tuple[int, list[int], list[int]]]:
+    """Each heading, with the headings that turns lead to from it, and the changes of cell that steps make."""
+    return [
+        (
+            heading,
+            [(heading + motion.turn) % 4 for _, motion in moves if motion.turn],
+            [board.cell_at((0, heading), motion.forward, motion.right) for _, motion in moves if not motion.turn],
+        )
         for heading in range(4)
     ]
-    return turns, steps
 
 
-def _trace(layers: list[Poses], end: Pose, turns: Turns, steps: Steps, tolled: list[tuple[int, Cells]]) -> Route:
-    """Walk back from the end. Turns are tried first, which puts them late in the route and keeps the view ahead."""
+def _trace(board: Board, layers: list[Poses], end: Pose, moves: Moves, tolls: Mapping[int, Cells]) -> Route:
+    """Walk back from the end."""
     poses, actions, cost = [end], [], len(layers) - 1
     while cost:
-        cell, heading = poses[-1]
-        for action, turn in turns:  # noqa: B007 - the action outlives the loop
-            if layers[cost - 1][(heading - turn) % 4] >> cell & 1:
-                poses.append((cell, (heading - turn) % 4))
-                break
-        else:
-            toll = next((toll for toll, gates in tolled if gates >> cell & 1), 0) if tolled else 0
-            cost -= toll
-            for action, step, forward in steps[heading]:  # noqa: B007
-                if (forward or not toll) and layers[cost - 1][heading] >> cell - step & 1:
-                    poses.append((cell - step, heading))
-                    break
+        action, pose, cost = _move_into(board, layers, poses[-1], cost, moves, tolls)
+        poses.append(pose)
         actions.append(action)
-        cost -= 1
     return Route(poses[::-1], actions[::-1], len(layers) - 1)
+
+
+def _move_into(
+    board: Board, layers: list[Poses], pose: Pose, cost: int, moves: Moves, tolls: Mapping[int, Cells]
+) -> tuple[str, Pose, int]:
+    """The action that reached a pose at this cost, with the pose and the cost before it.
+
+    Turns are tried first, which puts them late in the route and keeps the view ahead.
+    """
+    cell, heading = pose
+    for action, motion in moves:
+        if motion.turn and layers[cost - 1][(heading - motion.turn) % 4] >> cell & 1:
+            return action, (cell, (heading - motion.turn) % 4), cost - 1
+    toll = 0
+    for extra, tolled in tolls.items():
+        if tolled >> cell & 1:
+            toll = extra
+            break
+    for action, motion in moves:
+        if not motion.turn and (motion.forward == 1 or not toll):
+            before = board.cell_at(pose, -motion.forward, -motion.right)
+            if layers[cost - 1 - toll][heading] >> before & 1:
+                return action, (before, heading), cost - 1 - toll
+    raise AssertionError("Every pose in a layer was reached from an earlier one.")

@@ -1,16 +1,52 @@
-"""Which cells have been seen, and from where the others could be. The text lists things, never empty floor."""
+"""Which cells have been seen. The text lists things, never empty floor."""
 
 from functools import lru_cache
+from itertools import product
 
-from aec.world.grid.board import Board, Cells, Pose, Poses, shift
+from aec.world.grid.board import Board, Cells, Pose, shift
 from aec.world.grid.view import Reach
+
+PATTERNS_IN_RAM = 2048
+
+
+class Cone:
+    """The rectangle that lies in view along one heading when nothing is in the way.
+
+    It is kept beside the board's first cell, where numbers are short and the same few patterns of walls recur.
+    """
+
+    def __init__(self, board: Board, heading: int, reach: Reach) -> None:
+        self._eye = (max(reach) + 1) * (board.size + 1)
+        self._ahead, self._aside = board.steps[heading], abs(board.steps[heading - 3])
+        offsets = product(range(reach.ahead + 1), range(-reach.aside, reach.aside + 1))
+        self._cells = sum(1 << board.cell_at((self._eye, heading), *offset) for offset in offsets)
+        self._lit = lru_cache(PATTERNS_IN_RAM)(self._spread)
+
+    def visible(self, cell: int, opaque: Cells) -> Cells:
+        nearby = (opaque << self._eye >> cell) & self._cells
+        return self._lit(nearby) << cell >> self._eye
+
+    def _spread(self, opaque: Cells) -> Cells:
+        """Sight spreads from the eye, sideways and forward, through whatever is not opaque."""
+        visible = lit = 1 << self._eye
+        while lit:
+            lit |= lit << self._aside | lit >> self._aside
+            lit = (lit | shift(lit, self._ahead)) & self._cells & ~visible
+            visible |= lit
+            lit &= ~opaque
+        return visible
+
+
+@lru_cache(maxsize=16)
+def cones_of(board: Board, reach: Reach) -> list[Cone]:
+    """One for each heading."""
+    return [Cone(board, heading, reach) for heading in range(4)]
 
 
 class Sight:
     """The looks taken so far. What each one covered is worked out on demand, and again when a wall turns up in it."""
 
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self) -> None:
         self._covered: dict[tuple[Pose, Cells], Cells] = {}
         self._waiting: list[tuple[Pose, Cells]] = []
         self._seen: Cells = 0
@@ -31,46 +67,10 @@ class Sight:
                 else:
                     self._seen |= cells
 
-    def seen(self, masonry: Cells, lines: Cells, reach: Reach) -> Cells:
+    def seen(self, masonry: Cells, lines: Cells, cones: list[Cone]) -> Cells:
         for look in self._waiting:
-            pose, closed = look
-            self._covered[look] = cells = self.visible(pose, masonry | closed & lines, reach)
+            (cell, heading), closed = look
+            self._covered[look] = cells = cones[heading].visible(cell, masonry | (closed & lines))
             self._seen |= cells
         self._waiting.clear()
         return self._seen
-
-    def visible(self, pose: Pose, opaque: Cells, reach: Reach) -> Cells:
-        # Worked out at the board's centre, where the same few arrangements of walls keep recurring.
-        board, (cell, heading) = self._board, pose
-        away = cell - board.centre
-        return shift(_spread(board, heading, reach, shift(opaque, -away) & board.cone(heading, *reach)), away)
-
-    def lookouts(self, unseen: Cells, opaque: Cells, reach: Reach) -> Poses:
-        """The poses with a clear way, first forward and then sideways, to an unseen cell in range."""
-        board, clear = self._board, self._board.inside & ~opaque
-        beside = []
-        for aside in (1, board.size):
-            cells = unseen
-            for _ in range(reach.aside):
-                cells |= (cells << aside | cells >> aside) & clear
-            beside.append(cells)
-        poses = []
-        for heading, ahead in enumerate(board.steps):
-            cells = beside[heading % 2]
-            for _ in range(max(reach.ahead, 1)):
-                cells |= shift(cells, -ahead) & clear
-            poses.append(cells & clear)
-        return poses
-
-
-@lru_cache(maxsize=8192)
-def _spread(board: Board, heading: int, reach: Reach, opaque: Cells) -> Cells:
-    """Sight spreads from the centre, sideways and forward, through whatever is not opaque."""
-    cone, ahead, aside = board.cone(heading, *reach), board.steps[heading], abs(board.steps[heading - 3])
-    visible = lit = 1 << board.centre
-    while lit:
-        lit |= lit << aside | lit >> aside
-        lit = (lit | shift(lit, ahead)) & cone & ~visible
-        visible |= lit
-        lit &= ~opaque
-    return visible

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 from aec.language.facts import Scene
 
-FRONT = (1, 0)
+HERE, FRONT = (0, 0), (1, 0)
 SIDES = ((1, 0), (0, 1), (-1, 0), (0, -1))
 """The offset of one step towards each side, by quarter turns to the right."""
 
 MAX_REACH = 30
 """Things further away than this many cells are left out of a view, and so is what the agent stands on."""
+DOUBT_COST, CLASH_COST = 0.4, 3
+"""What each counts against a motion, where a match counts 1 for it."""
 
 
 class Reach(NamedTuple):
@@ -20,7 +22,7 @@ class Reach(NamedTuple):
 
 
 class Motion(NamedTuple):
-    """A step in the agent's own frame, then quarter turns to the right."""
+    """A step in the agent's own frame, or else quarter turns to the right."""
 
     forward: int = 0
     right: int = 0
@@ -50,32 +52,19 @@ MOTIONS = {
 
 
 class View:
-    """A scene, with what its straight lines of sight say."""
+    """A scene, with what its straight lines of sight say, and how far it reaches `ahead`, `aside` and in any way."""
 
-    __slots__ = ("held", "hits", "radius", "reach", "scene", "things", "walls")
+    __slots__ = ("ahead", "aside", "held", "hits", "radius", "scene", "things", "walls")
 
     def __init__(self, scene: Scene) -> None:
+        hits, ahead, aside, radius = _extent(scene)
+        if radius > MAX_REACH or HERE in scene.things or HERE in scene.walls:
+            scene = _within_reach(scene)
+            hits, ahead, aside, radius = _extent(scene)
         self.scene, self.things, self.walls, self.held = scene, scene.things, scene.walls, scene.held
-        self.hits = [0, 0, 0, 0]
+        self.hits = hits
         """The distance to the first thing or wall towards each side, or 0 if none is reported."""
-        ahead = aside = behind = 0
-        for forward, right in (*self.things, *self.walls):
-            across = abs(right)
-            if forward > ahead:
-                ahead = forward
-            elif -forward > behind:
-                behind = -forward
-            if across > aside:
-                aside = across
-            if bool(forward) != bool(right):
-                side = (0 if forward > 0 else 2) if forward else (1 if right > 0 else 3)
-                distance = across or abs(forward)
-                if not 0 < self.hits[side] <= distance:
-                    self.hits[side] = distance
-        self.reach = Reach(ahead, aside)
-        self.radius = max(ahead, aside, behind)
-        if self.radius > MAX_REACH or (0, 0) in self.things or (0, 0) in self.walls:
-            self.__init__(_within_reach(scene))  # type: ignore[misc]
+        self.ahead, self.aside, self.radius = ahead, aside, radius
 
     def clear(self, side: int, reach: Reach) -> int:
         """How many cells towards this side are known to be empty."""
@@ -103,7 +92,7 @@ class Fit(NamedTuple):
 
     @property
     def score(self) -> float:
-        return self.matches - 0.4 * self.doubts - 3 * self.clashes
+        return self.matches - DOUBT_COST * self.doubts - CLASH_COST * self.clashes
 
 
 def fit(before: View, after: View, motion: Motion, reach: Reach) -> Fit:
@@ -114,7 +103,7 @@ def fit(before: View, after: View, motion: Motion, reach: Reach) -> Fit:
         for offset, thing in source.things.items():
             forward, right = moved = move.carry(*offset)
             found = other.things.get(moved)
-            if offset == excused or moved == (0, 0):
+            if offset == excused or moved == HERE:
                 continue
             if found == thing:
                 matches += source is before
@@ -151,6 +140,29 @@ def infer_motion(before: View, after: View, reach: Reach) -> tuple[Motion, float
     if first.clashes or first.score <= second.score or (not first.matches and not second.clashes):
         return None
     return best, first.score
+
+
+def _extent(scene: Scene) -> tuple[list[int], int, int, int]:
+    """The distance to the first thing or wall towards each side, and to the furthest ahead, aside and in any way."""
+    hits, ahead, aside, behind = [0, 0, 0, 0], 0, 0, 0
+    # Every step runs this loop, in which calls to `max` would cost more than all the rest.
+    for forward, right in (*scene.things, *scene.walls):
+        across = abs(right)
+        if forward > ahead:
+            ahead = forward
+        elif -forward > behind:
+            behind = -forward
+        if across > aside:
+            aside = across
+        if not right:
+            side, distance = (0, forward) if forward > 0 else (2, -forward)
+        elif not forward:
+            side, distance = 1 if right > 0 else 3, across
+        else:
+            continue
+        if not hits[side] or distance < hits[side]:
+            hits[side] = distance
+    return hits, ahead, aside, max(ahead, aside, behind)
 
 
 def _within_reach(scene: Scene) -> Scene:
