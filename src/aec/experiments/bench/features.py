@@ -23,7 +23,7 @@ from aec.memory.exports import export_lines, import_export
 
 TASK, OTHER_TASK = "UnlockLocal", "PickupLocal"
 SWEEP = """
-agents = ["random"]
+agents = ["aec-plus"]
 envs = ["GoToLocal"]
 seeds = {seeds}
 frames = 10
