@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from aec import EpisodicMemory, InputError, RunError
+from aec.core import files
 from aec.experiments.bench.durability import kill_writers
-from aec.memory import database, files, read_identity
+from aec.memory import database, read_identity
 
 
 def add(memory, seed, count=5):

@@ -12,6 +12,7 @@ import msgspec
 from aec.agents.parts import Parts
 from aec.baselines.checkpoint import checkpoint_identity
 from aec.core.errors import InputError, unknown
+from aec.core.files import require_folder
 from aec.core.names import AGENTS, DEFAULT_AGENT
 from aec.core.protocols import Policy
 from aec.core.settings import DEFAULT_ENCODER, Settings, parse_settings
@@ -30,8 +31,8 @@ def stored_identity(path: Path | None) -> Identity | None:
 
 def assemble(name: str | None, path: Path | None, values: Mapping[str, Any]) -> tuple[Parts, Policy]:
     """Build an agent. What `values` leaves out comes from the file, and then from the defaults."""
-    if path is not None and not path.parent.is_dir():
-        raise InputError(f"The folder {path.parent} does not exist. Create it, or keep the memory elsewhere.")
+    if path is not None:
+        require_folder(path)
     stored = stored_identity(path)
     name = _agent_name(name, stored, path)
     module = import_module(AGENTS[name])

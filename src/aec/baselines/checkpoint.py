@@ -10,9 +10,9 @@ import msgspec
 from msgspec import Struct
 
 from aec.core.errors import InputError, RunError
+from aec.core.files import replacing
 from aec.memory import Identity
 from aec.memory.database import damaged
-from aec.memory.files import replacing
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

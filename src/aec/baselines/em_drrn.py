@@ -10,12 +10,13 @@ from aec.agents.parts import Parts
 from aec.baselines import drrn
 from aec.baselines.checkpoint import Tensors, nest, unnest
 from aec.baselines.options import Count, Weight, option
-from aec.baselines.policy import Baseline, discounted
+from aec.baselines.policy import Baseline
 from aec.baselines.replay import Sample
 from aec.baselines.tables import Tables
 from aec.baselines.text import digest, states
 from aec.core.errors import needs_extra
 from aec.core.records import Recording
+from aec.core.sequences import discounted
 
 with needs_extra("baselines", "EM-DRRN"):
     from torch import Tensor, nn

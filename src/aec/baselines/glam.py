@@ -12,13 +12,14 @@ from aec.baselines import text, training
 from aec.baselines.checkpoint import Tensors, nest, unnest
 from aec.baselines.encoders import distinct
 from aec.baselines.options import Count, Positive, Share, Weight, Whole, Width, option
-from aec.baselines.policy import Baseline, Floats, discounted, sample
+from aec.baselines.policy import Baseline, Floats, sample
 from aec.baselines.replay import pack, unpack
 from aec.baselines.scorer import Question, Scorer, in_passes
 from aec.baselines.text import State
 from aec.core.errors import InputError, needs_extra
 from aec.core.protocols import Start
 from aec.core.records import Decision, Recording
+from aec.core.sequences import discounted
 
 with needs_extra("baselines", "GLAM"):
     import torch

@@ -10,13 +10,16 @@ from aec.agents.parts import Parts
 from aec.baselines.checkpoint import Tensors
 from aec.baselines.exploration import EpsilonGreedy
 from aec.baselines.options import Count, Share, Width, option
-from aec.baselines.policy import Baseline, Floats, discounted
+from aec.baselines.policy import Baseline, Floats
 from aec.baselines.tables import Tables
 from aec.baselines.text import VOCABULARY, State, digest, sentences, states, tokens
 from aec.core.protocols import Start
 from aec.core.records import Decision, Recording
+from aec.core.sequences import discounted
 
 PAIR_WEIGHT = 0.5
+PAIR_STRIDE = 131
+"""A prime that hashes two tokens into one."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ class Mfec:
 
     def _bag_of_words(self, part: int, text: str) -> Floats:
         words, projection = list(tokens(text)), self._projections[part]
-        pairs = [(first * 131 + second) % VOCABULARY for first, second in pairwise(words)]
+        pairs = [(first * PAIR_STRIDE + second) % VOCABULARY for first, second in pairwise(words)]
         return projection[words].sum(axis=0) + PAIR_WEIGHT * projection[pairs].sum(axis=0)
 
 

@@ -12,13 +12,14 @@ from aec.baselines.checkpoint import Tensors, nest, unnest
 from aec.baselines.encoders import SentencesEncoder
 from aec.baselines.exploration import EpsilonGreedy
 from aec.baselines.options import Count, Positive, Share, Weight, Whole, Width, option
-from aec.baselines.policy import Baseline, Floats, discounted, steps_due
+from aec.baselines.policy import Baseline, Floats, steps_due
 from aec.baselines.replay import Replay, Sample
 from aec.baselines.tables import Table, Tables
 from aec.baselines.text import State
 from aec.core.errors import needs_extra
 from aec.core.protocols import Start
 from aec.core.records import Decision, Recording
+from aec.core.sequences import discounted
 
 with needs_extra("baselines", "NEC"):
     import torch

@@ -32,7 +32,8 @@ def resolve(parts: Parts, options: Any, stored: Header | None) -> tuple[str, Any
     """The preset and the options to run with: what the user set, over the checkpoint's values or else the preset's."""
     if parts.settings.capacity or parts.settings.eviction:
         sizes = " and ".join(each.name for each in fields(options) if each.name in ("table_size", "replay_size"))
-        raise InputError(f"A baseline takes no capacity or eviction rule. Leave it out{sizes and f', or set {sizes}'}.")
+        instead = f", or set {sizes}" if sizes else ""
+        raise InputError(f"A baseline takes no capacity or eviction rule. Leave it out{instead}.")
     preset = parts.settings.preset or (stored.preset if stored else PRESETS[0])
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)

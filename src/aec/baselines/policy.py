@@ -17,9 +17,9 @@ from aec.baselines.checkpoint import Header, Tensors
 from aec.baselines.options import resolve
 from aec.baselines.text import Describe, State
 from aec.core.errors import RunError
+from aec.core.files import sole_writer
 from aec.core.protocols import Start
 from aec.core.records import Decision, Explanation, Recording, Transition
-from aec.memory.files import sole_writer
 
 SAVE_SECONDS = 30
 EXPLAINED_ACTIONS = 8
@@ -173,14 +173,6 @@ def sample(values: Floats, actions: Sequence[str], temperature: float, rng: Rand
     """Draw an action from softmax(values / temperature)."""
     weights = np.exp((values - values.max()) / temperature)
     return Decision(rng.choices(actions, weights.tolist())[0], "policy")
-
-
-def discounted(rewards: Sequence[float], discount: float) -> list[float]:
-    """The return from each step on."""
-    returns = [0.0]
-    for reward in reversed(rewards):
-        returns.append(reward + discount * returns[-1])
-    return returns[:0:-1]
 
 
 def steps_due(frames: int, more: int, period: int) -> range:

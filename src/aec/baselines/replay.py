@@ -81,6 +81,7 @@ class Replay:
 
 
 def pack(records: object) -> bytes:
+    """Through `json`, since msgspec refuses the lone surrogates that a game's text may hold."""
     return zlib.compress(json.dumps(msgspec.to_builtins(records)).encode(), 1)
 
 

@@ -67,7 +67,8 @@ def _say_episode(trace: "Trace") -> None:
         say(f"   {number:>2} saw       {'; '.join(step.text.splitlines()) or '(nothing)'}")
         for entry in why.recalled if why.recalled != earlier else ():
             say(f"      recalled  {entry.key}: {entry.action} -> {entry.evidence}")
-        say(f"      did       {step.action}" + f"  ({step.source}: {why.intent})" * bool(why.intent))
+        reason = f"  ({step.source}: {why.intent})" if why.intent else ""
+        say(f"      did       {step.action}{reason}")
         earlier = why.recalled
     say(f"\n   {'Success' if trace.success else 'Failure'} after {len(trace.steps)} steps.\n")
 

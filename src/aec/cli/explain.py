@@ -7,6 +7,7 @@ import click
 from aec.cli import options
 from aec.cli.output import say, say_json
 from aec.core.errors import InputError
+from aec.core.files import require_folder
 
 if TYPE_CHECKING:
     from aec.core.records import GraphView
@@ -49,8 +50,8 @@ def command(
     from aec.api import evaluate
     from aec.experiments.trace import Tracer
 
-    if html and not html.parent.is_dir():
-        raise InputError(f"The folder {html.parent} does not exist. Create it, or write the page elsewhere.")
+    if html:
+        require_folder(html)
     if html and html.exists() and html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html would replace {html}, which is not a page. Give a name that ends in .html.")
     with options.stdout_reserved(), options.open_agent(memory, {**agent, "parallel": 1}) as player:
@@ -98,7 +99,7 @@ def _parts(step: "TracedStep") -> dict[str, str]:
 
 def _graph(graph: "GraphView") -> str:
     places = [
-        f"{place}{' (here)' * (place == graph.here)}: {', '.join(contents) or 'nothing seen'}"
+        f"{place}{' (here)' if place == graph.here else ''}: {', '.join(contents) or 'nothing seen'}"
         for place, contents in graph.places.items()
     ]
     return "\n".join([*places, *map(" - ".join, graph.links), graph.drawing]).strip("\n")

@@ -40,8 +40,8 @@ def merge(files: tuple[Path, ...], out: Path, mix: bool, yes: bool, as_json: boo
 @yes_option
 def export(file: Path, out: Path | None, yes: bool) -> None:
     """Write everything in a memory as JSON Lines, which `import` turns back into it."""
+    from aec.core.files import replacing, sole_writer
     from aec.memory.exports import export_lines
-    from aec.memory.files import replacing, sole_writer
 
     if out is None or str(out) == "-":
         sys.stdout.buffer.writelines(export_lines(file))

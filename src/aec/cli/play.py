@@ -1,6 +1,5 @@
 import sys
 from contextlib import closing
-from difflib import get_close_matches
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +8,8 @@ import click
 
 from aec.cli import options
 from aec.cli.output import say
-from aec.core.errors import InputError
+from aec.core.errors import suggestion
+from aec.core.files import require_folder
 
 if TYPE_CHECKING:
     from aec.core.contract import TextEnv
@@ -33,15 +33,15 @@ def command(env: str, record: Path | None, episodes: int | None, env_args: dict[
     from aec.core.loop import episode_seed
     from aec.memory.recordings import read_recordings
 
-    if record and not record.parent.is_dir():
-        raise InputError(f"The folder {record.parent} does not exist. Create it, or record elsewhere.")
+    if record:
+        require_folder(record)
     # Reading the file refuses one that is not a recording, and lets a second sitting go on to new episodes.
     first = len(read_recordings(record)) if record and record.exists() and record.stat().st_size else 0
     with closing(options.env_factory(env, env_args)()) as made:
         for index in range(first, first + episodes) if episodes else count(first):
             episode = _play(TextEnv(made), episode_seed(seed, index, learning=True))
             if episode is None:
-                say("Stopped." + " The unfinished episode was not recorded." * bool(record))
+                say("Stopped. The unfinished episode was not recorded." if record else "Stopped.")
                 return
             if record:
                 _append(record, episode)
@@ -55,7 +55,8 @@ def _play(env: "TextEnv", seed: int) -> "Recording | None":
     transitions, mission = [], None
     while True:
         if percept.mission != mission:
-            say(f"\nMission: {(mission := percept.mission)}")
+            mission = percept.mission
+            say(f"\nMission: {mission}")
         if (action := _ask(percept)) is None:
             return None
         transition = env.step(action)
@@ -89,8 +90,7 @@ def _ask(percept: "Percept") -> str | None:
             return typed
         if (action := named.get(typed.casefold(), numbered.get(typed))) is not None:
             return action
-        hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(typed, percept.actions, n=1))
-        say(f"Type one of the listed actions, or {QUIT}.{hint}")
+        say(f"Type one of the listed actions, or {QUIT}.{suggestion(typed, percept.actions)}")
 
 
 def _append(path: Path, episode: "Recording") -> None:
@@ -99,4 +99,4 @@ def _append(path: Path, episode: "Recording") -> None:
     # An editor may have dropped the file's last newline.
     unended = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")
     with path.open("ab") as file:
-        file.write(b"\n" * unended + recording_line(episode))
+        file.write((b"\n" if unended else b"") + recording_line(episode))

@@ -16,12 +16,13 @@ from aec.core.records import EpisodeResult, Transition
 
 LONG_RUN_CALLS = 1000
 TYPICAL_STEPS = 64
+RECENT_EPISODES = 20
 
 
 class Progress(Observer):
     def __init__(self, bar: "tqdm[Any]", by_frame: bool) -> None:
         self._bar, self._by_frame = bar, by_frame
-        self._recent: deque[bool] = deque(maxlen=20)
+        self._recent: deque[bool] = deque(maxlen=RECENT_EPISODES)
 
     def stepped(self, transition: Transition) -> None:
         if self._by_frame:
@@ -62,7 +63,7 @@ class Narrator(Observer):
     def ended(self, result: EpisodeResult) -> None:
         self._episodes += 1
         self._frames += result.steps
-        if self._episodes % 10 ** (len(str(self._episodes)) - 1) == 0:
+        if len(str(self._episodes).rstrip("0")) == 1:  # 1 to 9, then 10, 20 and so on, then 100, 200 and so on.
             ending = "solved in" if result.success else "cut off after" if result.truncated else "failed after"
             say(
                 f"   episode {self._episodes:>3}, frame {self._frames:>4}: {ending} {result.steps} steps, "

@@ -1,6 +1,6 @@
 """The errors that users see. Each message names the cause and the fix."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -20,8 +20,22 @@ class RunError(AecError, RuntimeError):
 def unknown(what: str, name: str, valid: Iterable[str]) -> InputError:
     """The error for a name that is not among the valid ones, with the closest as a suggestion."""
     names = list(valid)
-    hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, names, n=1))
-    return InputError(f"Unknown {what} {name!r}.{hint} Valid: {', '.join(names) or 'none'}.")
+    return InputError(f"Unknown {what} {name!r}.{suggestion(name, names)} Valid: {', '.join(names) or 'none'}.")
+
+
+def suggestion(name: str, valid: Sequence[str]) -> str:
+    """A sentence to append that names the closest of the valid names, or nothing if none is close."""
+    closest = get_close_matches(name, valid, n=1)
+    return f" Did you mean {closest[0]!r}?" if closest else ""
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
+def without_root(error: BaseException) -> str:
+    """msgspec's message with the field `$.a.b` named as its user wrote it, `a.b`."""
+    return str(error).replace("`$.", "`")
 
 
 @contextmanager

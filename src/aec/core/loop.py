@@ -43,7 +43,7 @@ class Observer:
 def episode_seed(seed: int, index: int, *, learning: bool) -> int:
     """The reset seed of a run's `index`-th episode. Training's are even and evaluation's odd, so none is shared."""
     digest = blake2b(f"{seed}/{index}".encode(), digest_size=4).digest()
-    return (int.from_bytes(digest) >> 2 << 1) + (not learning)
+    return 2 * (int.from_bytes(digest) // 4) + (0 if learning else 1)  # Below 2**31, which every environment takes.
 
 
 class Lane:

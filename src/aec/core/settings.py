@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from aec.core.errors import InputError, unknown
+from aec.core.errors import InputError, unknown, without_root
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -53,7 +53,7 @@ def parse_settings(schema: type[T], values: Mapping[str, Any], what: str = "opti
     try:
         return msgspec.convert(dict(values), schema, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"Bad {what}: {error}".replace("`$.", "`")) from error
+        raise InputError(f"Bad {what}: {without_root(error)}") from error
 
 
 def cache_folder() -> Path:

@@ -9,11 +9,12 @@ from msgspec import Struct, structs
 
 from aec.baselines.differentiable.records import Outcome, Plan
 from aec.core.errors import InputError
+from aec.core.files import replace_file
 from aec.core.settings import parse_settings
 from aec.experiments import neighbours
 from aec.experiments.neighbours import Agreement
 from aec.experiments.protocol import NETWORKS, Size
-from aec.experiments.sweep.results import FORMAT_VERSION, Record, memory_path, replace_file
+from aec.experiments.sweep.results import FORMAT_VERSION, Record, memory_path
 
 EXTRAS = "reproduction.json"
 

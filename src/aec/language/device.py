@@ -2,7 +2,7 @@
 
 import torch
 
-from aec.core.errors import InputError
+from aec.core.errors import InputError, first_line
 
 
 def torch_device(name: str) -> torch.device:
@@ -12,5 +12,5 @@ def torch_device(name: str) -> torch.device:
     try:
         return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).partition("\n")[0][:120]
+        cause = first_line(error)[:120]
         raise InputError(f"The device {name!r} cannot be used ({cause}). Try --device auto or cpu.") from error

@@ -2,6 +2,8 @@
 
 import re
 
+from aec.core.sequences import shared_start
+
 _WORD = re.compile(r"\w+|\W")
 
 
@@ -21,11 +23,6 @@ def carried(before: str, after: str, other: str) -> str | None:
 
 def _edit(old: list[str], new: list[str]) -> tuple[int, int, list[str]]:
     """The one span of `old` that must be replaced to give `new`, and what replaces it."""
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     return head, len(old) - tail, new[head : len(new) - tail]
-
-
-def _shared(one: list[str], other: list[str]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (mine, theirs) in pairs if mine != theirs), min(len(one), len(other)))

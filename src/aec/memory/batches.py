@@ -70,7 +70,7 @@ def as_actions(batch: Any, count: int) -> list[Action]:
     actions = _listed([batch] * count if isinstance(batch, str | Integral) else batch, count, "actions")
     for position, action in enumerate(actions):
         if isinstance(action, str) and not _SURROGATE.search(action):
-            actions[position] = str.__str__(action)
+            actions[position] = str.__str__(action)  # The plain text, whatever a subclass such as an Enum prints.
         elif isinstance(action, Integral) and -(2**63) <= int(action) < 2**63:
             actions[position] = int(action)
         else:

@@ -9,11 +9,11 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct, structs
 
+from aec.core.files import replacing
 from aec.memory.batches import MAX_DIM, packed
-from aec.memory.database import FORMAT_VERSION
-from aec.memory.files import replacing
+from aec.memory.database import FORMAT_VERSION, LOGS
 from aec.memory.records import Action, Ending, Entry, Identity, State
-from aec.memory.search import discard_indexes
+from aec.memory.saved_graphs import discard_graphs
 from aec.memory.store import Store
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -89,7 +89,7 @@ def items(store: Store) -> Iterator[Item]:
 def build(path: Path, first: Head, contents: Iterable[Item]) -> None:
     """Make a memory of these items. `path` changes only once it is whole. The caller is its sole writer."""
     with (
-        replacing(path) as draft,
+        replacing(path, LOGS) as draft,
         closing(Store(draft, first.identity, first.dim)) as store,
         store.database.writing(),
     ):
@@ -105,7 +105,7 @@ def build(path: Path, first: Head, contents: Iterable[Item]) -> None:
                     store.add_episode(Ending(frames, success, truncated), rows, fingerprint)
                 case Attachment(name, content):
                     store.rows("INSERT OR REPLACE INTO attachments VALUES (?, ?)", name, content)
-    discard_indexes(path)
+    discard_graphs(path)
 
 
 def _numbers(vector: bytes) -> list[float]:

@@ -16,11 +16,13 @@ from typing import Any
 import msgspec
 
 from aec.core.errors import AecError, InputError, RunError
-from aec.memory.files import beside, replacing, sole_writer, writable
+from aec.core.files import beside, replacing, sole_writer, writable
 
 APPLICATION_ID = int.from_bytes(b"AECM")
 FORMAT_VERSION = 1
 BUSY_MILLISECONDS = 60_000
+LOGS = ("wal", "shm", "journal")
+"""The files that SQLite keeps beside a database. It would replay an old one's into a new one of the same name."""
 
 SCHEMA = f"""
 PRAGMA page_size = 8192;
@@ -42,6 +44,7 @@ CREATE TABLE attachments (name TEXT PRIMARY KEY, content BLOB NOT NULL);
 """
 TABLES = set(re.findall(r"CREATE TABLE (\w+)", SCHEMA))
 
+_WRITE_MODE_AT, _LOG_MODE = 18, b"\x02"  # In SQLite's header.
 _FAULTS = (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeError)
 
 
@@ -120,7 +123,7 @@ class Database:
             with ExitStack() as claim:
                 claim.enter_context(sole_writer(path))
                 if not path.exists():
-                    with replacing(path) as draft, closing(sqlite3.connect(draft)) as copy:
+                    with replacing(path, LOGS) as draft, closing(sqlite3.connect(draft)) as copy:
                         self._sql.backup(copy)
                 self._connect("mode=rw")
                 claim.callback(_fold_log, self._sql)
@@ -188,7 +191,8 @@ def _reading_mode(path: Path) -> str:
         return "mode=rw"
     # A file that was left in log mode could not be read without making a log.
     with suppress(OSError), path.open("rb") as file:
-        if file.read(19)[18:] == b"\x02":
+        file.seek(_WRITE_MODE_AT)
+        if file.read(1) == _LOG_MODE:
             return "immutable=1"
     return "mode=ro"
 

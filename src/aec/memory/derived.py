@@ -8,10 +8,10 @@ from pathlib import Path
 from msgspec import structs
 
 from aec.core.errors import InputError
+from aec.core.files import sole_writer
 from aec.core.protocols import Encoder
 from aec.memory.contents import Attachment, EntryItem, Head, Item, build, head, items
 from aec.memory.distilled import READINGS, VECTORS, pack_vectors
-from aec.memory.files import sole_writer
 from aec.memory.store import Store
 
 ENCODED_AT_ONCE = 256

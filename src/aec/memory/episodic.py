@@ -3,7 +3,6 @@
 import os
 import weakref
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, overload
@@ -13,6 +12,7 @@ from msgspec import structs
 from numpy.typing import ArrayLike, NDArray
 
 from aec.core.errors import InputError
+from aec.core.sequences import discounted
 from aec.memory import batches
 from aec.memory.batches import Ids, Vectors
 from aec.memory.forgetting import Capacity, Filter, forget
@@ -22,6 +22,7 @@ from aec.memory.search import UNSAVED_CHANGES, Searches, exact_limit
 from aec.memory.store import Store
 
 MAX_K = 1_000_000
+LEAST_WEIGHT = 1e-12
 Actions = Action | Sequence[Action] | NDArray[Any]
 
 
@@ -82,7 +83,7 @@ class EpisodicMemory:
         if not 0 <= gamma <= 1:
             raise InputError(f"gamma must be from 0 to 1, not {gamma!r}.")
         taken, gains = batches.as_actions(actions, len(rows) - 1), batches.as_numbers(rewards, len(rows) - 1, "rewards")
-        returns = list(accumulate(reversed(gains), lambda later, reward: reward + gamma * later))[::-1]
+        returns = discounted(gains, gamma)
         states = [batches.packed(row) for row in rows]
         return self._add(rows[:-1], taken, returns, list(map(Step, states, taken, gains, states[1:])))
 
@@ -125,7 +126,8 @@ class EpisodicMemory:
             ids, similarities = self._searches[None, action].nearest(rows[positions], k)
             entries = self._store.by_id(np.unique(ids).tolist())
             returns = np.array([entries[id].mean_return if id in entries else np.nan for id in ids.ravel().tolist()])
-            weights = similarities.astype(float).clip(1e-12) * ~np.isnan(returns := returns.reshape(ids.shape))
+            returns = returns.reshape(ids.shape)
+            weights = np.where(np.isnan(returns), 0, similarities.astype(float).clip(LEAST_WEIGHT))
             with np.errstate(invalid="ignore"):
                 values[positions] = np.nansum(weights * returns, axis=1) / weights.sum(axis=1)
         return values

@@ -8,10 +8,10 @@ from pathlib import Path
 import msgspec
 
 from aec.core.errors import InputError
+from aec.core.files import sole_writer
 from aec.memory.batches import as_actions, as_vectors, digest, packed
 from aec.memory.contents import Attachment, EntryItem, EpisodeItem, Head, Item, Written, build, head, items
 from aec.memory.database import require_version
-from aec.memory.files import sole_writer
 from aec.memory.lines import at_line, read_lines
 from aec.memory.records import Action
 from aec.memory.store import Store

@@ -14,6 +14,10 @@ from aec.memory.batches import Ids, Vectors
 PROBE_EVERY = 64
 MISS_RATE = 0.02
 NARROWEST, WIDEST = 48, 512
+FAR_WIDER, TUNING_RATE = 8, 0.06
+SCORES_AT_ONCE = 2**22
+FEW_QUERIES, FEW_VECTORS = 8, 256
+"""Up to this many, starting threads costs more than it saves."""
 
 
 class Scan:
@@ -50,7 +54,7 @@ class Scan:
     def search(self, queries: Vectors, k: int) -> tuple[Ids, Vectors]:
         ids, similarities = nothing_found(len(queries), k)
         if found := min(k, self._size):
-            stride = 2**22 // self._rows + 1
+            stride = SCORES_AT_ONCE // self._rows + 1
             for start in range(0, len(queries), stride):
                 part = slice(start, start + stride)
                 scores = queries[part] @ self._vectors[: self._rows].T
@@ -88,7 +92,7 @@ class Graph:
 
     def search(self, queries: Vectors, k: int, breadth: float | None = None) -> tuple[Ids, Vectors]:
         self._index.expansion_search = max(round(breadth or self.breadth), 2 * k)
-        matches = self._index.search(queries, k, threads=self._threads if len(queries) > 8 else 1)
+        matches = self._index.search(queries, k, threads=self._threads if len(queries) > FEW_QUERIES else 1)
         if matches.keys.size == len(queries) * k and (len(queries) == 1 or matches.counts.min() == k):
             return matches.keys.view(np.int64).reshape(-1, k), (1 - matches.distances).reshape(-1, k)
         ids, similarities = nothing_found(len(queries), k)
@@ -104,12 +108,12 @@ class Graph:
 
     def _insert(self, ids: Ids, vectors: Vectors) -> None:
         if len(ids):
-            self._index.add(ids.astype(np.uint64), vectors, threads=self._threads if len(ids) > 256 else 1)
+            self._index.add(ids.astype(np.uint64), vectors, threads=self._threads if len(ids) > FEW_VECTORS else 1)
 
     def _tune(self, probe: Vectors) -> None:
         """A vector that is not yet in the graph is a fair query: see whether a far wider search does better."""
-        usual, wide = (self.search(probe, 1, breadth)[1].item() for breadth in (self.breadth, 8 * self.breadth))
-        nudged = self.breadth * math.exp(0.06 * ((wide > usual) - MISS_RATE))
+        usual, wide = (self.search(probe, 1, breadth)[1].item() for breadth in (self.breadth, FAR_WIDER * self.breadth))
+        nudged = self.breadth * math.exp(TUNING_RATE * ((wide > usual) - MISS_RATE))
         self.breadth = min(max(nudged, NARROWEST), WIDEST)
 
 

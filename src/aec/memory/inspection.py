@@ -76,4 +76,4 @@ def _brief(text: str) -> str:
 
 
 def _times(count: int) -> str:
-    return f"{count:,} time{'s' * (count != 1)}"
+    return "1 time" if count == 1 else f"{count:,} times"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from aec.core.errors import InputError
+from aec.core.errors import InputError, without_root
 
 MAX_LINE = 2**28
 
@@ -32,7 +32,7 @@ def at_line(path: Path, number: int) -> Iterator[None]:
     except UnicodeError as error:
         raise InputError(f"{path}, line {number}: it is not UTF-8 text. Save the file as UTF-8.") from error
     except (msgspec.DecodeError, InputError, RecursionError) as error:
-        fault = str(error).replace("`$.", "`").removesuffix(".")
+        fault = without_root(error).removesuffix(".")
         raise InputError(
             f"{path}, line {number}: {fault}. Nothing was imported. Fix that line, which must be one JSON object."
         ) from error

@@ -22,6 +22,8 @@ FADING = 0.5
 
 SHARPNESS = 8
 """A trajectory's likeness is raised to this power, so that a few close ones outweigh many loose ones."""
+ROUNDING = 1e-6
+"""How far below 1 a vector's similarity to itself may fall."""
 
 
 class Rule(Struct, frozen=True):
@@ -130,7 +132,7 @@ class Predictor:
         near = [
             (taken[known[row]], similarity)
             for row, similarity in zip(rows[0], similarities[0].tolist(), strict=True)
-            if similarity >= rule.min_similarity - 1e-6
+            if similarity >= rule.min_similarity - ROUNDING
         ]
         if not isinstance(state, str):
             return [(step, similarity) for steps, similarity in near for step in steps[: -rule.k - 1 : -1]][:CANDIDATES]
@@ -165,7 +167,7 @@ class Predictor:
         ]
         weights = np.array([one.weight for one in neighbours])
         weights /= weights.sum()
-        agreeing = self._likeness(proposals) >= rule.min_similarity - 1e-6
+        agreeing = self._likeness(proposals) >= rule.min_similarity - ROUNDING
         support, voters = agreeing @ weights, 1 / (weights @ weights)
         similarity = weights @ [one.similarity for one in neighbours]
         prior = 0.5 if isinstance(state, str) and state != neighbours[0].state else 1

@@ -1,20 +1,16 @@
 """Nearest-neighbour search over a store. Indexes are derived from it: they follow its changes, or are built anew."""
 
 import os
-import re
-import zlib
-from contextlib import suppress
 from itertools import chain, islice
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from aec.memory.batches import CHUNK, Ids, Vectors, digest, unpacked
 from aec.memory.database import damaged
-from aec.memory.files import beside, replacing, sole_writer, writable
 from aec.memory.indexes import Graph, Scan, nothing_found
 from aec.memory.records import Action
+from aec.memory.saved_graphs import Position, graph_path, load_graph, save_graph
 from aec.memory.store import Store
 
 EXACT_NUMBERS = 10_000_000
@@ -23,7 +19,6 @@ EXACT_NUMBERS = 10_000_000
 UNSAVED_CHANGES = 1000
 """A graph is saved again once it has this many changes. Fewer are quicker to redo than the file is to write."""
 
-_TRAILER_BYTES = 1024
 _VECTORS = """SELECT entries.id, vector FROM entries CROSS JOIN states ON states.id = state
     WHERE (:topic IS NULL OR topic = :topic) AND CASE WHEN :action IS NOT NULL THEN action = :action
         ELSE NOT EXISTS (SELECT * FROM entries AS old WHERE old.state = entries.state AND +old.id < entries.id) END"""
@@ -32,24 +27,6 @@ _HEIRS = f"""{_VECTORS} AND :action IS NULL AND +entries.id <= :entry
     AND entries.id IN (SELECT heir FROM removals WHERE id > :removal)"""
 _SIBLINGS = """SELECT oldest.id, entries.id FROM json_each(?) CROSS JOIN entries AS oldest ON oldest.id = value
     JOIN entries USING (state) ORDER BY entries.id"""
-
-
-class Position(msgspec.Struct, frozen=True):
-    """How far into a store's history an index has come. The fingerprint tells one history from another."""
-
-    entry: int = 0
-    removal: int = 0
-    episode: int = 0
-    fingerprint: str = ""
-    encoder: str = ""
-
-
-class Trailer(msgspec.Struct, frozen=True):
-    """What follows usearch's bytes in a saved graph. The file ends with a checksum of both."""
-
-    position: Position
-    size: int
-    breadth: float
 
 
 def exact_limit(dim: int) -> int:
@@ -66,8 +43,7 @@ class Search:
 
     def __init__(self, store: Store, topic: str | None, action: Action | None, *, keep: bool) -> None:
         self._store, self._topic, self._action = store, topic, action
-        suffix = "index" if action is None else f"index-{digest(repr(action).encode())}"
-        self._path = beside(store.database.path, suffix) if keep and store.database.path else None
+        self._path = graph_path(store.database.path, action) if keep and store.database.path else None
         # To usearch, 0 means every core. It does not heed the usual way to ask for one.
         self._threads = 0 if keep and os.environ.get("OMP_NUM_THREADS") != "1" else 1
         self._index: Scan | Graph | None = None
@@ -102,17 +78,8 @@ class Search:
         self._version = version
 
     def save(self) -> None:
-        index, path = self._index, self._path
-        if not isinstance(index, Graph) or not path or self._unsaved < UNSAVED_CHANGES or not writable(path):
-            return
-        # A full disk or a rival costs no more than a rebuild.
-        with suppress(OSError, RuntimeError), sole_writer(path), replacing(path) as draft:
-            index.save(draft)
-            with draft.open("ab", buffering=0) as file:
-                trailer = Trailer(self._position, len(index), index.breadth)
-                file.write(msgspec.json.encode(trailer).ljust(_TRAILER_BYTES - 4))
-                file.write(_checksum(draft, file.tell()))
-            self._unsaved = 0
+        if self._path and isinstance(self._index, Graph) and self._unsaved >= UNSAVED_CHANGES:
+            save_graph(self._path, self._index, self._position)
 
     def _add_siblings(self, ids: Ids, similarities: Vectors) -> None:
         """Follow each state's oldest entry with its others, pushing the farthest states out."""
@@ -136,8 +103,8 @@ class Search:
             last = "SELECT (SELECT max(id) FROM entries), (SELECT max(id) FROM removals)"
             entry, removal = (number or 0 for number in store.rows(last)[0])
             encoder = digest(header.identity.encoder.encode())
-            if self._index is None:
-                self._load(dim)
+            if self._index is None and self._path and (saved := load_graph(self._path, dim, self._threads)):
+                (self._index, self._position), self._unsaved = saved, 0
             if self._index is None or self._position.encoder != encoder or not self._follows(removal):
                 self._index, self._position = Scan(dim), Position(removal=removal)
             gone = store.rows("SELECT entry FROM removals WHERE id > ?", self._position.removal)
@@ -170,20 +137,6 @@ class Search:
         query = "SELECT (SELECT fingerprint FROM episodes WHERE id = ?), (SELECT entry FROM removals WHERE id = ?)"
         return str(self._store.rows(query, episode, removal)[0])
 
-    def _load(self, dim: int) -> None:
-        """Take up the saved graph, unless it is missing or damaged."""
-        if self._path is None:
-            return
-        with suppress(OSError, RuntimeError, ValueError, msgspec.DecodeError), self._path.open("rb") as file:
-            file.seek(-_TRAILER_BYTES, 2)
-            trailer = msgspec.json.decode(file.read(_TRAILER_BYTES - 4), type=Trailer)
-            # usearch trusts its file, and can crash on a damaged one.
-            if _checksum(self._path, file.tell()) == file.read():
-                graph = Graph(dim, self._threads, trailer.breadth)
-                graph.load(self._path)
-                if len(graph) == trailer.size:
-                    self._index, self._position, self._unsaved = graph, trailer.position, 0
-
 
 class Searches(dict[tuple[str | None, Action | None], Search]):
     """A store's searches by topic and action, each made on first use."""
@@ -198,18 +151,3 @@ class Searches(dict[tuple[str | None, Action | None], Search]):
         """Save the graphs, and let go of them."""
         while self:
             self.popitem()[1].save()
-
-
-def discard_indexes(path: Path) -> None:
-    ours = re.compile(re.escape(beside(path, "index").name) + "(-[0-9a-f]{32})?")
-    for file in path.resolve().parent.iterdir():
-        if ours.fullmatch(file.name):
-            file.unlink(missing_ok=True)
-
-
-def _checksum(path: Path, length: int) -> bytes:
-    value = 0
-    with path.open("rb") as file:
-        while block := file.read(min(2**20, length - file.tell())):
-            value = zlib.crc32(block, value)
-    return value.to_bytes(4)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from hashlib import blake2b
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from aec.core.errors import InputError
+from aec.core.sequences import discounted
 from aec.memory.database import Database, damaged
 from aec.memory.records import Action, Ending, Entry, Header, Identity, State, Step
 
@@ -163,8 +163,10 @@ class Store:
 
         ids = self.add(dated())
         digest.update(msgspec.msgpack.encode(ids))
-        returns = list(accumulate(step.reward for step in reversed(steps)))
-        rows = ((step.key, step.action, step.reward, step.next_key, returns.pop()) for step in steps)
+        returns = discounted([step.reward for step in steps], 1)
+        rows = (
+            (one.key, one.action, one.reward, one.next_key, total) for one, total in zip(steps, returns, strict=True)
+        )
         self.add_episode(ending, rows, digest.hexdigest())
         return ids
 

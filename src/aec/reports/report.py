@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from aec.core.errors import InputError
+from aec.core.files import replace_file
 from aec.experiments.reproduce import read_extras
-from aec.experiments.sweep.results import RESULTS, read_records, replace_file
+from aec.experiments.sweep.results import RESULTS, read_records
 from aec.reports import differentiable, general, paper
 from aec.reports.charts import Chart
 from aec.reports.findings import Findings

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from aec.agents.paper.options import PaperOptions
 from aec.core.records import Recalled
+from aec.core.sequences import discounted
 from aec.memory import AgentMemory, Entry, Evidence
 
 TOPIC = "state"
@@ -66,13 +67,11 @@ class EpisodicTable:
     def evidence(self, visits: Sequence[Visit]) -> list[Evidence]:
         """What an ended episode adds: the discounted return that followed each action in each state."""
         returns: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
-        following = 0.0
-        for visit in reversed(visits):
-            following = visit.reward + self._options.discount * following
+        totals = discounted([visit.reward for visit in visits], self._options.discount)
+        for visit, total in zip(visits, totals, strict=True):
             if visit.key is not None:
-                returns[visit.key, visit.action].append(following)
-        in_order = dict.fromkeys((visit.key, visit.action) for visit in visits if visit.key is not None)
-        return [Evidence(TOPIC, key, action, tuple(returns[key, action])) for key, action in in_order]
+                returns[visit.key, visit.action].append(total)
+        return [Evidence(TOPIC, key, action, tuple(found)) for (key, action), found in returns.items()]
 
     def _match(self, key: str) -> tuple[list[Entry], float]:
         """Equations 8 and 9 with k = 1: the entries of the nearest key, if it is near enough."""

@@ -82,6 +82,6 @@ def _load(jinja: SandboxedEnvironment, path: Path, variables: tuple[str, ...]) -
         raise InputError(f"The template {path} cannot be read ({error}). Save it as UTF-8 text.") from error
     if not source.strip() or "\0" in source:
         raise InputError(f"The template {path} is empty or is not UTF-8 text.")
-    for name in sorted(used.difference(variables)):
-        raise unknown(f"variable in {path}:", name, variables)
+    if strangers := used.difference(variables):
+        raise unknown(f"variable in {path}:", min(strangers), variables)
     return template

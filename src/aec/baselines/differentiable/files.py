@@ -11,6 +11,7 @@ from aec.baselines.differentiable.picture import draw
 from aec.baselines.differentiable.records import FORMAT_VERSION, Outcome, Plan
 from aec.baselines.training import as_arrays
 from aec.core.errors import InputError
+from aec.core.files import replace_file
 
 if TYPE_CHECKING:
     from torch import nn
@@ -36,5 +37,5 @@ def write(folder: Path, outcome: Outcome, network: "nn.Module") -> list[Path]:
     metadata = {"plan": msgspec.json.encode(outcome.plan).decode(), "format_version": str(FORMAT_VERSION)}
     write_tensors(weights, as_arrays(network.state_dict()), metadata)
     draw(outcome).savefig(picture, dpi=120)
-    result.write_bytes(msgspec.json.encode(outcome) + b"\n")
+    replace_file(result, msgspec.json.encode(outcome) + b"\n")
     return paths

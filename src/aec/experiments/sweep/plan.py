@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from aec.core.errors import InputError, unknown
+from aec.core.errors import InputError, unknown, without_root
 
 MAX_RUNS = 100_000
 STANDARD = "standard"
@@ -115,7 +115,7 @@ def parse_plan(document: Mapping[str, Any]) -> list[Run]:
         try:
             grid = _parse_grid(defaults, table).runs()
         except (InputError, msgspec.ValidationError) as error:
-            raise InputError((f"Grid {number}: " if table else "") + str(error).replace("`$.", "`")) from error
+            raise InputError((f"Grid {number}: " if table else "") + without_root(error)) from error
         for run in grid:
             if runs.setdefault(run.key, run) is not run:
                 raise InputError(f"{run.name} is listed twice. Tell such runs apart with `variant`.")

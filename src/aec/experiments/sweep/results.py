@@ -12,9 +12,9 @@ from msgspec import Struct
 
 from aec.api import Result
 from aec.core.errors import InputError
+from aec.core.files import replace_file
 from aec.experiments.sweep.plan import Run
 from aec.experiments.trace import Trace
-from aec.memory.files import replacing
 
 FORMAT_VERSION = 1
 RESULTS = "results.jsonl"
@@ -86,11 +86,6 @@ def append_record(path: Path, record: Record) -> None:
 def write_records(path: Path, records: Iterable[Record]) -> None:
     """Replace the file, in an order that does not depend on which run finished first."""
     replace_file(path, msgspec.json.Encoder().encode_lines(sorted(records, key=lambda record: record.run.key)))
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(content)
 
 
 def memory_path(folder: Path, run: Run) -> Path:

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from aec.api import Agent
 from aec.core.errors import InputError
+from aec.core.files import replace_file
 from aec.envs import make
 from aec.experiments.sweep import results, workers
 from aec.experiments.sweep.plan import STANDARD, Run, Trial
@@ -55,7 +56,7 @@ def sweep(
             if memory is not None:
                 kept = results.memory_path(folder, record.run)
                 kept.parent.mkdir(exist_ok=True)
-                results.replace_file(kept, memory)
+                replace_file(kept, memory)
             records[record.run.key] = record
             results.append_record(path, record)
             if listener:

@@ -17,7 +17,8 @@ from aec.language.chat.backend import Backend, PromptTooLongError, Request
 from aec.language.chat.replies import Reply, parse, schema_of, with_choice
 
 ATTEMPTS = 3
-MOST_GROWTH = 32
+GROWTH, MOST_GROWTH = 4, 32
+"""A reply that was cut off gets this many times the room, up to a limit."""
 WINDOW, TOLERATED = 20, 4
 """A run stops when most of a role's last `WINDOW` questions, and more than `TOLERATED`, got no usable reply."""
 
@@ -132,7 +133,8 @@ class Chat:
                 raise _UnusableError(f"the prompt is too long for the model's context ({error})") from None
             self._outage = None
             seconds = perf_counter() - began
-            self._usage.add(role, Cost(1, 0, 0, completion.prompt_tokens, completion.completion_tokens, seconds))
+            read_tokens, written_tokens = completion.prompt_tokens, completion.completion_tokens
+            self._usage.add(role, Cost(1, prompt_tokens=read_tokens, completion_tokens=written_tokens, seconds=seconds))
             try:
                 if completion.cut_off:
                     raise ValueError(f"it was cut off at {request.max_tokens} tokens")
@@ -141,7 +143,7 @@ class Chat:
                 self._usage.add(role, Cost(failures=1))
                 fault = str(error)[:200]
                 # A model that reasons first may need many times the room.
-                room = min(request.max_tokens * (4 if completion.cut_off else 1), first.max_tokens * MOST_GROWTH)
+                room = min(request.max_tokens * (GROWTH if completion.cut_off else 1), first.max_tokens * MOST_GROWTH)
                 request = structs.replace(
                     request,
                     prompt=f"{first.prompt}\n\nYour last reply was refused, because {fault}. Give the JSON alone.",

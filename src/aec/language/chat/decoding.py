@@ -1,8 +1,6 @@
 """Generation with transformers, in which only tokens that keep the reply inside its schema can be chosen."""
 
 from inspect import signature
-from itertools import takewhile
-from operator import eq
 from typing import Any
 
 import llguidance.hf
@@ -11,7 +9,8 @@ import transformers
 from llguidance import LLMatcher
 from transformers.cache_utils import DynamicCache, DynamicLayer
 
-from aec.core.errors import InputError
+from aec.core.errors import InputError, first_line
+from aec.core.sequences import shared_start
 from aec.language.chat.backend import Completion, PromptTooLongError, Request
 from aec.language.device import torch_device
 from aec.language.runtime.checkpoint import Checkpoint
@@ -32,7 +31,7 @@ class Decoder:
             dtype = torch.float32 if self._device.type == "cpu" else "auto"
             model: Any = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, use_safetensors=True)
         except (OSError, ValueError) as error:
-            cause = str(error).partition("\n")[0]
+            cause = first_line(error)
             raise InputError(f"{name} cannot chat ({cause}). Give --model an instruction-tuned model.") from error
         self._model, self._tokenizer = model.to(self._device), tokenizer
         self._before, self._after = (
@@ -77,7 +76,7 @@ class Decoder:
     def _resume(self, role: str, prompt: list[int]) -> tuple[DynamicCache, list[int]]:
         """A role's prompts begin alike, so keep what the model made of the last one. Returns that, and the rest."""
         last, cache = self._read.pop(role, ([], DynamicCache(config=self._model.config)))
-        shared = min(sum(takewhile(bool, map(eq, last, prompt[:-1]))), cache.get_seq_length())
+        shared = min(shared_start(last, prompt[:-1]), cache.get_seq_length())
         if last:
             cache.crop(shared - cache.get_seq_length())
         return cache, prompt[shared:]

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 RETRIES = 3
 """The client's own: on 408, 409, 429, 5xx, time-outs and lost connections, with back-off and Retry-After."""
+PATIENCE_SECONDS = 5
+"""How long a connection may take, and how long a wait goes unannounced."""
+SHORTEST_CONTEXT = 1000
+SHORTEST_SECRET = 8
 
 _TOO_LONG = re.compile(r"context.(length|size|window)|too long|too many tokens", re.IGNORECASE)
 _OPTIONAL_FIELDS = ("temperature", "top_p", "seed", "max_tokens", "response_format")
@@ -69,10 +73,12 @@ class Server:
             response = msgspec.json.decode(body, type=_Response)
             choice, tokens = response.choices[0], response.usage or _Tokens()
         except (ValueError, IndexError):
-            return Completion(f"Not a chat completion: {self._hidden(body.decode(errors='replace'))}".replace("{", "("))
+            # Without its braces, the body cannot be taken for the model's answer.
+            shown = self._hidden(body.decode(errors="replace")).replace("{", "(")
+            return Completion(f"Not a chat completion: {shown}")
         read = tokens.prompt_tokens or 0
         # Ollama cuts a long prompt without saying so. No tokenizer gives fewer tokens than there are words.
-        if 1000 < read < len(request.prompt.split()):
+        if SHORTEST_CONTEXT < read < len(request.prompt.split()):
             raise PromptTooLongError(f"the server read only {read:,} tokens of it; raise its context length")
         text = self._hidden(choice.message.content or "")
         return Completion(text, choice.finish_reason == "length", read, tokens.completion_tokens or 0)
@@ -135,7 +141,7 @@ class Server:
                 api_key=self._key or "none",
                 max_retries=RETRIES,
                 on_retry=self._announce,
-                timeout=openai.Timeout(self._timeout, connect=min(5, self._timeout)),
+                timeout=openai.Timeout(self._timeout, connect=min(PATIENCE_SECONDS, self._timeout)),
                 http_client=openai.DefaultHttpxClient(
                     follow_redirects=False,
                     transport=self._transport,
@@ -146,7 +152,7 @@ class Server:
 
     def _announce(self, retry: Any) -> None:
         """Say why a run has gone quiet."""
-        if retry.reason == "timeout" or retry.planned_delay > 5:
+        if retry.reason == "timeout" or retry.planned_delay > PATIENCE_SECONDS:
             cause = f"HTTP {retry.status_code}" if retry.status_code else f"no answer in {self._timeout:g} s"
             logging.getLogger(__name__).warning("%s: %s. Trying again in %.0f s.", self.url, cause, retry.planned_delay)
 
@@ -159,7 +165,7 @@ class Server:
 
     def _hidden(self, text: str) -> str:
         """A server may quote the key. One as short as the usual placeholders is no secret, and may be a real word."""
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        return text.replace(self._key, "[key]") if len(self._key) >= SHORTEST_SECRET else text
 
 
 def _checked(url: str) -> str:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
-from aec.core.errors import InputError
+from aec.core.errors import InputError, first_line
 
 FILES = ["*config.json", "tokenizer.json", "chat_template.jinja", "model*.safetensors", "model.safetensors.index.json"]
 Floats = NDArray[np.float32]
@@ -84,7 +84,7 @@ class Checkpoint:
         try:
             return Path(str(snapshot_download(self.name, allow_patterns=FILES)))
         except Exception as error:  # The hub's client lets its HTTP library's errors through.
-            raise self.refusal(f"the download failed ({str(error).strip().partition(chr(10))[0]})") from error
+            raise self.refusal(f"the download failed ({first_line(error)})") from error
 
 
 def _weight_files(folder: Path) -> list[Path]:

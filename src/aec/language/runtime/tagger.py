@@ -18,6 +18,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 from tqdm import tqdm
 
+from aec.core.files import replacing
 from aec.language.runtime.checkpoint import Floats
 from aec.language.runtime.decoder import Decoder
 
@@ -82,8 +83,9 @@ class Tagger:
             try:
                 return load_file(path)
             except (FileNotFoundError, SafetensorError):
-                save_file(self._fit(examples), path.with_suffix(".part"))
-                return load_file(path.with_suffix(".part").replace(path))
+                with replacing(path) as draft:
+                    save_file(self._fit(examples), draft)
+                return load_file(path)
 
     def _fit(self, examples: Sequence[Example]) -> dict[str, NDArray[Any]]:
         lines = [words for words, _ in examples]

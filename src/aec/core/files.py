@@ -1,7 +1,7 @@
 """Claiming and replacing files, so that no run spoils another's and none is left half written."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -18,13 +18,17 @@ def writable(path: Path) -> bool:
     return os.access(path.resolve().parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
 
 
+def require_folder(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist. Create it, or choose another.")
+
+
 @contextmanager
 def sole_writer(path: Path) -> Iterator[None]:
     """Be the only one who writes to `path`. The claim ends with its process, however that ends."""
     from filelock import FileLock, Timeout
 
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {path.parent} does not exist. Create it, or choose another.")
+    require_folder(path)
     if not writable(path):
         raise InputError(f"{path} or its folder is read-only. Use a file and a folder that you can write to.")
     lock = FileLock(beside(path, "lock"), thread_local=False)
@@ -43,8 +47,11 @@ def sole_writer(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft for the sole writer to fill. It takes the place of `path` only once it is whole."""
+def replacing(path: Path, companions: Iterable[str] = ()) -> Iterator[Path]:
+    """A draft for the sole writer to fill. It takes the place of `path` only once it is whole.
+
+    `companions` are the suffixes of files beside the old one, which go with it.
+    """
     draft = beside(path, "aec-draft")
     draft.unlink(missing_ok=True)
     try:
@@ -53,9 +60,13 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         if path.exists():
             draft.chmod(path.stat().st_mode)
-        # SQLite would replay a log that the old file left into the new one.
-        for log in ("wal", "shm", "journal"):
-            beside(path, log).unlink(missing_ok=True)
+        for suffix in companions:
+            beside(path, suffix).unlink(missing_ok=True)
         draft.replace(path.resolve())
     finally:
         draft.unlink(missing_ok=True)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
