@@ -1,7 +1,9 @@
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -130,13 +132,55 @@ def test_merge_adds_up_evidence_and_replaces_nothing_unasked(memory):
     memory("check", "a.db")
 
 
-def test_merging_never_counts_an_episode_twice_unannounced(memory):
+def test_merging_leaves_out_an_earlier_copy(memory):
     write("a.db", "door")
     write("later.db", "door", "gate")
-    write("fork.db", "door", "hatch")
     assert "a.db was left out" in memory("merge", "a.db", "later.db", "later.db", "--out", "1.db")
     assert memory("export", "1.db") == memory("export", "later.db")
-    assert "count twice" in memory("merge", "later.db", "fork.db", "--out", "2.db")
+
+
+@pytest.mark.parametrize("names", list(permutations(["a.db", "b.db", "c.db", "apart.db"]))[::3])
+def test_forks_count_their_shared_start_once(memory, names):
+    write("a.db", "door", "gate", "lid")
+    write("b.db", "door", "gate", "door", "hatch")
+    write("c.db", "door", "flap")
+    write("apart.db", "lid", "door")
+    said = memory("merge", *names, "--out", "all.db")
+    stats = memory("stats", "all.db", "--json")
+    assert (stats["episodes"], stats["frames"], stats["steps"]) == (8, 16, 16)
+    entries = memory("show", "all.db", "--topic", "effect", "--json")["entries"]
+    episodes = {entry["key"].removeprefix("facing a "): entry["count"] / 5 for entry in entries}
+    assert episodes == {"door": 3, "gate": 1, "lid": 2, "hatch": 1, "flap": 1}
+    assert max(entry["written"] for entry in entries) == 8
+    # Every episode adds to "at the start", whose total cannot be taken apart.
+    assert "Such entries: 1." in said
+    memory("check", "all.db")
+
+
+def test_a_fork_can_be_merged_again_after_it_has_gone_on(memory):
+    write("a.db", "door", "gate")
+    write("b.db", "door", "hatch")
+    memory("merge", "a.db", "b.db", "--out", "ab.db")
+    write("b.db", "flap")
+    assert memory("merge", "ab.db", "b.db", "--out", "ab.db", "--yes", "--json")["episodes"] == 4
+    assert {entry["count"] for entry in memory("show", "ab.db", "--topic", "effect", "--json")["entries"]} == {5}
+
+
+def test_separate_runs_that_begin_alike_and_keep_no_evidence_are_not_forks(memory):
+    for name, lengths in {"a.db": (64, 10), "b.db": (64, 20)}.items():
+        with closing(AgentMemory(Path(name), IDENTITY, HashEncoder())) as run:
+            for frames in lengths:
+                run.commit(frames=frames, success=False, truncated=True)
+    assert memory("merge", "a.db", "b.db", "--out", "ab.db", "--json")["frames"] == 158
+
+
+@pytest.mark.parametrize("command", ["export a.db", "merge a.db b.db"])
+def test_a_pipe_is_never_replaced_by_a_file(memory, command):
+    write("a.db", "door")
+    write("b.db", "gate")
+    os.mkfifo("pipe")
+    assert "device or a pipe" in memory(*command.split(), "--out", "pipe", "--yes", status=2)
+    assert Path("pipe").is_fifo()
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,8 @@ def clear_way(out: Path, yes: bool, *, sparing: Sequence[Path] = ()) -> None:
     """If `out` exists, say what would be lost and ask. It may never be one of `sparing`."""
     if not out.exists():
         return
+    if not out.is_file():
+        raise InputError(f"{out} is a device or a pipe, and would be replaced by a file. Name a regular file.")
     if any(source.exists() and out.samefile(source) for source in sparing):
         raise InputError(f"{out} is the file being read. Give --out another name.")
     try:

@@ -93,7 +93,8 @@ class AgentMemory:
             if header.identity != self._identity or (dim and not header.dim):
                 store.describe(self._identity, dim)
             for name in forget:
-                store.remove(store.entries("topic = ? AND key = ? AND action = ?", *name))
+                if outdated := store.entry(*name):
+                    store.remove([outdated])
             store.learn(
                 Ending(frames, bool(success), bool(truncated)), [(new, vectors[new.key]) for new in news], steps
             )

@@ -10,8 +10,9 @@ from msgspec import structs
 from aec.core.errors import InputError
 from aec.core.files import sole_writer
 from aec.core.protocols import Encoder
-from aec.memory.contents import Attachment, EntryItem, Head, Item, build, head, items
+from aec.memory.contents import Attachment, EntryItem, Item, build, head, items
 from aec.memory.distilled import READINGS, VECTORS, pack_vectors
+from aec.memory.merging import Merger, common_head
 from aec.memory.store import Store
 
 ENCODED_AT_ONCE = 256
@@ -24,25 +25,17 @@ def merge(sources: Sequence[Path], out: Path, *, mix: bool = False) -> list[str]
     """
     with sole_writer(out), ExitStack() as opened:
         stores = [opened.enter_context(closing(Store.open(source))) for source in sources]
-        first = _common_head(stores, mix)
-        stores, notes = _distinct(stores)
-        if any(store.attachment(READINGS) for store in stores):
-            notes.append("Distilled readings were left out. Distil the merged memory to have them.")
+        # Histories and entries are read apart, and must not move in between.
+        for store in stores:
+            opened.enter_context(store.database.reading())
+        first, merger = common_head(stores, mix=mix), Merger(stores)
 
         def contents() -> Iterator[Item]:
-            with opened:
-                earlier = 0
-                for store in stores:
-                    for item in items(store):
-                        if isinstance(item, EntryItem):
-                            id = item.id if store is stores[0] else 0
-                            yield structs.replace(item, id=id, written=earlier + item.written)
-                        elif not isinstance(item, Attachment):
-                            yield item
-                    earlier += store.header().episodes
+            with opened:  # Closed before `out`, which may be one of them, is replaced.
+                yield from merger.items()
 
         build(out, first, contents())
-    return notes
+    return merger.notes
 
 
 def reindex(source: Path, out: Path, encoder: Encoder) -> None:
@@ -74,42 +67,3 @@ def distil(source: Path, out: Path, readings: bytes, texts: Sequence[str], vecto
         first = head(store)
         first.identity = structs.replace(first.identity, served=False)
         build(out, first, chain(items(store), [Attachment(READINGS, readings), Attachment(VECTORS, carried)]))
-
-
-def _common_head(stores: Sequence[Store], mix: bool) -> Head:
-    first, *others = heads = [head(store) for store in stores]
-    dim = next((one.dim for one in heads if one.dim), None)
-    for store, other in zip(stores[1:], others, strict=True):
-        ours, theirs = first.identity, other.identity
-        mixing = "To merge them anyway, keeping the first one's, add --mix."
-        for what, one, another, fix in [
-            ("agent", ours.agent, theirs.agent, "Merge the memories of one agent."),
-            ("encoder", ours.encoder, theirs.encoder, "Move one to the other's with `aec memory reindex`."),
-            ("vector width", dim, other.dim or dim, "Such vectors cannot be compared."),
-            *([] if mix else [("model", ours.model, theirs.model, mixing)]),
-            *([] if mix else [("options", ours.options, theirs.options, mixing)]),
-        ]:
-            if one != another:
-                raise InputError(
-                    f"{stores[0].path} and {store.path} differ in their {what}: "
-                    f"{one or 'none'} and {another or 'none'}. {fix}"
-                )
-    return structs.replace(first, dim=dim)
-
-
-def _distinct(stores: Sequence[Store]) -> tuple[list[Store], list[str]]:
-    """Leave out each store whose episodes are all in another, so that nothing is counted twice unannounced."""
-    histories = {store: {row[0] for row in store.rows("SELECT fingerprint FROM episodes")} for store in stores}
-    kept: set[Store] = set()
-    seen: set[str] = set()
-    notes = []
-    for store in sorted(stores, key=lambda store: -len(histories[store])):
-        history = histories[store]
-        if history and history <= seen:
-            notes.append(f"{store.path} was left out: all its episodes are in the other files.")
-            continue
-        if shared := len(history & seen):
-            notes.append(f"{store.path} shares {shared:,} episodes with the other files, and those count twice.")
-        kept.add(store)
-        seen |= history
-    return [store for store in stores if store in kept], notes

@@ -92,6 +92,10 @@ class Store:
             query = f"SELECT {_COLUMNS} FROM {_JOINED} WHERE {where} ORDER BY entries.id"
             return [_entry(row) for row in sql.execute(query, values)]
 
+    def entry(self, topic: str, key: str, action: Action) -> Entry | None:
+        found = self.entries("topic = ? AND key = ? AND action = ?", topic, key, action)
+        return found[0] if found else None
+
     def by_id(self, ids: Iterable[int]) -> dict[int, Entry]:
         found = self.entries(_AMONG, _json(list(ids)))
         return {entry.id: entry for entry in found}
