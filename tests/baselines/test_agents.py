@@ -176,6 +176,59 @@ def test_a_long_run_saves_as_it_goes_and_when_it_is_interrupted(tmp_path, monkey
     assert (saved[0], checkpoint_stats(path)["episodes"]) == (1, 3)
 
 
+def play_own_episodes(agent, episodes):
+    env = WordTask()
+    for seed in range(episodes):
+        agent.begin(*env.reset(seed=seed))
+        agent.observe(*env.step(agent.act()))
+
+
+@pytest.mark.parametrize("ending", ["close", "reopen"])
+def test_a_quick_loop_of_the_users_own_saves_seldom_and_loses_nothing(tmp_path, monkeypatch, ending):
+    monkeypatch.setattr(policy, "WORK_PER_SAVE", 1e9)
+    path = tmp_path / "weights"
+    agent = aec.Agent("mfec", memory=path)
+    play_own_episodes(agent, 5)
+    assert checkpoint_stats(path)["episodes"] == 1
+    if ending == "close":
+        agent.close()
+        assert checkpoint_stats(path)["episodes"] == 5
+    aec.Agent(memory=path).learn(WordTask(), 1)
+    assert checkpoint_stats(path)["episodes"] == 6
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_slow_loop_of_the_users_own_saves_every_episode(tmp_path, monkeypatch):
+    monkeypatch.setattr(policy, "WORK_PER_SAVE", 0)
+    play_own_episodes(aec.Agent("mfec", memory=tmp_path / "weights"), 3)
+    assert checkpoint_stats(tmp_path / "weights")["episodes"] == 3
+
+
+def test_a_program_that_never_closes_its_agent_saves_as_it_exits(tmp_path):
+    script = """
+import aec, aec.envs, aec.baselines.policy
+aec.baselines.policy.WORK_PER_SAVE = 1e9
+agent, env = aec.Agent("mfec", memory="weights"), aec.envs.make("GoToLocal", max_steps=1)
+for seed in range(3):
+    agent.begin(*env.reset(seed=seed))
+    agent.observe(*env.step(agent.act()))
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert checkpoint_stats(tmp_path / "weights")["episodes"] == 3
+
+
+@pytest.mark.parametrize("name", ["mfec", "random"])
+def test_a_change_of_working_folder_does_not_move_the_file(tmp_path, monkeypatch, name):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path)
+    with aec.Agent(name, memory="kept") as agent:
+        agent.learn(WordTask(), 2)
+        monkeypatch.chdir("elsewhere")
+        agent.learn(WordTask(), 2)
+        aec.evaluate(agent, WordTask(), 1)
+    assert aec.Agent(memory=tmp_path / "kept").policy.episodes == 4
+
+
 def test_one_run_does_not_overwrite_anothers(trained):
     first, second = aec.Agent(memory=trained), aec.Agent(memory=trained)
     aec.evaluate(second, WordTask(), 1)

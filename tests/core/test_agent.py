@@ -35,6 +35,13 @@ def test_step_methods_out_of_order_say_what_comes_first():
         agent.observe(*env.step(0))
 
 
+def test_asking_twice_gives_the_same_action_even_if_its_name_is_empty():
+    agent = aec.Agent("random")
+    for _ in range(20):
+        agent.begin({"mission": "", "text": ""}, {"actions": ["", "wait"]})
+        assert agent.act() == agent.act()
+
+
 def test_a_reopened_agent_acts_as_the_one_that_learned(tmp_path):
     with doubled(memory=tmp_path / "m.db") as agent:
         agent.learn(["FindObj", "PutNextLocal"], frames=800)

@@ -15,5 +15,8 @@ class Remembering:
     def episodes(self) -> int:
         return self.memory.episodes
 
+    def pause(self) -> None:
+        self.flush()
+
     def flush(self) -> None:
         self.memory.flush()

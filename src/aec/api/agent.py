@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from random import Random
 from time import perf_counter
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 import gymnasium
@@ -46,7 +46,8 @@ class Agent:
     """
 
     def __init__(self, agent: str | None = None, *, memory: str | os.PathLike[str] | None = None, **settings: Any):
-        self.path = None if memory is None else Path(memory).expanduser()
+        # Absolute, so that a later change of working folder does not move the memory.
+        self.path = None if memory is None else Path(memory).expanduser().absolute()
         self.parts, self.policy = assemble(agent, self.path, settings)
         self.name = self.parts.identity.agent
         self._own: _OwnEpisode | None = None
@@ -76,7 +77,7 @@ class Agent:
         An earlier episode that never ended is kept, as truncated.
         """
         percept = read_percept(observation, info)
-        self._abandon()
+        self._end_episode()
         description = "" if env is None else TextEnv(env).description
         episode = self.policy.begin(Start(percept, Random(self._rng.random()), learn, description))
         self._own = _OwnEpisode(episode, percept.actions, learn, getattr(env, "action_space", None))
@@ -84,8 +85,9 @@ class Agent:
     def act(self) -> Action | int:
         """Choose an action: its name, or its index if `begin` was given an environment with a Discrete space."""
         own = self._current("act")
-        own.action = own.action or Action(own.episode.act().action)
-        own.action.position = own.actions.index(own.action)
+        if own.action is None:
+            own.action = Action(own.episode.act().action)
+            own.action.position = own.actions.index(own.action)
         command = as_command(own.action, own.actions, own.space)
         return command if isinstance(command, int) else own.action
 
@@ -107,16 +109,19 @@ class Agent:
         own.actions, own.action, own.observed = transition.percept.actions, None, True
         own.reward += transition.reward
         if transition.done:
-            self._abandon()
+            self._end_episode()
 
     def close(self) -> None:
-        self._abandon()
-        self.parts.close()
+        with closing(self.parts):
+            try:
+                self._end_episode()
+            finally:
+                self.policy.flush()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.close()
 
     def _current(self, method: str) -> "_OwnEpisode":
@@ -124,11 +129,11 @@ class Agent:
             raise InputError(f"No episode is under way. Call begin(observation, info) before {method}().")
         return self._own
 
-    def _abandon(self) -> None:
+    def _end_episode(self) -> None:
         own, self._own = self._own, None
         if own and own.learning and own.observed:
             own.episode.finish()
-            self.policy.flush()
+            self.policy.pause()
 
     def _run(
         self,
@@ -163,14 +168,17 @@ def evaluate(
     return agent._run(loop.evaluate, [env], episodes, seed, observers)
 
 
+@dataclass
 class _OwnEpisode:
     """An episode in a loop that the user owns."""
 
-    def __init__(self, episode: Episode, actions: tuple[str, ...], learning: bool, space: object) -> None:
-        self.episode, self.actions, self.learning, self.space = episode, actions, learning, space
-        self.action: Action | None = None
-        self.reward = 0.0
-        self.observed = False
+    episode: Episode
+    actions: tuple[str, ...]
+    learning: bool
+    space: object
+    action: Action | None = None
+    reward: float = 0.0
+    observed: bool = False
 
 
 def _open(source: EnvSource, lanes: int, stack: ExitStack) -> list[TextEnv]:

@@ -1,8 +1,10 @@
 """What turns a learning method into a `Policy`: episodes, seeds and the checkpoint."""
 
+import atexit
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
+from pathlib import Path
 from random import Random
 from time import monotonic
 from typing import Any, Generic, Protocol, TypeVar
@@ -22,6 +24,8 @@ from aec.core.protocols import Start
 from aec.core.records import Decision, Explanation, Recording, Transition
 
 SAVE_SECONDS = 30
+WORK_PER_SAVE = 20
+"""However large the file, this many times as long as a save took passes before the next one."""
 EXPLAINED_ACTIONS = 8
 
 Floats = NDArray[np.float32]
@@ -60,6 +64,8 @@ class Baseline(Generic[M]):
 
     def __init__(self, parts: Parts, options: Any, make: Callable[[Any, int, Parts], M]) -> None:
         self._parts, self._make = parts, make
+        if parts.path and (earlier := _unsaved.get(parts.path.resolve())):
+            earlier.flush()
         self._stamp = self._file_stamp()
         stored = checkpoint.read_header(parts.path) if parts.path and self._stamp else None
         preset, self.options = resolve(parts, options, stored)
@@ -68,7 +74,7 @@ class Baseline(Generic[M]):
         )
         self._method: M | None = None
         self._writing: ExitStack | None = None
-        self._save_at = 0.0
+        self._save_at = self._affordable_at = 0.0
 
     @property
     def episodes(self) -> int:
@@ -105,9 +111,16 @@ class Baseline(Generic[M]):
         if monotonic() > self._save_at:
             self._save()
 
+    def pause(self) -> None:
+        if monotonic() >= self._affordable_at:
+            self.flush()
+        elif self._parts.path and self._writing:
+            _unsaved[self._parts.path.resolve()] = self
+
     def flush(self) -> None:
         writing, self._writing = self._writing, None
-        if writing:
+        if writing and self._parts.path:
+            _unsaved.pop(self._parts.path.resolve(), None)
             with writing:
                 self._save()
 
@@ -125,8 +138,9 @@ class Baseline(Generic[M]):
             header = structs.replace(self.header, entries=self.method.entries)
             checkpoint.save(self._parts.path, header, self.method.tensors())
             self._stamp = self._file_stamp()
-            # However large the file, saving takes at most a twentieth of a run.
-            self._save_at = monotonic() + max(SAVE_SECONDS, 20 * (monotonic() - began))
+            ended = monotonic()
+            self._affordable_at = ended + WORK_PER_SAVE * (ended - began)
+            self._save_at = max(ended + SAVE_SECONDS, self._affordable_at)
 
     def _require_file_unchanged(self) -> None:
         if self._file_stamp() != self._stamp:
@@ -137,6 +151,17 @@ class Baseline(Generic[M]):
             return None
         status = self._parts.path.stat()
         return status.st_mtime_ns, status.st_size
+
+
+_unsaved: dict[Path, Baseline[Any]] = {}
+"""Baselines that have put off a save, by file. One that is never closed saves when the file is reopened, or at exit."""
+
+
+@atexit.register
+def _save_all() -> None:
+    with ExitStack() as saves:
+        for baseline in _unsaved.values():
+            saves.callback(baseline.flush)
 
 
 class BaselineEpisode:

@@ -54,8 +54,11 @@ class Policy(Protocol):
 
     def begin(self, start: Start) -> Episode: ...
 
+    def pause(self) -> None:
+        """Called after each episode of a loop that the user owns. As `flush`, but a costly save may wait for it."""
+
     def flush(self) -> None:
-        """Called when a training run ends, however it ends. Save whatever `finish` has not."""
+        """Called when a training run ends, however it ends, and at closing. Save whatever `finish` has not."""
 
 
 class Encoder(Protocol):
