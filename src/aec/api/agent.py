@@ -46,8 +46,8 @@ class Agent:
     """
 
     def __init__(self, agent: str | None = None, *, memory: str | os.PathLike[str] | None = None, **settings: Any):
-        # Absolute, so that a later change of working folder does not move the memory.
-        self.path = None if memory is None else Path(memory).expanduser().absolute()
+        self.path = None if memory is None else Path(memory).expanduser()
+        self._file = self.path and self.path.absolute()  # The working folder may change.
         self.parts, self.policy = assemble(agent, self.path, settings)
         self.name = self.parts.identity.agent
         self._own: _OwnEpisode | None = None
@@ -163,7 +163,7 @@ def evaluate(
 ) -> Result:
     """Score an agent on episodes that training never meets. It learns nothing, and its file stays as it was."""
     _require_positive("episodes", episodes)
-    if agent.path is not None and not agent.path.exists():
+    if agent._file and not agent._file.exists():
         raise InputError(f"There is no memory at {agent.path}. Train one first, or leave it out to score an empty one.")
     return agent._run(loop.evaluate, [env], episodes, seed, observers)
 

@@ -64,7 +64,8 @@ class Baseline(Generic[M]):
 
     def __init__(self, parts: Parts, options: Any, make: Callable[[Any, int, Parts], M]) -> None:
         self._parts, self._make = parts, make
-        if parts.path and (earlier := _unsaved.get(parts.path.resolve())):
+        self._path = parts.path and parts.path.resolve()  # The working folder may change.
+        if self._path and (earlier := _unsaved.get(self._path)):
             earlier.flush()
         self._stamp = self._file_stamp()
         stored = checkpoint.read_header(parts.path) if parts.path and self._stamp else None
@@ -84,9 +85,9 @@ class Baseline(Generic[M]):
     def method(self) -> M:
         if self._method is None:
             tensors = None
-            if self._parts.path and self._stamp:
+            if self._path and self._stamp:
                 self._require_file_unchanged()
-                tensors = checkpoint.load(self._parts.path)
+                tensors = checkpoint.load(self._path)
             method = self._make(self.options, self.header.seed, self._parts)
             if tensors is not None:
                 method.restore(tensors)
@@ -114,29 +115,29 @@ class Baseline(Generic[M]):
     def pause(self) -> None:
         if monotonic() >= self._affordable_at:
             self.flush()
-        elif self._parts.path and self._writing:
-            _unsaved[self._parts.path.resolve()] = self
+        elif self._path and self._writing:
+            _unsaved[self._path] = self
 
     def flush(self) -> None:
         writing, self._writing = self._writing, None
-        if writing and self._parts.path:
-            _unsaved.pop(self._parts.path.resolve(), None)
+        if writing and self._path:
+            _unsaved.pop(self._path, None)
             with writing:
                 self._save()
 
     def _claim_file(self) -> None:
-        if self._parts.path and not self._writing:
+        if self._path and not self._writing:
             with ExitStack() as claim:
-                claim.enter_context(sole_writer(self._parts.path))
+                claim.enter_context(sole_writer(self._path))
                 self._require_file_unchanged()
                 self._writing = claim.pop_all()
             self._save_at = monotonic() + SAVE_SECONDS
 
     def _save(self) -> None:
-        if self._parts.path:
+        if self._path:
             began = monotonic()
             header = structs.replace(self.header, entries=self.method.entries)
-            checkpoint.save(self._parts.path, header, self.method.tensors())
+            checkpoint.save(self._path, header, self.method.tensors())
             self._stamp = self._file_stamp()
             ended = monotonic()
             self._affordable_at = ended + WORK_PER_SAVE * (ended - began)
@@ -144,12 +145,12 @@ class Baseline(Generic[M]):
 
     def _require_file_unchanged(self) -> None:
         if self._file_stamp() != self._stamp:
-            raise RunError(f"Another run has changed {self._parts.path}. Start again, to go on from what it saved.")
+            raise RunError(f"Another run has changed {self._path}. Start again, to go on from what it saved.")
 
     def _file_stamp(self) -> tuple[int, int] | None:
-        if self._parts.path is None or not self._parts.path.exists():
+        if self._path is None or not self._path.exists():
             return None
-        status = self._parts.path.stat()
+        status = self._path.stat()
         return status.st_mtime_ns, status.st_size
 
 
