@@ -12,6 +12,7 @@ from aec.memory import AgentMemory, Identity
 
 if TYPE_CHECKING:
     from aec.language.chat import Chat
+    from aec.language.reading.prose import ProseReader
 
 
 class Parts:
@@ -34,6 +35,12 @@ class Parts:
         from aec.language.reading import open_reader
 
         return open_reader(self.settings, self.usage, self.memory.readings)
+
+    @cached_property
+    def prose_reader(self) -> "ProseReader":
+        from aec.language.reading import open_prose_reader
+
+        return open_prose_reader(self.settings, self.usage, self.memory.readings)
 
     @cached_property
     def encoder(self) -> Encoder:

@@ -6,13 +6,15 @@ from math import exp
 
 from msgspec import Struct, structs
 
+from aec.agents.commands import leads
 from aec.agents.commands.cues import join
 from aec.agents.commands.experience import Estimate, Experience
 from aec.agents.commands.roles import Aspect, Describer
 from aec.agents.commands.rules import safety
+from aec.language.reading.prose import ProseReader
 from aec.world.prose.graph import Place
-from aec.world.prose.judge import Judge
-from aec.world.prose.words import SLOTS, Command, Words, find, parse, words
+from aec.world.prose.scenery import CONTAINER
+from aec.world.prose.words import SLOTS, Command, Words, parse
 from aec.world.prose.world import Change, ProseWorld
 
 WORTHWHILE = 0.035
@@ -23,6 +25,7 @@ WALK_FLOOR = 0.45
 REPEAT_DISCOUNT = 0.4
 PATIENCE = 1
 UNSEEN_PLACE = 0.12
+SMALL_GAIN, SLIGHT_RISK, LAST_RESORT = 0.3, 0.05, 0.075
 MOST_ENDINGS = 16
 
 
@@ -38,8 +41,9 @@ class Choice(Struct, frozen=True):
 
 
 class Chooser:
-    def __init__(self, world: ProseWorld, describer: Describer, experience: Experience) -> None:
+    def __init__(self, world: ProseWorld, describer: Describer, experience: Experience, *, learning: bool) -> None:
         self._world, self._describer, self._experience = world, describer, experience
+        self._learning = learning
         self._idle: Counter[tuple[str, str]] = Counter()
         self._wasted: defaultdict[object, float] = defaultdict(float)
         self._arrivals: Counter[tuple[str, str]] = Counter()
@@ -62,13 +66,30 @@ class Chooser:
         if score > UNSEEN_PLACE and command.form in self._world.graph.move_forms:
             # What lies beyond an exit is mostly luck, so memory may order a place's exits but not justify a detour.
             score = UNSEEN_PLACE + (score - UNSEEN_PLACE) / 100
+        if self._world.has_places and command.names:
+            score = self._with_care(score, command, place, estimate)
         if score > 0:
             # Where repeating a command has always worked, it is allowed a repeat.
-            repeats = max(idle - PATIENCE, 0) if rule.sure else idle + self._wasted.get((key, rule.conditions), 0)
+            patient = rule.sure and rule.repeats > 1
+            repeats = max(idle - PATIENCE, 0) if patient else idle + self._wasted.get((key, rule.conditions), 0)
             score *= safety(estimate.risk) * REPEAT_DISCOUNT**repeats
             if estimate.count < 2:
                 score /= 1 + 9 * self._world.tried(command, place)
+        if self._learning and self._world.has_places and command.names:
+            book = self._experience.books[form]
+            score = max(score, leads.worth(self._world, command, place, aspects, estimate, book) or score)
         return Choice(command, place, command.text, score - 0.002 * (idle + estimate.risk), estimate, aspects)
+
+    def _with_care(self, score: float, command: Command, place: Place, estimate: Estimate) -> float:
+        """Where there are places to search, a shut container is worth a look, and a small gamble can wait."""
+        name, book = command.names[0], self._experience.books[command.form]
+        strange = estimate.rule.by_exclusion and name[-1] not in book.nouns
+        if score < SMALL_GAIN and (strange or estimate.risk > SLIGHT_RISK):
+            return min(score, LAST_RESORT + score / 100) / (1 + strange)
+        shut = place.scenery.kinds.get(name) == CONTAINER and name not in place.scenery.contents
+        if shut and book.reveals and len(command.names) == 1 and not self._world.done_to(name, place):
+            return max(score, UNSEEN_PLACE)
+        return score
 
     def note(self, choice: Choice, change: Change, reward: float) -> None:
         """Count the tries since anything new happened, and the unpaid ones under each rule."""
@@ -81,7 +102,9 @@ class Chooser:
             self._idle.clear()
         elif here is choice.place:
             self._idle[key] += 1
-        if reward <= 0:
+        if reward > 0 and self._world.has_places:
+            self._wasted.clear()
+        elif reward <= 0:
             self._wasted[key, choice.estimate.rule.conditions] += 0.5 if self._world.fixed_commands else 2
 
     def here(self) -> list[Choice]:
@@ -130,11 +153,11 @@ class Chooser:
     def _uses(self, place: Place) -> Iterator[tuple[str, Words]]:
         """The two-name forms that have paid with a thing that is in this place."""
         for form, fixture in self._experience.fixtures if self._world.held else ():
-            if fixture not in self._world.held and any(find(fixture, words(text)) >= 0 for text in place.view):
+            if fixture not in self._world.held and fixture in place.present:
                 yield form, fixture
 
 
-def with_common_sense(best: Choice, choices: list[Choice], judge: Judge) -> Choice:
+def with_common_sense(best: Choice, choices: list[Choice], reader: ProseReader) -> Choice:
     """Where memory is unsure which of several things a command should end in, the model has a say."""
     command, rule = best.command, best.estimate.rule
     if len(command.names) != 2 or any(map(str.isdigit, command.text)) or rule.sure:
@@ -148,7 +171,9 @@ def with_common_sense(best: Choice, choices: list[Choice], judge: Judge) -> Choi
     if len(rivals) < 2:
         return best
     stem = command.form.replace(SLOTS[0], " ".join(command.names[0])).partition(SLOTS[1])[0].strip()
-    odds = judge.sensible(stem, [" ".join(choice.command.names[1]) for choice in rivals])
+    odds = reader.sensible(stem, [" ".join(choice.command.names[1]) for choice in rivals])
+    if not odds:
+        return best
     top = max(odds)
     return max(zip(rivals, odds, strict=True), key=lambda pair: pair[0].score * exp((pair[1] - top) / 2))[0]
 

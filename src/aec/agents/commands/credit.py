@@ -19,7 +19,7 @@ INFORMED, OFFERED = "revealed much", "offered an unfamiliar command"
 
 
 class Trace(Struct, frozen=True):
-    """A step, with the earlier steps that it depended on.
+    """A step, with the earlier steps that it depended on: those that made it possible, and those that told of it.
 
     It is a `guess` if other risky commands looked about as good. It may also have depended on the step that it
     `follows`, and `relisted_by` made its command available again.
@@ -31,7 +31,8 @@ class Trace(Struct, frozen=True):
     reward: float
     outcome: str
     guess: bool
-    causes: frozenset[int]
+    enablers: frozenset[int]
+    informants: frozenset[int]
     follows: int
     relisted_by: int
 
@@ -65,14 +66,14 @@ def assign(traces: Sequence[Trace]) -> list[Evidence]:
         worth = own + shares[step]
         # A lucky guess says little for the steps before it.
         passed_on = worth * (safety(trace.rule.risk) if trace.guess else 1)
-        for cause in trace.causes:
+        for cause in trace.enablers | trace.informants:
             shares[cause] = max(shares[cause], DISCOUNT * passed_on)
         shares[trace.follows] = max(shares[trace.follows], WEAK_DISCOUNT * passed_on)
         # This goes no further back, or undoing a thing would be paid for making it possible to redo.
         tips[trace.relisted_by] = max(tips[trace.relisted_by], DISCOUNT * own)
         worth = max(worth, own + tips[step])
         if trace.outcome == NEW_PLACE or step in opened_way:
-            opened_way |= trace.causes
+            opened_way |= trace.enablers
         outcome = trace.outcome
         if outcome in (NOTHING, NEW_THINGS, INFORMED) and step in opened_way:
             outcome = OPENED_WAY

@@ -8,8 +8,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
+from aec.world.prose.words import SLOTS
+
 Cues = dict[str, float]
 """A word or a pair of words under a label has the value 1, and a number has its own."""
+
+NAMED = f"{SLOTS[0]} is: "
+TRIED = "tried"
 
 _NUMBER = re.compile(r"\d{1,12}(\.\d+)?")
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from aec.agents.commands import credit
 from aec.agents.commands.choices import WORTHWHILE, Choice, Chooser, situation_of, with_common_sense
 from aec.agents.commands.credit import Trace
-from aec.agents.commands.explorer import RISKY, Explorer
+from aec.agents.commands.explorer import Explorer
 from aec.agents.commands.roles import Describer
+from aec.agents.commands.rules import RISKY
 from aec.core.protocols import Start
 from aec.core.records import Decision, Explanation, Recalled, Source, Transition
 from aec.memory import Step
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 FIRST_REHEARSAL = 12
 """A training episode learns from itself after this many steps, and again at growing intervals."""
 SHOWN_CHOICES = 5
+REVISIT = 0.08
 MUCH = 4
 UNFAMILIAR = 15
 
@@ -30,7 +32,7 @@ class CommandEpisode:
         self._policy, self.world, self._describer = policy, world, describer
         self._learning = start.learning
         self._explorer = explorer
-        self._chooser = Chooser(world, describer, policy.experience)
+        self._chooser = Chooser(world, describer, policy.experience, learning=start.learning)
         self._choices: list[Choice] = []
         self._intent, self._critical = "", False
         self._rehearsal = FIRST_REHEARSAL
@@ -48,11 +50,14 @@ class CommandEpisode:
         self._critical = top > WORTHWHILE
         if self._learning and (experiment := self._explorer.experiment(here, best, self._curiosity())):
             return self._take(experiment, "explore", "as an experiment,")
+        if top < REVISIT and (walk := self._explorer.revisit()):
+            self._intent, exit = walk
+            return Decision(exit, "explore")
         if best and self._critical:
             if best.estimate.count < 2 and (advised := self._explorer.advised(here)):
                 return self._take(advised, "explore", "on advice,")
             if self.world.has_places and best.place is self.world.graph.here:
-                best = with_common_sense(best, here, self._policy.judge)
+                best = with_common_sense(best, here, self._policy.reader)
             return self._take(best, "recall" if best.estimate.count else "explore", "")
         if walk := self._explorer.walk(stranded=not here):
             self._intent, exit = walk
@@ -68,7 +73,8 @@ class CommandEpisode:
         first_listed, last_listed = world.listed_by(command)
         self.forms.update(dict.fromkeys(listed.form for listed in place.commands) if self._learning else ())
         guess = self._learning and choice.estimate.risk > RISKY and self._has_rivals(choice)
-        gripped = [world.held[name].step for name in command.names if name in world.held]
+        # Whatever put a thing in the agent's hands is needed for all that is done with it.
+        enablers = {first_listed, *(world.gripped[name] for name in command.names if name in world.gripped)}
         change = world.update(transition)
         self._describer.refresh()
         self._chooser.note(choice, change, transition.reward)
@@ -76,13 +82,10 @@ class CommandEpisode:
         self.success, self.truncated = transition.success, not transition.terminated
         if not self._learning:
             return
-        causes = {first_listed, *credit.informants(choice.estimate.rule, choice.aspects)}
         follows = -1 if world.has_places else self._last_telling
         # Where the list of commands never changes, nothing shows which steps mattered, so any may have.
         if change.told or world.fixed_commands:
             self._last_telling = len(self.traces)
-        # Whatever put a thing in the agent's hands is needed for all that is done with it.
-        causes.update(gripped)
         books = self._policy.experience.books
         offered = world.graph.here is place and any(
             listed.form not in self.forms and books[listed.form].seen[""] < UNFAMILIAR for listed in place.commands
@@ -97,7 +100,8 @@ class CommandEpisode:
                 transition.reward,
                 outcome,
                 guess,
-                frozenset(causes),
+                frozenset(enablers),
+                frozenset(credit.informants(rule, choice.aspects)),
                 follows,
                 last_listed,
             )

@@ -19,7 +19,7 @@ from aec.agents.commands.credit import (
     TOPIC,
     WON,
 )
-from aec.agents.commands.cues import Cues, cues_of, subject
+from aec.agents.commands.cues import Cues, clause, cues_of, subject
 from aec.agents.commands.rules import Rule, Sample, fit
 from aec.memory import AgentMemory, Entry, Evidence
 from aec.world.prose.words import SLOTS, Words
@@ -39,6 +39,7 @@ WINDOW = 400
 """Rules are fitted to a form's latest cases: this many that gained, as many that lost, and as many that did neither."""
 REFIT_SHARE = 0.1
 FEW = 8
+REVEALING = 0.1
 RULE_WEIGHT = 3
 """How many exact cases a rule counts for."""
 NEIGHBOUR_SIMILARITY = 0.8
@@ -62,15 +63,38 @@ class Casebook:
         self.cases: dict[object, Entry] = {}
         self.seen: Counter[str] = Counter()
         """How many cases there are in all (under ""), with each label, and with each first clause."""
+        self.outcomes: Counter[str] = Counter()
+        self.nouns: set[str] = set()
+        """The last words of the cases' first names."""
         self.rehearsed: list[Entry] = []
         self._rules: Rule | None = None
         self._due: list[Entry] | None = None
         self._news = 0.0
+        self._decided: set[object] = set()
+
+    @property
+    def reveals(self) -> bool:
+        """Whether the form often turns up new things or ways."""
+        return self.outcomes[NEW_THINGS] + self.outcomes[OPENED_WAY] > REVEALING * self.seen[""]
 
     def note(self, news: float) -> None:
         self._news += news
         if self._rules and self._news > REFIT_SHARE * min(self._rules.count, 3 * WINDOW):
             self._news, self._due = 0, [*self.cases.values(), *self.rehearsed]
+
+    def undecided(self, rule: Rule, names: Sequence[Words]) -> bool:
+        """Whether a rule has few cases with the last of these names, most of which did not lose."""
+        named = clause(f"{SLOTS[len(names) - 1]} is", names[-1])
+        if (rule.conditions, named) in self._decided:
+            return False
+        cases = [
+            case for case in self.cases.values() if named in clauses_of(case) and rule.covers([cues_of_case(case)])
+        ]
+        count, lost = sum(case.count for case in cases), sum(case.outcomes.get(LOST, 0) for case in cases)
+        if count < FEW and lost <= count / 2:
+            return True
+        self._decided.add((rule.conditions, named))
+        return False
 
     def rules(self, unit: float) -> Rule:
         if self._rules is None or self._due is not None:
@@ -152,8 +176,10 @@ class Experience:
 
     def _keep(self, entry: Entry) -> None:
         book = self.books[entry.key]
-        clauses = str(entry.action).split("; ")
+        clauses = clauses_of(entry)
         book.seen.update(dict.fromkeys(["", *clauses[:1], *map(subject, clauses)], entry.count))
+        book.outcomes.update(entry.outcomes)
+        book.nouns.update(clauses[0].split()[-1:])
         if known := book.cases.pop(entry.action, None):
             entry = known + entry
         self._all.cases.pop((entry.key, entry.action), None)
@@ -191,15 +217,19 @@ def gain_of(case: Entry, unit: float) -> float:
     return max(case.mean_return / unit, -1) + bonus / case.count
 
 
+def clauses_of(case: Entry) -> list[str]:
+    return str(case.action).split("; ")
+
+
 def cues_of_case(case: Entry) -> Cues:
-    return cues_of(str(case.action).split("; "))
+    return cues_of(clauses_of(case))
 
 
 def _sample(case: Entry, unit: float) -> Sample:
     risk = case.outcomes.get(LOST, 0) / case.count
     # The most variance that returns with this mean and range can have.
     spread = min((case.best_return - case.mean_return) * (case.mean_return - case.worst_return) / unit**2, 1)
-    return Sample(cues_of_case(case), case.count, gain_of(case, unit), risk, spread + risk * (1 - risk), case.written)
+    return Sample(clauses_of(case), case.count, gain_of(case, unit), risk, spread + risk * (1 - risk), case.written)
 
 
 def _entry(evidence: Evidence, episode: int) -> Entry:

@@ -7,6 +7,10 @@ from typing import TYPE_CHECKING
 from aec.agents.commands.choices import WORTHWHILE, Choice
 from aec.agents.commands.custom import OwnExplorer
 from aec.agents.commands.experience import Experience
+from aec.agents.commands.replies import Replies
+from aec.agents.commands.roles import RELATIONS, names_are_pointed_to
+from aec.agents.commands.rules import RISKY
+from aec.agents.commands.scripts import Script, Wins
 from aec.core.errors import InputError
 from aec.core.protocols import Start
 from aec.world.prose.world import ProseWorld
@@ -14,8 +18,6 @@ from aec.world.prose.world import ProseWorld
 if TYPE_CHECKING:
     from aec.language.chat import Chat
 
-RELATIONS = ("in the mission", "in a reply", "one line names")
-RISKY = 0.15
 MANY_FORMS = 100
 """With this many forms the commands are mere names, and being new is no reason to try one."""
 MOST_OFFERED = 60
@@ -26,39 +28,41 @@ INQUIRY = (0.2, 0.5, 0.8, 0.8)
 # In training, the chances of repeating a command that got somewhere, of leaving a place where nothing looks worth
 # doing, and of setting a model's advice aside.
 MOMENTUM, WANDERING, INDEPENDENCE = 0.7, 0.2, 0.25
-# And of varying a step of an earlier win, and of daring a command that has both paid and lost.
-VARIATION, DARING = 0.3, 0.25
+DARING = 0.25
+"""The chance of trying a command that has both paid and lost."""
 
 
 class Explorer:
     def __init__(
-        self, start: Start, world: ProseWorld, experience: Experience, own: OwnExplorer | None, chat: "Chat | None"
+        self,
+        start: Start,
+        world: ProseWorld,
+        experience: Experience,
+        replies: Replies,
+        own: OwnExplorer | None,
+        chat: "Chat | None",
     ) -> None:
         self._rng, self._learning, self._description = start.rng, start.learning, start.description
         self._world, self._experience, self._own, self._chat = world, experience, own, chat
+        self._replies = replies
         self._inquisitive, self._doubt = start.rng.choice(INQUIRY), 0.0
-        self.script: list[str] = []
-        """The forms of an earlier win, to try again while memory has nothing sure."""
+        self._script: Script | None = None
         self.onward = ""
         """The last command, if it brought something new."""
+
+    def follow(self, wins: Wins) -> None:
+        """Try the commands of an earlier win again, until memory has something sure."""
+        self._script = Script(wins, self._world, self._rng, self._inquisitive)
 
     def experiment(self, here: Sequence[Choice], best: Choice | None, curiosity: float) -> Choice | None:
         """In training, what to do instead of the best choice, if anything."""
         if not here or not best:
             return None
         self._doubt = 3 * curiosity
-        if self.script and not (best.estimate.rule.sure and best.score > WORTHWHILE):
-            # Now and then a step is put before the script's next, to find out what its success depends on.
-            if self._rng.random() < self._inquisitive / (4 if self._world.deeds else 1) and (
-                extra := self._aside(here)
-            ):
-                return extra
-            form = self.script.pop(0)
-            if self.script and self._rng.random() < VARIATION and (instead := self._aside(here)):
-                return instead
-            if same := [choice for choice in here if choice.command.form == form]:
-                return self._draw(same)
-        self.script.clear()
+        if self._script and not (best.estimate.rule.sure and best.score > WORTHWHILE):
+            if steps := self._script.candidates(here):
+                return self._draw(steps)
+        self._script = None
         if self._rng.random() < curiosity:
             return self.attempt(here)
         if not (self._own or self._chat) and len(self._experience.books) < MANY_FORMS:
@@ -67,7 +71,7 @@ class Explorer:
                 return self._inquiry(rarest, here) or rarest
         if self._world.has_places and self._rng.random() < DARING:
             gambles = [c for c in self._untried(here) if c.estimate.risk > RISKY and c.estimate.gain > 0.08]
-            if gambles := [choice for choice in gambles if relations(choice)]:
+            if gambles := [choice for choice in gambles if names_are_pointed_to(choice.aspects)]:
                 return self._draw(gambles)
         return self._inquiry(best, here) if best.score > WORTHWHILE else None
 
@@ -81,6 +85,18 @@ class Explorer:
             return onward[0]
         drawn = self._draw(here)
         return self._inquiry(drawn, here) or drawn
+
+    def revisit(self) -> tuple[str, str] | None:
+        """The way to a place with a barred way, if the agent has since gained something."""
+        world, graph = self._world, self._world.graph
+        routes = graph.routes()
+        shut = [
+            name for name in routes if graph.places[name].left < world.progress and world.barred(graph.places[name])
+        ]
+        if not shut:
+            return None
+        name = min(shut, key=routes.__getitem__)
+        return f"go back to {name}, where something was shut", routes[name][1]
 
     def walk(self, *, stranded: bool) -> tuple[str, str] | None:
         """A reason to leave this place, with the first move. Places where the agent was paid are revisited first."""
@@ -127,11 +143,11 @@ class Explorer:
             lesser = [choice for choice in safe if choice.estimate.gain < intended.estimate.gain / 2]
             rivals = len(safe) - len(lesser) > 1
             safe = lesser if rivals and not intended.estimate.rule.sure and self._rng.random() < self._doubt else []
-        return self._draw(safe) if safe else None
+        questions = list(filter(self._tells, safe))
+        return self._draw(questions if questions and self._rng.random() < 0.8 else safe) if safe else None
 
-    def _aside(self, here: Sequence[Choice]) -> Choice | None:
-        others = [c for c in self._untried(here) if c.estimate.risk < RISKY and c.command.form not in self.script]
-        return self._draw(others) if others else None
+    def _tells(self, choice: Choice) -> bool:
+        return self._replies.vary(self._world.by_role(choice.command))
 
     def _draw(self, choices: Sequence[Choice]) -> Choice:
         """Draw a form, favouring rare rules, relations and names, and then a command, favouring the relevant."""
@@ -142,6 +158,8 @@ class Explorer:
             # Away from places, names are mostly identifiers, which are always new.
             novelty += 0.2 / (1 + named) ** 0.5 if self._world.has_places else 0.05
             weight = (novelty + max(choice.estimate.gain, 0) / 2) / 10 ** min(self._tries(choice), 3)
+            if self._world.has_places:
+                weight *= max(1 - choice.estimate.risk, 0.1) ** 2
             forms[choice.command.form].append((choice, weight))
         groups = list(forms.values())
         (group,) = self._rng.choices(groups, [sum(w for _, w in group) / len(group) ** 0.25 for group in groups])

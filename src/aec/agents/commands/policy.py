@@ -11,17 +11,18 @@ from aec.agents.commands.experience import Experience
 from aec.agents.commands.explorer import Explorer
 from aec.agents.commands.relearning import Sceptic
 from aec.agents.commands.roles import Describer, Roles
+from aec.agents.commands.scripts import Wins
 from aec.agents.parts import Parts
 from aec.core.protocols import Start
-from aec.core.settings import DEFAULT_MODEL, setting
+from aec.core.settings import setting
 from aec.memory import Evidence
 from aec.world.prose.headings import HeadingReader, Locator
-from aec.world.prose.judge import EmbeddedJudge, Judge, ServedJudge
+from aec.world.prose.scenery import SceneryReader
 from aec.world.prose.world import ProseWorld
 
 HEADINGS, WAYS_BACK = "headings", "ways back"
 RECENT_EPISODES = 20
-LONGEST_SCRIPT = 12
+SCRIPTED = 0.75
 LEAST_CURIOSITY, MOST_CURIOSITY = 0.02, 0.5
 
 
@@ -41,28 +42,26 @@ class CommandPolicy(Remembering):
         self._graph = custom.load("graph", options.graph, "place")
         self._explorer = custom.load("explorer", options.explorer, "choose")
         self._adviser = parts.chat if parts.settings.base_url else None
-        self.judge: Judge = (
-            ServedJudge(self._adviser)
-            if self._adviser
-            else EmbeddedJudge(parts.settings.model or DEFAULT_MODEL, parts.usage)
-        )
+        self.reader = parts.prose_reader
+        self._scenery = SceneryReader(self.reader)
         self.experience = Experience(self.memory)
         self._sceptic = Sceptic(self.experience)
-        self._headings = HeadingReader(self.judge, [entry.key for entry in self.memory.entries(HEADINGS)])
+        self._headings = HeadingReader(self.reader, [entry.key for entry in self.memory.entries(HEADINGS)])
         self._round_trips = Counter({(e.key, str(e.action)): e.count for e in self.memory.entries(WAYS_BACK)})
         self._recent: deque[tuple[bool, int]] = deque(maxlen=RECENT_EPISODES)
-        self._wins: deque[list[str]] = deque(maxlen=RECENT_EPISODES)
+        self._wins = Wins()
 
     def begin(self, start: Start) -> CommandEpisode:
         opening = start.percept
         whereabouts = custom.OwnPlaces(self._graph(), opening) if self._graph else Locator(self._headings, opening)
-        world = ProseWorld(opening, whereabouts, self._ways_back())
+        world = ProseWorld(opening, whereabouts, self._scenery, self._ways_back())
         describer: Describer = Roles(world) if self._augment else custom.RawText(world)
         if self._augmenter:
             describer = custom.OwnFacts(world, self._augmenter())
-        explorer = Explorer(start, world, self.experience, self._explorer() if self._explorer else None, self._adviser)
-        if start.learning and self._wins and start.rng.random() < self._failure() / 2:
-            explorer.script += start.rng.choices(self._wins, [len(forms) ** -2 for forms in self._wins])[0]
+        own = self._explorer() if self._explorer else None
+        explorer = Explorer(start, world, self.experience, self._wins.replies, own, self._adviser)
+        if start.learning and self._wins and start.rng.random() < SCRIPTED * self._failure():
+            explorer.follow(self._wins)
         return CommandEpisode(start, self, world, describer, explorer)
 
     def curiosity(self, steps: int, doing_well: bool) -> float:
@@ -92,8 +91,8 @@ class CommandPolicy(Remembering):
         self.experience.remove(evicted, at_once=False)
         self._headings.frames += [frame for frame in frames if frame not in self._headings.frames]
         self._round_trips.update(world.graph.round_trips)
-        if episode.success and not world.has_places and len(traces) <= LONGEST_SCRIPT:
-            self._wins.append([trace.form for trace in traces])
+        if not world.has_places:
+            self._wins.note(world.deeds, episode.success)
         self._recent.append((episode.success, len(traces)))
 
     def _failure(self) -> float:

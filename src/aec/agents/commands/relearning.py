@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from aec.agents.commands.credit import PAID, WON, Trace
-from aec.agents.commands.cues import Cues, cues_of, subject
+from aec.agents.commands.cues import TRIED, Cues, cues_of, subject
 from aec.agents.commands.experience import Experience, cues_of_case
 from aec.agents.commands.rules import Rule
 from aec.memory import Entry
@@ -25,9 +25,6 @@ class Doubt:
     rule: Rule
     failures: list[Cues] = field(default_factory=list)
 
-    def covers(self, cues: Cues) -> bool:
-        return all(test.passes([cues]) == holds for test, holds in self.rule.conditions)
-
 
 class Sceptic:
     def __init__(self, experience: Experience) -> None:
@@ -42,10 +39,10 @@ class Sceptic:
             if not doubts and (paid or not _trusted(trace.rule)):
                 continue
             cues = cues_of(trace.situation.split("; "))
-            if not paid and "tried" in cues and "the place" in cues:
+            if not paid and TRIED in cues and "the place" in cues:
                 # Trying one door again and again is one failure.
                 continue
-            doubts = [doubt for doubt in doubts if doubt.covers(cues)]
+            doubts = [doubt for doubt in doubts if doubt.rule.covers([cues])]
             if not doubts and not paid and _trusted(trace.rule):
                 doubts = [Doubt(trace.form, trace.rule)]
                 self._doubts += doubts
@@ -60,7 +57,7 @@ class Sceptic:
     def _refuted(self, doubt: Doubt) -> set[str] | None:
         """The words of the mission, if a rule that used to pay has failed with nothing new to explain it."""
         book = self._experience.books[doubt.form].cases.values()
-        cases = [case for case in book if doubt.covers(cues_of_case(case))]
+        cases = [case for case in book if doubt.rule.covers([cues_of_case(case)])]
         while cases and not _paid(cases[-1:]):
             cases.pop()
         least = max(LEAST_CASES, RELIABLE * (sum(case.count for case in cases) - STREAK), LEAST_SHARE * _paid(book))

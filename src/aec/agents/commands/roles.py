@@ -1,12 +1,11 @@
 """The augmenter: describes a command by how its words relate to the mission, the text and what was done."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations, islice
 from typing import Protocol
 
-from aec.agents.commands.cues import Cues, clause, cues_of, join, numbers, subject
+from aec.agents.commands.cues import TRIED, Cues, clause, cues_of, join, numbers, subject
 from aec.world.prose.graph import Place
 from aec.world.prose.notes import Line
 from aec.world.prose.words import SLOTS, Command, Words, find, proper, sentences, words
@@ -14,6 +13,8 @@ from aec.world.prose.world import ProseWorld
 
 IT = "‹it›"
 VERB = "its verb"
+AS_INSTRUCTED = clause("one line names", [VERB, "and", SLOTS[0]])
+RELATIONS = ("in the mission", "in a reply", "one line names")
 REACH = 5
 """How many words on each side of a name describe it."""
 MOST_MENTIONS = 4
@@ -50,7 +51,6 @@ class Roles:
         self._world = world
         self._aspects: dict[str, dict[object, Aspect]] = {}
         self._basis: object = None
-        self._stems: Counter[Words] = Counter()
         self._last = world.graph.here
         self.refresh()
 
@@ -67,7 +67,6 @@ class Roles:
         )
         if basis != self._basis:
             self._aspects.clear()
-            self._stems = Counter(name[:-1] for name in world.things)
         for place in self._last, world.graph.here:
             self._aspects.pop(place.name, None)
         self._basis, self._last = basis, world.graph.here
@@ -93,14 +92,14 @@ class Roles:
 
     def _whole(self, command: Command, place: Place) -> Iterator[tuple[str, int]]:
         if tries := self._world.tried(command, place):
-            yield clause("tried", [str(min(tries, 9))]), -1
+            yield clause(TRIED, [str(min(tries, 9))]), -1
         if command.text in place.exits:
             yield clause("leads to", ["known", "place"]), -1
         if command.names:
             for line in self._world.notes.naming(command.names[0]):
                 if command.names[0] not in line.asked_about:
                     if command.verb in line.words:
-                        yield clause("one line names", [VERB, "and", SLOTS[0]]), line.step
+                        yield AS_INSTRUCTED, line.step
                     if len(command.names) > 1 and find(command.names[1], line.words) >= 0:
                         yield clause("one line names", [SLOTS[0], "and", SLOTS[1]]), line.step
 
@@ -114,7 +113,9 @@ class Roles:
                 yield from self._mentions(
                     f"{slot}'s {'last' if word == name[-1] else f'word {at + 1}'}", (word,), None, name
                 )
-        if world.has_places and len(name) > 1 and self._stems[name[:-1]] > 1:
+        if kind := place.scenery.kinds.get(name):
+            yield clause(f"{slot} is read as", [kind]), -1
+        if world.has_places and len(name) > 1 and len(world.stems[name[:-1]]) > 1:
             yield clause(f"{slot} matches", ["another", "thing"]), -1
         if deeds := world.done_to(name, place):
             for deed in deeds[-MOST_DEEDS:]:
@@ -139,10 +140,11 @@ class Roles:
             yield clause(f"{label} has the number that is", [rank]), lines[-1].step
         if place and world.has_places:
             views = [(around, step) for text, step in place.view.items() if (around := _around(name, words(text)))]
+            exit = place.scenery.exits.get(name)
+            visited = exit.beyond if exit and exit.beyond in map(words, world.graph.places) else ()
             for around, step in views[:2]:
-                for other in world.graph.places:
-                    if (at := find(words(other) or ("",), around)) >= 0 and other != place.name:
-                        around = (*around[:at], "‹visited›", *around[at + len(words(other)) :])
+                if visited and (at := find(visited, around)) >= 0:
+                    around = (*around[:at], "‹visited›", *around[at + len(visited) :])
                 yield clause(f"{label} in view", around), step
 
     def _context(self, place: Place) -> Iterator[tuple[str, int]]:
@@ -204,6 +206,11 @@ class Roles:
     def _masked(self, among: Words, name: Words = ()) -> Words:
         asked = proper(self._mission)
         return tuple(IT if word in name else "‹mission›" if word in asked else word for word in among)
+
+
+def names_are_pointed_to(aspects: Sequence[Aspect]) -> bool:
+    """Whether the mission or a reply has one of a command's names."""
+    return any(label.endswith(RELATIONS) and label.startswith(SLOTS) for aspect in aspects for label in aspect.subjects)
 
 
 @lru_cache(65536)

@@ -1,24 +1,27 @@
 """Generalising from remembered cases: a decision tree that splits them only where the evidence is clear."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain, groupby
+from itertools import accumulate, groupby, pairwise
 from math import log
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from aec.agents.commands.cues import Cues
+from aec.agents.commands.cues import NAMED, TRIED, Cues, cues_of, cues_of_clause
 
 Floats = NDArray[np.float32]
 
 ABSENT = float("-inf")
 PRIOR_GAIN = 0.1
+RISKY = 0.15
 MOST_TESTS = 600
 MOST_PAIRED = 48
+MOST_NUMBERS = 8
 MOST_THRESHOLDS = 48
 DEEPEST = 14
 RUN = 12
@@ -42,10 +45,13 @@ class Test(NamedTuple):
         return f"{self.cue} ≥ {self.least:g}" if self.cue.endswith("#") else self.cue
 
 
+Conditions = tuple[tuple[Test, bool], ...]
+
+
 class Sample(Struct, frozen=True):
     """`count` tries in one situation: their mean gain, the share that lost, and the variance among them."""
 
-    cues: Cues
+    clauses: Sequence[str]
     count: int
     gain: float
     risk: float
@@ -56,11 +62,15 @@ class Sample(Struct, frozen=True):
 class Rule(Struct):
     """The cases that meet some conditions. Its estimates lean on its parent's while it has few."""
 
-    conditions: tuple[tuple[Test, bool], ...] = ()
+    conditions: Conditions = ()
     count: float = 0
     gain: float = PRIOR_GAIN
     risk: float = 0.0
     variance: float = 0.0
+    repeats: float = 0.0
+    """How many of its cases were of a command that had been tried before."""
+    by_exclusion: bool = False
+    """Whether it is safe only in that it leaves out names that lost."""
     usual: frozenset[str] = frozenset()
     """For a command that has never failed, as in demonstrations: the cues that all its cases share."""
     split: "tuple[Test, Rule, Rule] | None" = None
@@ -72,6 +82,9 @@ class Rule(Struct):
     def familiarity(self, situation: Sequence[Cues]) -> float:
         """From 1 down to 0.3, as a situation lacks more of the usual cues."""
         return 0.3 + 0.7 ** (1 + len(self.usual.difference(*situation))) if self.usual else 1.0
+
+    def covers(self, situation: Sequence[Cues]) -> bool:
+        return all(test.passes(situation) == holds for test, holds in self.conditions)
 
     def finest(self, situation: Sequence[Cues]) -> "Rule":
         rule = self
@@ -101,26 +114,33 @@ def fit(samples: Sequence[Sample]) -> Rule:
     targets = np.array([(sample.gain, sample.risk) for sample in samples], np.float32)
     noise = np.array([sample.variance for sample in samples], np.float32)
     merit = np.array([_merit(test) for test in tests], np.float32)
+    repeated = np.array([any(text.startswith(TRIED) for text in sample.clauses) for sample in samples])
 
-    def grow(rows: NDArray[np.intp], parent: Rule, conditions: tuple[tuple[Test, bool], ...]) -> Rule:
+    def grow(rows: NDArray[np.intp], parent: Rule, conditions: Conditions, excluding: bool) -> Rule:
         weights = counts[rows]
         count = float(weights.sum())
         mean = weights @ targets[rows] / count
         errors = targets[rows] - mean
         variance = float(weights @ ((errors**2).sum(axis=1) + noise[rows])) / count
         gain, risk = ((count * mean + 0.5 * np.array([parent.gain, parent.risk])) / (count + 0.5)).tolist()
-        rule = Rule(conditions, count, gain, risk, variance)
+        rule = Rule(conditions, count, gain, risk, variance, float(weights @ repeated[rows]), excluding)
         if tests and variance > SMALLEST_DIFFERENCE**2 / 4 and len(conditions) < DEEPEST:
             best = _best_test(passed[rows], weights, errors, variance, merit, blocks[rows])
             if best is not None:
                 test, side = tests[best], passed[rows, best] > 0
-                yes = grow(rows[side], rule, (*conditions, (test, True)))
-                rule.split = test, yes, grow(rows[~side], rule, (*conditions, (test, False)))
+                yes = grow(rows[side], rule, (*conditions, (test, True)), False)
+                no = grow(
+                    rows[~side],
+                    rule,
+                    (*conditions, (test, False)),
+                    excluding or (test.cue.startswith(NAMED) and yes.risk > 0.5),
+                )
+                rule.split = test, yes, no
         return rule
 
-    root = grow(np.arange(len(samples)), Rule(), ())
+    root = grow(np.arange(len(samples)), Rule(), (), False)
     if not root.split and root.count >= 4 and all(sample.gain > PRIOR_GAIN for sample in samples):
-        root.usual = frozenset.intersection(*(frozenset(sample.cues) for sample in samples))
+        root.usual = frozenset.intersection(*(frozenset(cues_of(sample.clauses)) for sample in samples))
     return root
 
 
@@ -170,25 +190,44 @@ def _explained(sizes: Floats, sums: Floats, total: float) -> Floats:
 
 
 def _candidates(samples: Sequence[Sample]) -> tuple[list[Test], Floats]:
-    """The tests that could part these samples, and which samples pass each. Of tests that agree, the plainest stays."""
-    support = Counter(chain.from_iterable(sample.cues for sample in samples))
-    repeated = {cue for sample in samples if sample.count > 1 for cue in sample.cues}
-    common = [cue for cue, times in support.most_common() if times > 1 or cue in repeated][: 3 * MOST_TESTS]
-    column = {cue: at for at, cue in enumerate(common)}
-    present = np.zeros((len(common) + 1, len(samples)), np.bool_)
+    """The tests that could part these samples, and which samples pass each. Of tests that agree, the plainest stays.
+
+    A set of samples is an integer with a bit for each.
+    """
+    with_clause: defaultdict[str, int] = defaultdict(int)
     for row, sample in enumerate(samples):
-        present[[column.get(cue, -1) for cue in sample.cues], row] = True
-    found = {Test(cue, ABSENT): present[at] for cue, at in column.items() if not cue.endswith("#")}
-    for cue in [cue for cue in common if cue.endswith("#")][:8]:
-        values = np.array([sample.cues.get(cue, ABSENT) for sample in samples])
-        levels = np.unique(values[values > ABSENT])
-        middles = (levels[1:] + levels[:-1]) / 2
-        found.update({Test(cue, float(m)): values >= m for m in middles[:: 1 + len(middles) // MOST_THRESHOLDS]})
-    distinct: dict[bytes, Test] = {}
+        for text in sample.clauses:
+            with_clause[text] |= 1 << row
+    with_cue: defaultdict[str, int] = defaultdict(int)
+    for text, rows in with_clause.items():
+        for cue in cues_of_clause(text):
+            with_cue[cue] |= rows
+    recurring = sum(1 << row for row, sample in enumerate(samples) if sample.count > 1)
+    support = {cue: rows.bit_count() for cue, rows in with_cue.items() if rows & (rows - 1) or rows & recurring}
+    common = sorted(support, key=support.__getitem__, reverse=True)[: 3 * MOST_TESTS]
+    found = {Test(cue, ABSENT): with_cue[cue] for cue in common if not cue.endswith("#")}
+    for cue in [cue for cue in common if cue.endswith("#")][:MOST_NUMBERS]:
+        found.update(_thresholds(cue, with_clause))
+    distinct: dict[int, Test] = {}
     for test in sorted(found, key=_merit, reverse=True):
-        distinct.setdefault(found[test].tobytes(), test)
+        distinct.setdefault(found[test], test)
     tests = sorted(distinct.values(), key=lambda test: -support[test.cue] * _merit(test))[:MOST_TESTS]
-    return tests, np.array([found[test] for test in tests], np.float32).reshape(len(tests), len(samples)).T.copy()
+    width = len(samples) // 8 + 1
+    packed = np.frombuffer(b"".join(found[test].to_bytes(width, "little") for test in tests), np.uint8)
+    passed = np.unpackbits(packed.reshape(len(tests), width), axis=1, count=len(samples), bitorder="little")
+    return tests, passed.T.astype(np.float32, order="C")
+
+
+def _thresholds(cue: str, with_clause: dict[str, int]) -> list[tuple[Test, int]]:
+    """Tests of a number, halfway between the values that it has taken, each with the samples that pass."""
+    at_level: defaultdict[float, int] = defaultdict(int)
+    for text, rows in with_clause.items():
+        if (value := cues_of_clause(text).get(cue)) is not None:
+            at_level[value] |= rows
+    levels = sorted(at_level, reverse=True)
+    tests = [Test(cue, (high + low) / 2) for high, low in pairwise(levels)]
+    passing = accumulate((at_level[level] for level in levels), or_)
+    return list(zip(tests, passing, strict=False))[:: 1 + len(tests) // MOST_THRESHOLDS]
 
 
 @lru_cache(16384)
@@ -199,7 +238,7 @@ def _merit(test: Test) -> float:
     if not head.startswith(("‹", "one line", "tried", "leads to", "numbers", "its", "done to", "last done to")):
         merit = 0.82
     elif head.endswith("in view"):
-        merit = 0.9
+        merit = 0.8
     else:
         merit = 1.0 if not term or "‹" in term or head.endswith(" is") else 0.95
     return merit * (0.85 if term.endswith("#") else 1) * (0.99 if " " in term else 1) * (0.99 if "," in label else 1)

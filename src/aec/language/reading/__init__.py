@@ -7,11 +7,12 @@ from aec.core.settings import DEFAULT_MODEL, Settings
 from aec.core.usage import Usage
 from aec.language.cache import ReplyCache, model_label
 from aec.language.reading import distilled
+from aec.language.reading.prose import ProseReader
 from aec.language.reading.reader import ModelReader
 from aec.language.reading.readings import Model, Readings
-from aec.language.reading.tags import examples_digest
+from aec.language.reading.tags import Genre, examples_digest
 
-__all__ = ["open_reader"]
+__all__ = ["open_prose_reader", "open_reader"]
 
 # Raise it when a change to the code alters what a model answers. A change to the examples is noticed.
 METHOD_VERSION = 1
@@ -21,16 +22,24 @@ def open_reader(settings: Settings, usage: Usage, readings: bytes | None = None)
     """No model is loaded until a text needs one. Given exported `readings`, none ever is, and no cache is used."""
     if readings is not None:
         return ModelReader(distilled.without_model(distilled.unpack(readings)), usage, distilled.ADVICE)
-    stored = ReplyCache().texts(_namespace(settings))
+    stored = ReplyCache().texts(_namespace(settings, "sentences", "missions"))
     model = cache(partial(_open_model, settings, stored.name, usage))
     advice = "Try another --model, or make the text say where things are, as in 'a lamp 2 steps ahead'."
     return ModelReader(Readings(stored.load(), model, stored.put), usage, advice)
 
 
-def _namespace(settings: Settings) -> str:
+def open_prose_reader(settings: Settings, usage: Usage, readings: bytes | None = None) -> ProseReader:
+    """As `open_reader`, for worlds without a grid."""
+    if readings is not None:
+        return ProseReader(distilled.unpack(readings).get, cache(distilled.AbsentModel), lambda _: None, usage)
+    stored = ReplyCache().texts(_namespace(settings, "prose"))
+    return ProseReader(stored.get, cache(partial(_open_model, settings, stored.name, usage)), stored.update, usage)
+
+
+def _namespace(settings: Settings, *genres: Genre) -> str:
     served = f"{settings.model} at {settings.base_url}"
     model = served if settings.base_url else model_label(settings.model or DEFAULT_MODEL)
-    return f"readings {model} v{METHOD_VERSION}.{examples_digest()}"
+    return f"readings {model} v{METHOD_VERSION}.{examples_digest(*genres)}"
 
 
 def _open_model(settings: Settings, namespace: str, usage: Usage) -> Model:

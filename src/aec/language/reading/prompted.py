@@ -1,5 +1,6 @@
 """Reading with a chat model, such as a large one on a server, which is asked for the tags in so many words."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Literal
 
@@ -7,11 +8,18 @@ import msgspec
 from msgspec import Struct
 
 from aec.language.chat import Chat
-from aec.language.reading.tags import MEANINGS, ROLE, Genre, Tags, Usual, examples
+from aec.language.reading.prose import SENSIBLE
+from aec.language.reading.tags import MEANINGS, PROSE_MEANINGS, ROLE, Genre, Tags, Usual, examples
 from aec.language.reading.words import NUMBER, Words
 
 TOKENS_PER_WORD = 24
-SUBJECTS = {"sentences": "a sentence that describes a scene", "missions": "an instruction"}
+PREFERENCE = 3.0
+"""The log-odds in favour of the one ending that a chat model names."""
+SUBJECTS = {
+    "sentences": "a sentence that describes a scene",
+    "missions": "an instruction",
+    "prose": "a piece of a story",
+}
 
 
 class TaggedWord(Struct):
@@ -21,6 +29,15 @@ class TaggedWord(Struct):
 
 class Reading(Struct):
     words: list[TaggedWord]
+
+
+class TaggedProseWord(Struct):
+    word: str
+    tag: Literal[tuple(PROSE_MEANINGS)]  # type: ignore[valid-type]
+
+
+class ProseReading(Struct):
+    words: list[TaggedProseWord]
 
 
 class Value(Struct):
@@ -34,17 +51,22 @@ class PromptedModel:
         self._chat = chat
 
     def tag(self, genre: Genre, form: Words, usual: Usual) -> Tags | None:
-        def check(reading: Reading) -> None:
+        def check(reading: Reading | ProseReading) -> None:
             if tuple(tagged.word for tagged in reading.words) != form:
                 raise ValueError(f"Give exactly these words, in this order: {list(form)}")
 
         limit = TOKENS_PER_WORD * (len(form) + 1)
-        reading = self._chat.ask(ROLE, prompt(genre, form), Reading, check=check, max_tokens=limit)
+        kind = ProseReading if genre == "prose" else Reading
+        reading = self._chat.ask(ROLE, prompt(genre, form), kind, check=check, max_tokens=limit)
         return tuple(tagged.tag for tagged in reading.words) if reading else None
 
     def number(self, word: str) -> int | None:
         reply = self._chat.ask(ROLE, f'Which whole number does the word "{word}" stand for?', Value)
         return reply.value if reply else None
+
+    def sensible(self, stem: str, endings: Sequence[str]) -> list[float] | None:
+        answer = self._chat.choose("common sense", f"{SENSIBLE}Instruction: {stem} ...\nHow does it end?", endings)
+        return [PREFERENCE * (ending == answer) for ending in endings] if answer else None
 
 
 def prompt(genre: Genre, form: Words) -> str:
@@ -60,6 +82,7 @@ def _instructions(genre: Genre) -> str:
             met.update(tags)
             reply = msgspec.json.encode(Reading(list(map(TaggedWord, words, tags)))).decode()
             shown.append(f"Text: {' '.join(words)}\n{reply}")
-    legend = "\n".join(f"{tag}: {meaning}" for tag, meaning in MEANINGS.items() if tag in met)
+    meanings = PROSE_MEANINGS if genre == "prose" else MEANINGS
+    legend = "\n".join(f"{tag}: {meaning}" for tag, meaning in meanings.items() if tag in met)
     task = f"Tag every word and mark of {SUBJECTS[genre]}. Spaces part the words, and {NUMBER} is a number. The tags:"
     return "\n\n".join([task, legend, *shown])

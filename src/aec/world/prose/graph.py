@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from aec.core.records import GraphView
+from aec.world.prose.scenery import WAY, Scenery
 from aec.world.prose.words import Command, Words, parse
 
 
@@ -16,7 +17,11 @@ class Place:
     found: int
     commands: tuple[Command, ...] = ()
     view: dict[str, int] = field(default_factory=dict)
+    scenery: Scenery = field(default_factory=Scenery)
+    present: set[Words] = field(default_factory=set)
+    """The names that were read or listed here, but for those of held things."""
     exits: dict[str, str] = field(default_factory=dict)
+    """The commands that are known to lead from here, and where to."""
     left: int = -1
     paid: bool = False
 
@@ -27,7 +32,6 @@ class PlaceGraph:
     def __init__(self, ways_back: Mapping[str, str]) -> None:
         self.here = Place("", -1)
         self.places = {"": self.here}
-        self.contents: dict[Words, list[Words]] = {}
         self.round_trips: list[tuple[str, str]] = []
         self.move_forms = {parse(move).form for move in ways_back}
         self._ways_back = ways_back
@@ -63,14 +67,23 @@ class PlaceGraph:
         return routes
 
     def view(self) -> GraphView:
-        places = {name or "here": self._things(place) for name, place in self.places.items()}
+        places = {name or "here": _listing(place) for name, place in self.places.items()}
         links = tuple((name, exit, to) for name, place in self.places.items() for exit, to in place.exits.items())
         return GraphView(self.here.name or "here", places, links)
 
-    def _things(self, place: Place) -> tuple[str, ...]:
-        names = dict.fromkeys(name for command in place.commands for name in command.names)
-        return tuple(
-            " ".join(name)
-            + (f" (showed {', '.join(map(' '.join, self.contents[name]))})" if name in self.contents else "")
-            for name in names
-        )
+
+def _listing(place: Place) -> tuple[str, ...]:
+    """A place's exits, containers and things, as the model read them."""
+    scenery, spell = place.scenery, " ".join
+    told = {exit.door for exit in scenery.exits.values()}.union(*scenery.contents.values())
+    lines = [
+        f"{spell(name)} (with {', '.join(map(spell, scenery.contents[name]))})"
+        if name in scenery.contents
+        else spell(name)
+        for name, kind in scenery.kinds.items()
+        if kind != WAY and name not in told
+    ]
+    for way, exit in scenery.exits.items():
+        through, to = f" through {spell(exit.door)}" * bool(exit.door), f" to {spell(exit.beyond)}" * bool(exit.beyond)
+        lines.append(f"exit {spell(way)}{through}{to}")
+    return tuple(lines)

@@ -7,11 +7,11 @@ from itertools import takewhile
 from msgspec import Struct
 
 from aec.core.records import Percept
-from aec.world.prose.judge import Judge
+from aec.world.prose.scenery import HERE, TOKEN, Tagger
 from aec.world.prose.words import sentences
 
 BLANK = "‹place›"
-LONGEST_HEADING = 16
+LONGEST_HEADING = 20
 LONGEST_NAME = 3
 SCENE = 6
 """The fewest sentences in a description that is taken for a place though the agent has never left it."""
@@ -34,19 +34,20 @@ class Heading(Struct, frozen=True):
 class HeadingReader:
     """`frames` are the forms of heading, such as "You are in the ‹place›.", that are known."""
 
-    def __init__(self, judge: Judge, frames: Iterable[str]) -> None:
+    def __init__(self, tagger: Tagger, frames: Iterable[str]) -> None:
         self.frames = list(frames)
-        self._judge = judge
+        self._tagger = tagger
         self._read: dict[str, Heading | None] = {}
         self._misses = 0
 
     def read(self, sentence: str) -> Heading | None:
         if sentence not in self._read:
-            marks = list(re.finditer(r"\w[\w'-]*", sentence))
+            marks = list(TOKEN.finditer(sentence))
             if self._misses >= PATIENCE or not 0 < len(marks) <= LONGEST_HEADING:
                 return None
-            spans = [sentence[a.start() : b.end()] for at, a in enumerate(marks) for b in marks[at : at + LONGEST_NAME]]
-            place = self._judge.place(sentence, list(dict.fromkeys(spans)))
+            tags = self._tagger.tags(tuple(mark[0] for mark in marks)) or ()
+            named = [mark for mark, tag in zip(marks, tags, strict=False) if tag == HERE and mark[0][0].isalnum()]
+            place = sentence[named[0].start() : named[-1].end()] if named else ""
             self._read[sentence] = Heading(sentence, place) if place else None
             self._misses = 0 if place else self._misses + 1
         return self._read[sentence]

@@ -1,6 +1,6 @@
 """The working memory of one episode: where the agent is, what it has read and done, and what it holds."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Protocol
 
@@ -9,7 +9,8 @@ from msgspec import Struct
 from aec.core.records import Percept, Transition
 from aec.world.prose.graph import Place, PlaceGraph
 from aec.world.prose.notes import Notes
-from aec.world.prose.words import Command, Words, parse, sentences
+from aec.world.prose.scenery import CONTAINER, DOOR, SceneryReader
+from aec.world.prose.words import Command, Words, parse, sentences, words
 
 
 class Whereabouts(Protocol):
@@ -32,10 +33,13 @@ class Whereabouts(Protocol):
 
 
 class Deed(Struct, frozen=True):
+    """In a world without places, `answer` has the reply's words that do not just echo the command or the mission."""
+
     step: int
     command: Command
     reward: float
     by_role: str
+    answer: Words
 
 
 class Grip(Struct, frozen=True):
@@ -57,16 +61,23 @@ class Change(Struct, frozen=True):
 class ProseWorld:
     """Steps are numbered from 0, and -1 stands for the opening."""
 
-    def __init__(self, opening: Percept, whereabouts: Whereabouts, ways_back: Mapping[str, str]) -> None:
-        self.percept, self.whereabouts = opening, whereabouts
+    def __init__(
+        self, opening: Percept, whereabouts: Whereabouts, reader: SceneryReader, ways_back: Mapping[str, str]
+    ) -> None:
+        self.percept, self.whereabouts, self._reader = opening, whereabouts, reader
         self.graph, self.notes = PlaceGraph(ways_back), Notes()
         self.deeds: list[Deed] = []
         self.tries: Counter[tuple[str, str]] = Counter()
         self.held: dict[Words, Grip] = {}
+        self.gripped: dict[Words, int] = {}
+        """The latest step at which each thing came to be held, though it may have been let go since."""
         self.progress = -1
         """The last step that paid or changed what is held, after which other places may offer something new."""
         self.fixed_commands = True
         self.things: set[Words] = set()
+        """The names that commands have listed."""
+        self.stems: defaultdict[Words, set[Words]] = defaultdict(set)
+        """The names that were read or listed, by all their words but the last."""
         self._done_to: dict[tuple[str, Words], list[Deed]] = {}
         self._listed: dict[tuple[str, str], tuple[int, int]] = {}
         self._seen: set[str] = set()
@@ -86,6 +97,17 @@ class ProseWorld:
     def tried(self, command: Command, place: Place) -> int:
         return self.tries[self._command_scope(command, place)]
 
+    def barred(self, place: Place) -> bool:
+        """Whether a place has an exit that no command takes, or a door or container named like something held."""
+        scenery, listed = place.scenery, {name for command in place.commands for name in command.names}
+        stems = {name[:-1] for name in self.held if len(name) > 1}
+        return any(exit.door and way not in listed for way, exit in scenery.exits.items()) or any(
+            kind in (DOOR, CONTAINER) and name[:-1] in stems for name, kind in scenery.kinds.items()
+        )
+
+    def by_role(self, command: Command) -> str:
+        return self.notes.by_role(command, self.percept.mission)
+
     def listed_by(self, command: Command) -> tuple[int, int]:
         """The steps that first and last made this command available."""
         return self._listed.get(self._command_scope(command, self.graph.here), (-1, -1))
@@ -93,8 +115,11 @@ class ProseWorld:
     def update(self, transition: Transition) -> Change:
         before, after, graph = self.percept, transition.percept, self.graph
         command, step, origin = parse(transition.action), len(self.deeds), graph.here
+        shown, earlier = sentences(after.text), set(sentences(before.text))
+        reply = [sentence for sentence in shown if sentence not in earlier]
+        answer = () if self.has_places else _without_echoes(reply, command.text, after.mission)
+        deed = Deed(step, command, transition.reward, self.by_role(command), answer)
         self.percept = after
-        deed = Deed(step, command, transition.reward, self.notes.by_role(command, before.mission))
         self.deeds.append(deed)
         self.tries[self._command_scope(command, origin)] += 1
         for name in command.names:
@@ -110,17 +135,14 @@ class ProseWorld:
             origin.exits.pop(command.text, None)
         if relisted and not moved:
             self._grip(command, before.actions, step)
-        shown, earlier = sentences(after.text), set(sentences(before.text))
         unseen = [sentence for sentence in shown if sentence not in self._seen]
         if not self.has_places:
-            self.notes.add([sentence for sentence in shown if sentence not in earlier], step, command, after.mission)
+            self.notes.add(reply, step, command, after.mission)
         elif unseen and not moved and not relisted:
             self.notes.add(unseen, step, command, after.mission)
         self.fixed_commands &= not relisted
         things = self._look(step, self.whereabouts.reply(after.text) if self.has_places else ())
         graph.here.exits = {exit: to for exit, to in graph.here.exits.items() if exit in after.actions}
-        if things and command.names and not moved and command.names[0] not in self.held:
-            graph.contents[command.names[0]] = things
         told = 0 if moved or relisted else len(unseen)
         return Change(graph.here.found == step, bool(things) and not moved, told, not unseen and transition.reward <= 0)
 
@@ -150,24 +172,34 @@ class ProseWorld:
         elif len(gained := uses.keys() - set(before)) > 1 and command.text not in uses:
             self._done_to["", name] = self._done_to.pop((place.name, name), [])
             self.held[name] = Grip(step, frozenset(uses[text] for text in gained))
-            if [deed.command.text for deed in self.deeds].count(command.text) == 1:
+            if name not in self.gripped:
                 self.progress = step
+            self.gripped[name] = step
 
     def _look(self, step: int, reply: tuple[str, ...]) -> list[Words]:
         """Record the place as it now is, and return the things that are new to the episode."""
         here, shown = self.graph.here, sentences(self.percept.text)
         self._seen.update(shown)
+        earlier = here.view
         if view := [sentence for sentence in shown if sentence not in reply]:
-            here.view = {sentence: here.view.get(sentence, step) for sentence in view}
+            here.view = {sentence: earlier.get(sentence, step) for sentence in view}
         before = {command.text for command in here.commands}
         here.commands = tuple(map(parse, self.percept.actions))
         things = []
         for command in here.commands:
             if command.text not in before:
                 scope = self._command_scope(command, here)
-                self._listed[scope] = self._listed.get(scope, (step,))[0], step
+                # Letting a thing go is no way to earn the use of it.
+                if not command.names or command.names[0] in self.held or command.names[0] not in self.gripped:
+                    self._listed[scope] = self._listed.get(scope, (step,))[0], step
                 things += [name for name in command.names if name not in self.things]
                 self.things.update(command.names)
+        if self.has_places and (here.view != earlier or not here.scenery.kinds):
+            here.scenery = self._reader.read(here.view, self.things)
+        here.present = {name for command in here.commands for name in command.names}.union(here.scenery.kinds)
+        here.present -= self.held.keys()
+        for name in [*things, *here.scenery.kinds]:
+            self.stems[name[:-1]].add(name)
         return things
 
     def _scope(self, name: Words, place: Place) -> tuple[str, Words]:
@@ -176,3 +208,8 @@ class ProseWorld:
 
     def _command_scope(self, command: Command, place: Place) -> tuple[str, str]:
         return "" if command.names and command.names[0] in self.held else place.name, command.text
+
+
+def _without_echoes(reply: list[str], command: str, mission: str) -> Words:
+    echoes = {*words(command), *words(mission)}
+    return tuple(word for sentence in reply for word in words(sentence) if word not in echoes)
