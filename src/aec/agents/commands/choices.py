@@ -7,9 +7,10 @@ from math import exp
 from msgspec import Struct, structs
 
 from aec.agents.commands import leads
+from aec.agents.commands.credit import LOST
 from aec.agents.commands.cues import join
 from aec.agents.commands.experience import Estimate, Experience
-from aec.agents.commands.roles import Aspect, Describer
+from aec.agents.commands.roles import MATCHES, Aspect, Describer, names_are_pointed_to
 from aec.agents.commands.rules import safety
 from aec.language.reading.prose import ProseReader
 from aec.world.prose.graph import Place
@@ -25,7 +26,7 @@ WALK_FLOOR = 0.45
 REPEAT_DISCOUNT = 0.4
 PATIENCE = 1
 UNSEEN_PLACE = 0.12
-SMALL_GAIN, SLIGHT_RISK, LAST_RESORT = 0.3, 0.05, 0.075
+LAST_RESORT = 0.055
 MOST_ENDINGS = 16
 
 
@@ -66,8 +67,8 @@ class Chooser:
         if score > UNSEEN_PLACE and command.form in self._world.graph.move_forms:
             # What lies beyond an exit is mostly luck, so memory may order a place's exits but not justify a detour.
             score = UNSEEN_PLACE + (score - UNSEEN_PLACE) / 100
-        if self._world.has_places and command.names:
-            score = self._with_care(score, command, place, estimate)
+        if self._world.has_places and command.names and not rule.sure:
+            score = self._with_care(score, command, place, aspects)
         if score > 0:
             # Where repeating a command has always worked, it is allowed a repeat.
             patient = rule.sure and rule.repeats > 1
@@ -80,12 +81,11 @@ class Chooser:
             score = max(score, leads.worth(self._world, command, place, aspects, estimate, book) or score)
         return Choice(command, place, command.text, score - 0.002 * (idle + estimate.risk), estimate, aspects)
 
-    def _with_care(self, score: float, command: Command, place: Place, estimate: Estimate) -> float:
-        """Where there are places to search, a shut container is worth a look, and a small gamble can wait."""
+    def _with_care(self, score: float, command: Command, place: Place, aspects: list[Aspect]) -> float:
+        """Where there are places to search, a shut container is worth a look, and a blind gamble can wait."""
         name, book = command.names[0], self._experience.books[command.form]
-        strange = estimate.rule.by_exclusion and name[-1] not in book.nouns
-        if score < SMALL_GAIN and (strange or estimate.risk > SLIGHT_RISK):
-            return min(score, LAST_RESORT + score / 100) / (1 + strange)
+        if score > 0 and book.outcomes[LOST] and not names_are_pointed_to(aspects) and MATCHES not in aspects[0].origins:
+            return min(score, LAST_RESORT) * (1 - book.risk_of(name[-1]))
         shut = place.scenery.kinds.get(name) == CONTAINER and name not in place.scenery.contents
         if shut and book.reveals and len(command.names) == 1 and not self._world.done_to(name, place):
             return max(score, UNSEEN_PLACE)
@@ -131,6 +131,7 @@ class Chooser:
                 self._errands[name] = basis, max(choices, key=lambda choice: choice.score, default=None)
             if (errand := self._errands[name][1]) and errand.score > 0:
                 nearness = WALK_FLOOR * 0.99**distance + (1 - WALK_FLOOR) * WALK_DISCOUNT**distance
+                nearness = 0.99**distance if errand.score <= LAST_RESORT else nearness
                 # An errand that is not listed when the agent arrives is a mirage.
                 nearness *= REPEAT_DISCOUNT ** max(self._arrivals[name, errand.command.text] - 1, 0)
                 errands.append(structs.replace(errand, first=first, score=errand.score * nearness))

@@ -6,14 +6,14 @@ A clause is "label: words". A label may have qualifiers after commas, as in "a r
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from hashlib import blake2b
 from itertools import pairwise
-
-from aec.world.prose.words import SLOTS
 
 Cues = dict[str, float]
 """A word or a pair of words under a label has the value 1, and a number has its own."""
 
-NAMED = f"{SLOTS[0]} is: "
+GAME = "the game"
+"""The label of a digest of an episode's opening. It keeps a game's cases apart, and is no cue."""
 TRIED = "tried"
 
 _NUMBER = re.compile(r"\d{1,12}(\.\d+)?")
@@ -25,6 +25,10 @@ def clause(label: str, words: Iterable[str]) -> str:
 
 def join(clauses: Iterable[str]) -> str:
     return "; ".join(clauses)
+
+
+def digest(*parts: object) -> str:
+    return blake2b(repr(parts).encode(), digest_size=8).hexdigest()
 
 
 def subject(cue: str) -> str:
@@ -41,6 +45,8 @@ def numbers(words: tuple[str, ...]) -> list[tuple[str, float]]:
 @lru_cache(16384)
 def cues_of_clause(text: str) -> Cues:
     label, _, rest = text.partition(": ")
+    if label == GAME:
+        return {}
     head, *qualifiers = label.split(", ")
     words = tuple(rest.split())
     terms = dict.fromkeys([*words, *map(" ".join, pairwise(words))], 1.0)

@@ -1,12 +1,11 @@
 """Parts that users may supply, and the control that remembers raw text."""
 
 from collections.abc import Callable, Iterable, Sequence
-from hashlib import blake2b
 from importlib import import_module
 from random import Random
 from typing import Any, Protocol
 
-from aec.agents.commands.cues import clause
+from aec.agents.commands.cues import clause, digest
 from aec.agents.commands.roles import Aspect
 from aec.core.errors import InputError
 from aec.core.records import Percept
@@ -73,8 +72,8 @@ class RawText:
         pass
 
     def describe(self, command: Command, place: Place) -> tuple[str, list[Aspect]]:
-        raw = repr((self._world.percept.mission, list(place.view), command.text)).encode()
-        return command.form, [Aspect({clause("the exact text", [blake2b(raw, digest_size=8).hexdigest()]): -1})]
+        raw = digest(self._world.percept.mission, list(place.view), command.text)
+        return command.form, [Aspect({clause("the exact text", [raw]): -1})]
 
 
 class OwnPlaces:

@@ -19,7 +19,7 @@ from aec.agents.commands.credit import (
     TOPIC,
     WON,
 )
-from aec.agents.commands.cues import Cues, clause, cues_of, subject
+from aec.agents.commands.cues import GAME, Cues, clause, cues_of, subject
 from aec.agents.commands.rules import Rule, Sample, fit
 from aec.memory import AgentMemory, Entry, Evidence
 from aec.world.prose.words import SLOTS, Words
@@ -64,8 +64,8 @@ class Casebook:
         self.seen: Counter[str] = Counter()
         """How many cases there are in all (under ""), with each label, and with each first clause."""
         self.outcomes: Counter[str] = Counter()
-        self.nouns: set[str] = set()
-        """The last words of the cases' first names."""
+        self.by_noun: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        """Outcomes, by the last word of the first name."""
         self.rehearsed: list[Entry] = []
         self._rules: Rule | None = None
         self._due: list[Entry] | None = None
@@ -76,6 +76,11 @@ class Casebook:
     def reveals(self) -> bool:
         """Whether the form often turns up new things or ways."""
         return self.outcomes[NEW_THINGS] + self.outcomes[OPENED_WAY] > REVEALING * self.seen[""]
+
+    def risk_of(self, noun: str) -> float:
+        """How often the form loses with this noun, whatever the situation. A new noun is an even bet."""
+        outcomes = self.by_noun.get(noun, Counter())
+        return (outcomes[LOST] + 0.5) / (outcomes.total() + 1)
 
     def note(self, news: float) -> None:
         self._news += news
@@ -179,7 +184,7 @@ class Experience:
         clauses = clauses_of(entry)
         book.seen.update(dict.fromkeys(["", *clauses[:1], *map(subject, clauses)], entry.count))
         book.outcomes.update(entry.outcomes)
-        book.nouns.update(clauses[0].split()[-1:])
+        book.by_noun[clauses[0].rpartition(" ")[2]].update(entry.outcomes)
         if known := book.cases.pop(entry.action, None):
             entry = known + entry
         self._all.cases.pop((entry.key, entry.action), None)
@@ -229,7 +234,9 @@ def _sample(case: Entry, unit: float) -> Sample:
     risk = case.outcomes.get(LOST, 0) / case.count
     # The most variance that returns with this mean and range can have.
     spread = min((case.best_return - case.mean_return) * (case.mean_return - case.worst_return) / unit**2, 1)
-    return Sample(clauses_of(case), case.count, gain_of(case, unit), risk, spread + risk * (1 - risk), case.written)
+    clauses = clauses_of(case)
+    game = next((text for text in clauses if text.startswith(GAME)), "")
+    return Sample(clauses, case.count, gain_of(case, unit), risk, spread + risk * (1 - risk), case.written, game)
 
 
 def _entry(evidence: Evidence, episode: int) -> Entry:

@@ -59,9 +59,9 @@ class Explorer:
         if not here or not best:
             return None
         self._doubt = 3 * curiosity
-        if self._script and not (best.estimate.rule.sure and best.score > WORTHWHILE):
-            if steps := self._script.candidates(here):
-                return self._draw(steps)
+        sure = best.estimate.rule.sure and best.score > WORTHWHILE
+        if self._script and not sure and (steps := self._script.candidates(here)):
+            return self._draw(steps)
         self._script = None
         if self._rng.random() < curiosity:
             return self.attempt(here)
@@ -90,9 +90,8 @@ class Explorer:
         """The way to a place with a barred way, if the agent has since gained something."""
         world, graph = self._world, self._world.graph
         routes = graph.routes()
-        shut = [
-            name for name in routes if graph.places[name].left < world.progress and world.barred(graph.places[name])
-        ]
+        gained = max([world.progress, *(grip.step for grip in world.held.values())])
+        shut = [name for name in routes if graph.places[name].left < gained and world.barred(graph.places[name])]
         if not shut:
             return None
         name = min(shut, key=routes.__getitem__)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import combinations, islice
 from typing import Protocol
 
-from aec.agents.commands.cues import TRIED, Cues, clause, cues_of, join, numbers, subject
+from aec.agents.commands.cues import GAME, TRIED, Cues, clause, cues_of, digest, join, numbers, subject
 from aec.world.prose.graph import Place
 from aec.world.prose.notes import Line
 from aec.world.prose.words import SLOTS, Command, Words, find, proper, sentences, words
@@ -15,6 +15,7 @@ IT = "‹it›"
 VERB = "its verb"
 AS_INSTRUCTED = clause("one line names", [VERB, "and", SLOTS[0]])
 RELATIONS = ("in the mission", "in a reply", "one line names")
+MATCHES = clause(f"{SLOTS[0]} matches", ["another", "thing"])
 REACH = 5
 """How many words on each side of a name describe it."""
 MOST_MENTIONS = 4
@@ -52,6 +53,7 @@ class Roles:
         self._aspects: dict[str, dict[object, Aspect]] = {}
         self._basis: object = None
         self._last = world.graph.here
+        self._game = clause(GAME, [digest(world.percept.mission, world.percept.text)])
         self.refresh()
 
     def refresh(self) -> None:
@@ -152,6 +154,7 @@ class Roles:
         for sentence in sentences(self._mission)[:MOST_LINES]:
             yield clause("the mission", words(sentence)[: 4 * MOST_LINES]), -1
         if world.has_places:
+            yield self._game, -1
             yield clause("the place", words(place.name)), place.found
             if world.held:
                 yield clause("things held", [str(len(world.held))]), -1

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from aec.agents.commands.cues import NAMED, TRIED, Cues, cues_of, cues_of_clause
+from aec.agents.commands.cues import TRIED, Cues, cues_of, cues_of_clause
 
 Floats = NDArray[np.float32]
 
@@ -26,8 +26,10 @@ MOST_THRESHOLDS = 48
 DEEPEST = 14
 RUN = 12
 """Cases from one episode are not independent. A run of this many is one witness, or of fewer in a long episode."""
+MANY_GAMES = 8
 WITNESSES = 3.5
 SHORTLIST = 24
+PAIR_ADVANTAGE = 1.5
 SMALLEST_DIFFERENCE = 0.02
 
 
@@ -48,6 +50,11 @@ class Test(NamedTuple):
 Conditions = tuple[tuple[Test, bool], ...]
 
 
+class Blocks(NamedTuple):
+    numbers: NDArray[np.intp]
+    witnesses: Floats
+
+
 class Sample(Struct, frozen=True):
     """`count` tries in one situation: their mean gain, the share that lost, and the variance among them."""
 
@@ -57,6 +64,7 @@ class Sample(Struct, frozen=True):
     risk: float
     variance: float
     episode: int
+    game: str = ""
 
 
 class Rule(Struct):
@@ -69,8 +77,6 @@ class Rule(Struct):
     variance: float = 0.0
     repeats: float = 0.0
     """How many of its cases were of a command that had been tried before."""
-    by_exclusion: bool = False
-    """Whether it is safe only in that it leaves out names that lost."""
     usual: frozenset[str] = frozenset()
     """For a command that has never failed, as in demonstrations: the cues that all its cases share."""
     split: "tuple[Test, Rule, Rule] | None" = None
@@ -105,47 +111,53 @@ def safety(risk: float) -> float:
 def fit(samples: Sequence[Sample]) -> Rule:
     if not samples:
         return Rule()
-    samples = sorted(samples, key=lambda sample: sample.episode)
+    samples, blocks, echoes = _in_blocks(samples)
     tests, passed = _candidates(samples)
-    episodes = groupby(sample.episode for sample in samples)
-    runs = (at % (RUN if at < 2 * RUN else RUN // 4) == 0 for _, run in episodes for at, _ in enumerate(run))
-    blocks = np.cumsum(list(runs))
     counts = np.array([sample.count for sample in samples], np.float32)
     targets = np.array([(sample.gain, sample.risk) for sample in samples], np.float32)
     noise = np.array([sample.variance for sample in samples], np.float32)
     merit = np.array([_merit(test) for test in tests], np.float32)
     repeated = np.array([any(text.startswith(TRIED) for text in sample.clauses) for sample in samples])
 
-    def grow(rows: NDArray[np.intp], parent: Rule, conditions: Conditions, excluding: bool) -> Rule:
+    def grow(rows: NDArray[np.intp], parent: Rule, conditions: Conditions) -> Rule:
         weights = counts[rows]
         count = float(weights.sum())
         mean = weights @ targets[rows] / count
         errors = targets[rows] - mean
         variance = float(weights @ ((errors**2).sum(axis=1) + noise[rows])) / count
         gain, risk = ((count * mean + 0.5 * np.array([parent.gain, parent.risk])) / (count + 0.5)).tolist()
-        rule = Rule(conditions, count, gain, risk, variance, float(weights @ repeated[rows]), excluding)
+        rule = Rule(conditions, count, gain, risk, variance, float(weights @ repeated[rows]))
         if tests and variance > SMALLEST_DIFFERENCE**2 / 4 and len(conditions) < DEEPEST:
-            best = _best_test(passed[rows], weights, errors, variance, merit, blocks[rows])
+            best = _best_test(passed[rows], weights, errors, variance, merit, Blocks(blocks[rows], echoes[rows]))
             if best is not None:
                 test, side = tests[best], passed[rows, best] > 0
-                yes = grow(rows[side], rule, (*conditions, (test, True)), False)
-                no = grow(
-                    rows[~side],
-                    rule,
-                    (*conditions, (test, False)),
-                    excluding or (test.cue.startswith(NAMED) and yes.risk > 0.5),
-                )
-                rule.split = test, yes, no
+                yes = grow(rows[side], rule, (*conditions, (test, True)))
+                rule.split = test, yes, grow(rows[~side], rule, (*conditions, (test, False)))
         return rule
 
-    root = grow(np.arange(len(samples)), Rule(), (), False)
+    root = grow(np.arange(len(samples)), Rule(), ())
     if not root.split and root.count >= 4 and all(sample.gain > PRIOR_GAIN for sample in samples):
         root.usual = frozenset.intersection(*(frozenset(cues_of(sample.clauses)) for sample in samples))
     return root
 
 
+def _in_blocks(samples: Sequence[Sample]) -> tuple[list[Sample], NDArray[np.intp], Floats]:
+    """The samples in order, the block of each, and how many independent witnesses each stands for.
+
+    Among many games a block is a game, however often it was played, so that no rule rests on a few games' quirks.
+    """
+    if len({sample.game for sample in samples}) >= MANY_GAMES:
+        ordered = sorted(samples, key=lambda sample: (sample.game, sample.episode))
+        games = [sample.game or sample.episode for sample in ordered]
+        return ordered, np.cumsum([a != b for a, b in pairwise(["", *games])]), np.ones(len(ordered), np.float32)
+    ordered = sorted(samples, key=lambda sample: sample.episode)
+    episodes = groupby(sample.episode for sample in ordered)
+    starts = [at % (RUN if at < 2 * RUN else RUN // 4) == 0 for _, run in episodes for at, _ in enumerate(run)]
+    return ordered, np.cumsum(starts), np.array([sample.count for sample in ordered], np.float32)
+
+
 def _best_test(
-    passed: Floats, weights: Floats, errors: Floats, variance: float, merit: Floats, blocks: NDArray[np.intp]
+    passed: Floats, weights: Floats, errors: Floats, variance: float, merit: Floats, blocks: Blocks
 ) -> int | None:
     """The test that explains the most variance, if chance could not explain as much among so many tests."""
     total = float(weights.sum())
@@ -157,11 +169,15 @@ def _best_test(
         return None
     bar = variance * (2.5 + 1.5 * log(rivals))
     leading = np.argsort(-explained, kind="stable")[: min(SHORTLIST, np.count_nonzero(explained > bar))]
+    best, to_beat = None, 1.6 * bar
     if len(leading):
         witnesses = _witnesses(passed[:, leading], weights, weighted, blocks) * merit[leading] ** 2
         if witnesses.max() > WITNESSES:
             trust = np.where(witnesses > WITNESSES, np.minimum(witnesses / (3 * WITNESSES), 1), 0)
-            return int(leading[(explained[leading] * trust).argmax()])
+            best = int(leading[(explained[leading] * trust).argmax()])
+            to_beat = max(to_beat, PAIR_ADVANTAGE * explained[best])
+    if to_beat > variance * total:
+        return best
     # Two cues may matter only together, as a fact and the command that suits it do.
     leads = np.argsort(-np.minimum(sizes, total - sizes) * merit**8, kind="stable")[: min(rivals, MOST_PAIRED)]
     lead = passed[:, leads].T
@@ -169,17 +185,16 @@ def _best_test(
     pairs = _explained((lead * weights) @ passed, sums, total) * np.outer(merit[leads], merit)
     first, second = np.unravel_index(pairs.argmax(), pairs.shape)
     both = (lead[first] * passed[:, second])[:, None]
-    if pairs.max() > 1.6 * bar and _witnesses(both, weights, weighted, blocks)[0] > 2 * WITNESSES:
+    if pairs.max() > to_beat and _witnesses(both, weights, weighted, blocks)[0] > 2 * WITNESSES:
         return int(leads[first])
-    return None
+    return best
 
 
-def _witnesses(passed: Floats, weights: Floats, weighted: Floats, blocks: NDArray[np.intp]) -> Floats:
+def _witnesses(passed: Floats, weights: Floats, weighted: Floats, blocks: Blocks) -> Floats:
     """About how many episodes agree that each test matters: the square of a cluster-robust z score."""
-    starts = np.flatnonzero(np.diff(blocks, prepend=-1))
+    starts = np.flatnonzero(np.diff(blocks.numbers, prepend=-1))
     terms = (passed - weights @ passed / weights.sum())[:, :, None] * weighted[:, None, :]
-    # A case that was met in many episodes is that many witnesses.
-    apart = np.add.reduceat(terms / np.sqrt(weights)[:, None, None], starts)
+    apart = np.add.reduceat(terms / np.sqrt(blocks.witnesses)[:, None, None], starts)
     return (terms.sum(axis=0) ** 2).sum(axis=1) / ((apart**2).sum(axis=(0, 2)) + 1e-9)
 
 

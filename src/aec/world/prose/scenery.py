@@ -1,4 +1,4 @@
-"""What a place's description says is there: exits, containers and things. The model reads each form of sentence once."""
+"""What a place's description says is there: exits, containers and things, as the model reads them."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -51,7 +51,7 @@ class Scenery(Struct, frozen=True):
     def of(cls, sentences: Iterable[tuple[Mention, ...]]) -> "Scenery":
         scenery = cls()
         for mentions in filter(None, sentences):
-            first = {kind: name for kind, name in reversed(mentions)}
+            first = dict(reversed(mentions))
             for kind, name in mentions:
                 # "You notice a trunk" says less than "The trunk holds a rope".
                 if kind not in (HERE, BEYOND) and scenery.kinds.get(name, ITEM) == ITEM:
