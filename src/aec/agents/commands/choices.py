@@ -1,7 +1,8 @@
 """Everything that the agent could do next, here or in a place that it can walk to, with what memory says of each."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 from math import exp
 
 from msgspec import Struct, structs
@@ -45,6 +46,8 @@ class Chooser:
     def __init__(self, world: ProseWorld, describer: Describer, experience: Experience, *, learning: bool) -> None:
         self._world, self._describer, self._experience = world, describer, experience
         self._learning = learning
+        self._new_game = bool(describer.game) and describer.game not in experience.games
+        self._ceiling = cache(self._highest_score)
         self._idle: Counter[tuple[str, str]] = Counter()
         self._wasted: defaultdict[object, float] = defaultdict(float)
         self._arrivals: Counter[tuple[str, str]] = Counter()
@@ -84,7 +87,12 @@ class Chooser:
     def _with_care(self, score: float, command: Command, place: Place, aspects: list[Aspect]) -> float:
         """Where there are places to search, a shut container is worth a look, and a blind gamble can wait."""
         name, book = command.names[0], self._experience.books[command.form]
-        if score > 0 and book.outcomes[LOST] and not names_are_pointed_to(aspects) and MATCHES not in aspects[0].origins:
+        if (
+            score > 0
+            and book.outcomes[LOST]
+            and not names_are_pointed_to(aspects)
+            and MATCHES not in aspects[0].origins
+        ):
             return min(score, LAST_RESORT) * (1 - book.risk_of(name[-1]))
         shut = place.scenery.kinds.get(name) == CONTAINER and name not in place.scenery.contents
         if shut and book.reveals and len(command.names) == 1 and not self._world.done_to(name, place):
@@ -102,16 +110,16 @@ class Chooser:
             self._idle.clear()
         elif here is choice.place:
             self._idle[key] += 1
-        if reward > 0 and self._world.has_places:
+        if change.record and self._world.has_places:
             self._wasted.clear()
         elif reward <= 0:
             self._wasted[key, choice.estimate.rule.conditions] += 0.5 if self._world.fixed_commands else 2
 
-    def here(self) -> list[Choice]:
+    def here(self, *, contenders: bool = False) -> list[Choice]:
         """Exits that are known are left out: they are taken only on the way to something."""
         place = self._world.graph.here
         commands = [command for command in place.commands if command.text not in place.exits]
-        return [self.weigh(command, place) for command in commands]
+        return self._contenders(commands, place) if contenders else [self.weigh(command, place) for command in commands]
 
     def elsewhere(self) -> list[Choice]:
         """The best errand in each other place."""
@@ -127,7 +135,7 @@ class Chooser:
                 len(place.exits),
             )
             if name not in self._errands or self._errands[name][0] != basis:
-                choices = [self.weigh(command, place) for command in self._expected(place)]
+                choices = self._contenders(self._expected(place), place)
                 self._errands[name] = basis, max(choices, key=lambda choice: choice.score, default=None)
             if (errand := self._errands[name][1]) and errand.score > 0:
                 nearness = WALK_FLOOR * 0.99**distance + (1 - WALK_FLOOR) * WALK_DISCOUNT**distance
@@ -136,6 +144,22 @@ class Chooser:
                 nearness *= REPEAT_DISCOUNT ** max(self._arrivals[name, errand.command.text] - 1, 0)
                 errands.append(structs.replace(errand, first=first, score=errand.score * nearness))
         return errands
+
+    def _contenders(self, commands: Iterable[Command], place: Place) -> list[Choice]:
+        """Choices for these commands, less those whose form cannot beat a worthwhile choice that is among them."""
+        if self._learning or not self._world.has_places or not self._new_game:
+            return [self.weigh(command, place) for command in commands]
+        choices, best = [], 0.0
+        for command in sorted(commands, key=lambda command: -self._ceiling(command.form)):
+            if best > WORTHWHILE and self._ceiling(command.form) < best:
+                break
+            choices.append(self.weigh(command, place))
+            best = max(best, choices[-1].score)
+        return choices
+
+    def _highest_score(self, form: str) -> float:
+        ceiling = self._experience.ceiling(form)
+        return max(ceiling, UNSEEN_PLACE) if self._experience.books[form].reveals else ceiling
 
     def _expected(self, place: Place) -> Iterator[Command]:
         """What was listed there, and what may be listed now that the agent holds more."""

@@ -49,6 +49,8 @@ def load(option: str, target: str | None, method: str) -> Callable[[], Any] | No
 class OwnFacts:
     """Describes commands by a user's augmenter. A fact is owed to the step after which it first held."""
 
+    game = ""
+
     def __init__(self, world: ProseWorld, augmenter: OwnAugmenter) -> None:
         self._world, self._augmenter = world, augmenter
         self._history = [world.percept]
@@ -64,6 +66,8 @@ class OwnFacts:
 
 class RawText:
     """The control: a command's situation is the exact mission and text, so nothing carries to another."""
+
+    game = ""
 
     def __init__(self, world: ProseWorld) -> None:
         self._world = world

@@ -43,7 +43,7 @@ class CommandEpisode:
         self.success, self.truncated = False, True
 
     def act(self) -> Decision:
-        here = self._chooser.here()
+        here = self._chooser.here(contenders=True)
         self._choices = here + self._chooser.elsewhere()
         top = max((choice.score for choice in self._choices), default=0)
         best = self._explorer.most_promising([choice for choice in self._choices if choice.score == top])
@@ -54,7 +54,7 @@ class CommandEpisode:
             self._intent, exit = walk
             return Decision(exit, "explore")
         if best and self._critical:
-            if best.estimate.count < 2 and (advised := self._explorer.advised(here)):
+            if best.estimate.count < 2 and (advised := self._explorer.advised(self._chooser.here())):
                 return self._take(advised, "explore", "on advice,")
             if self.world.has_places and best.place is self.world.graph.here:
                 best = with_common_sense(best, here, self._policy.reader)
@@ -75,6 +75,8 @@ class CommandEpisode:
         guess = self._learning and choice.estimate.risk > RISKY and self._has_rivals(choice)
         # Whatever put a thing in the agent's hands is needed for all that is done with it.
         enablers = {first_listed, *(world.gripped[name] for name in command.names if name in world.gripped)}
+        # Letting a thing go is no way to earn the use of it.
+        releases = {step for name in command.names for step in world.let_go.get(name, ())}
         change = world.update(transition)
         self._describer.refresh()
         self._chooser.note(choice, change, transition.reward)
@@ -100,10 +102,10 @@ class CommandEpisode:
                 transition.reward,
                 outcome,
                 guess,
-                frozenset(enablers),
-                frozenset(credit.informants(rule, choice.aspects)),
+                frozenset(enablers - releases),
+                frozenset(credit.informants(rule, choice.aspects) - releases),
                 follows,
-                last_listed,
+                -1 if last_listed in releases else last_listed,
             )
         )
         self.steps.append(Step(state, command.form, transition.reward, outcome if transition.done else self._state()))

@@ -123,6 +123,7 @@ class Experience:
         self._all = Casebook()
         self.fixtures: dict[tuple[str, Words], None] = {}
         """Each two-name form with the second names that it has been rewarded for."""
+        self.games: set[str] = set()
         self._unit = 0.0
         self._neighbours: dict[str, tuple[str, float] | None] = {}
         for entry in sorted(memory.entries(TOPIC), key=lambda entry: entry.written):
@@ -137,7 +138,7 @@ class Experience:
         rules = book.rules(self.unit)
         rule = rules.finest(cues)
         found = Estimate(rule.gain * rule.familiarity(cues), rule.risk, rule.count, form, rule)
-        if rules.count < FEW * (1 if rules.split else 4) and self._all.cases:
+        if _is_thin(rules) and self._all.cases:
             found = self._borrow(found, cues)
         if case := book.cases.get(situation):
             share = case.count / (case.count + RULE_WEIGHT)
@@ -145,6 +146,11 @@ class Experience:
             risk = found.risk + share * (case.outcomes.get(LOST, 0) / case.count - found.risk)
             return Estimate(gain, risk, max(found.count, case.count), found.form, found.rule, found.similarity)
         return found
+
+    def ceiling(self, form: str) -> float:
+        """The most that `estimate` can give for a form in a game that memory has no case of."""
+        rules = self.books[form].rules(self.unit)
+        return inf if _is_thin(rules) else max(rules.highest_gain(), 0)
 
     def rehearse(self, evidence: Sequence[Evidence]) -> None:
         """Let an unfinished episode's evidence count, in place of any that was rehearsed before."""
@@ -183,6 +189,7 @@ class Experience:
         book = self.books[entry.key]
         clauses = clauses_of(entry)
         book.seen.update(dict.fromkeys(["", *clauses[:1], *map(subject, clauses)], entry.count))
+        self.games.add(_game_of(clauses))
         book.outcomes.update(entry.outcomes)
         book.by_noun[clauses[0].rpartition(" ")[2]].update(entry.outcomes)
         if known := book.cases.pop(entry.action, None):
@@ -217,6 +224,10 @@ class Experience:
         return self._neighbours[form]
 
 
+def _is_thin(rules: Rule) -> bool:
+    return rules.count < FEW * (1 if rules.split else 4)
+
+
 def gain_of(case: Entry, unit: float) -> float:
     bonus = sum(BONUS.get(outcome, 0) * times for outcome, times in case.outcomes.items())
     return max(case.mean_return / unit, -1) + bonus / case.count
@@ -230,12 +241,16 @@ def cues_of_case(case: Entry) -> Cues:
     return cues_of(clauses_of(case))
 
 
+def _game_of(clauses: Sequence[str]) -> str:
+    return next((text for text in clauses if text.startswith(GAME)), "")
+
+
 def _sample(case: Entry, unit: float) -> Sample:
     risk = case.outcomes.get(LOST, 0) / case.count
     # The most variance that returns with this mean and range can have.
     spread = min((case.best_return - case.mean_return) * (case.mean_return - case.worst_return) / unit**2, 1)
     clauses = clauses_of(case)
-    game = next((text for text in clauses if text.startswith(GAME)), "")
+    game = _game_of(clauses)
     return Sample(clauses, case.count, gain_of(case, unit), risk, spread + risk * (1 - risk), case.written, game)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from aec.agents.commands.choices import WORTHWHILE, Choice
+from aec.agents.commands.credit import PAID, WON
 from aec.agents.commands.custom import OwnExplorer
 from aec.agents.commands.experience import Experience
 from aec.agents.commands.replies import Replies
@@ -79,7 +80,8 @@ class Explorer:
         if advised := self.advised(here):
             return advised
         if not self._learning:
-            return self.most_promising([*here, *self._untried(elsewhere)]) or here[0]
+            choices = [*here, *self._untried(elsewhere)]
+            return self.most_promising(list(filter(self._may_pay, self._untried(choices))) or choices) or here[0]
         onward = [choice for choice in here if choice.command.text == self.onward and not relations(choice)]
         if onward and self._rng.random() < MOMENTUM:
             return onward[0]
@@ -144,6 +146,10 @@ class Explorer:
             safe = lesser if rivals and not intended.estimate.rule.sure and self._rng.random() < self._doubt else []
         questions = list(filter(self._tells, safe))
         return self._draw(questions if questions and self._rng.random() < 0.8 else safe) if safe else None
+
+    def _may_pay(self, choice: Choice) -> bool:
+        outcomes = self._experience.books[choice.command.form].outcomes
+        return choice.estimate.risk < RISKY and bool(outcomes[PAID] or outcomes[WON])
 
     def _tells(self, choice: Choice) -> bool:
         return self._replies.vary(self._world.by_role(choice.command))

@@ -1,5 +1,6 @@
 """The augmenter: describes a command by how its words relate to the mission, the text and what was done."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations, islice
@@ -38,6 +39,9 @@ def _rendered(clauses: tuple[str, ...]) -> tuple[str, Cues, frozenset[str]]:
 
 
 class Describer(Protocol):
+    game: str
+    """A clause that all of this episode's situations hold in a world of places, and no other game's do. It may be empty."""
+
     def describe(self, command: Command, place: Place) -> tuple[str, list[Aspect]]:
         """The form to remember a command under, and its situation."""
 
@@ -46,51 +50,49 @@ class Describer(Protocol):
 
 
 class Roles:
-    """Aspects are kept until the world changes them: those of a place that was left last for many steps."""
+    """In a world of places, what is known of a name is kept until there is news of it."""
 
     def __init__(self, world: ProseWorld) -> None:
         self._world = world
-        self._aspects: dict[str, dict[object, Aspect]] = {}
-        self._basis: object = None
-        self._last = world.graph.here
-        self._game = clause(GAME, [digest(world.percept.mission, world.percept.text)])
-        self.refresh()
+        self._things: defaultdict[str, dict[tuple[str, Words], Aspect]] = defaultdict(dict)
+        self._verbs: dict[str, Aspect] = {}
+        self._contexts: dict[str, Aspect] = {}
+        self._mission, self._has_places = world.percept.mission, world.has_places
+        self._lines = self._latest_lines()
+        self.game = clause(GAME, [digest(world.percept.mission, world.percept.text)])
 
     def refresh(self) -> None:
         world = self._world
-        self._mission, self._lines = world.percept.mission, self._latest_lines()
-        basis = (
-            self._mission,
-            len(world.notes.lines),
-            len(world.graph.places),
-            world.has_places,
-            len(world.held),
-            len(world.things),
-        )
-        if basis != self._basis:
-            self._aspects.clear()
-        for place in self._last, world.graph.here:
-            self._aspects.pop(place.name, None)
-        self._basis, self._last = basis, world.graph.here
+        self._contexts.clear()
+        self._lines = self._latest_lines()
+        if not self._has_places or self._mission != world.percept.mission:
+            self._mission, self._has_places = world.percept.mission, world.has_places
+            self._things.clear()
+            self._verbs.clear()
+        for verb in world.news & self._verbs.keys():
+            del self._verbs[verb]
+        for place, aspects in self._things.items():
+            news = world.news | world.local_news if place == world.graph.here.name else world.news
+            for key in [key for key in aspects if key[1][0] in news]:
+                del aspects[key]
 
     def describe(self, command: Command, place: Place) -> tuple[str, list[Aspect]]:
         world = self._world
-        kept = self._aspects.setdefault(place.name, {})
         aspects = []
-        for slot, name in zip(SLOTS, command.names, strict=False):
+        for key in zip(SLOTS, command.names, strict=False):
             # A held thing is wherever the agent is.
-            where = world.graph.here if name in world.held else place
-            known = self._aspects.setdefault(where.name, {})
-            if (slot, name) not in known:
-                known[slot, name] = Aspect(dict(self._thing(slot, name, where)))
-            aspects.append(known[slot, name])
-        if command.verb not in kept:
-            kept[command.verb] = Aspect(dict(self._mentions(VERB, (command.verb,), None)))
-        if None not in kept:
-            kept[None] = Aspect(dict(self._context(place)))
+            where = world.graph.here if key[1] in world.held else place
+            known = self._things[where.name]
+            if key not in known:
+                known[key] = Aspect(dict(self._thing(*key, where)))
+            aspects.append(known[key])
+        if command.verb not in self._verbs:
+            self._verbs[command.verb] = Aspect(dict(self._mentions(VERB, (command.verb,), None)))
+        if place.name not in self._contexts:
+            self._contexts[place.name] = Aspect(dict(self._context(place)))
         if whole := dict(self._whole(command, place)):
             aspects.append(Aspect(whole))
-        return command.form, [*aspects, kept[command.verb], kept[None]]
+        return command.form, [*aspects, self._verbs[command.verb], self._contexts[place.name]]
 
     def _whole(self, command: Command, place: Place) -> Iterator[tuple[str, int]]:
         if tries := self._world.tried(command, place):
@@ -131,9 +133,8 @@ class Roles:
     def _mentions(self, label: str, name: Words, place: Place | None, whole: Words = ()) -> Iterator[tuple[str, int]]:
         """Where a name occurs, with the words around it. A part of a `whole` name counts only where that does not."""
         world = self._world
-        for sentence in sentences(self._mission)[:MOST_LINES]:
-            if (around := _around(name, words(sentence))) and not (whole and find(whole, words(sentence)) >= 0):
-                yield clause(f"{label} in the mission", self._masked(around)), -1
+        for around in _in_mission(name, self._mission, whole):
+            yield clause(f"{label} in the mission", self._masked(around)), -1
         lines = [line for line in world.notes.naming(name) if not (whole and find(whole, line.words) >= 0)]
         lines = [line for line in lines if (whole or name) not in line.asked_about and name != (line.verb,)]
         for line in lines[-MOST_MENTIONS:]:
@@ -141,7 +142,8 @@ class Roles:
         if lines and not world.has_places and label != VERB and (rank := self._rank(lines[-1])):
             yield clause(f"{label} has the number that is", [rank]), lines[-1].step
         if place and world.has_places:
-            views = [(around, step) for text, step in place.view.items() if (around := _around(name, words(text)))]
+            seen = [(words(text), step) for text, step in place.view.items() if name[-1] in words(text)]
+            views = [(around, step) for line, step in seen if (around := _around(name, line))]
             exit = place.scenery.exits.get(name)
             visited = exit.beyond if exit and exit.beyond in map(words, world.graph.places) else ()
             for around, step in views[:2]:
@@ -151,10 +153,9 @@ class Roles:
 
     def _context(self, place: Place) -> Iterator[tuple[str, int]]:
         world = self._world
-        for sentence in sentences(self._mission)[:MOST_LINES]:
-            yield clause("the mission", words(sentence)[: 4 * MOST_LINES]), -1
+        yield from _mission_clauses(self._mission)
         if world.has_places:
-            yield self._game, -1
+            yield self.game, -1
             yield clause("the place", words(place.name)), place.found
             if world.held:
                 yield clause("things held", [str(len(world.held))]), -1
@@ -164,7 +165,7 @@ class Roles:
                 view = [(text, step) for text, step in view if step > place.found and len(world.graph.places) == 1]
             for sentence, step in view[-MOST_MENTIONS:] if not world.held else ():
                 yield clause("in view", words(sentence)), step
-            for line in [line for line in self._lines if line.brief and not self._names_thing(line)][-2:]:
+            for line in [line for line in self._lines if line.remark][-2:]:
                 yield clause("a reply", line.words), line.step
             return
         lines = self._lines
@@ -197,9 +198,6 @@ class Roles:
             lines = sorted(lines, key=lambda line: (line.sentence in view, bool(line.subject)))[-MOST_LINES:]
         return lines
 
-    def _names_thing(self, line: Line) -> bool:
-        return any(find(name, line.words) >= 0 for name in line.asked_about)
-
     def _label(self, head: str, line: Line) -> str:
         if self._world.has_places:
             return head
@@ -214,6 +212,17 @@ class Roles:
 def names_are_pointed_to(aspects: Sequence[Aspect]) -> bool:
     """Whether the mission or a reply has one of a command's names."""
     return any(label.endswith(RELATIONS) and label.startswith(SLOTS) for aspect in aspects for label in aspect.subjects)
+
+
+@lru_cache(1024)
+def _mission_clauses(mission: str) -> list[tuple[str, int]]:
+    return [(clause("the mission", words(line)[: 4 * MOST_LINES]), -1) for line in sentences(mission)[:MOST_LINES]]
+
+
+@lru_cache(8192)
+def _in_mission(name: Words, mission: str, whole: Words) -> list[Words]:
+    lines = [line for line in map(words, sentences(mission)[:MOST_LINES]) if not (whole and find(whole, line) >= 0)]
+    return [around for line in lines if (around := _around(name, line))]
 
 
 @lru_cache(65536)

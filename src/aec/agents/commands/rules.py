@@ -89,6 +89,9 @@ class Rule(Struct):
         """From 1 down to 0.3, as a situation lacks more of the usual cues."""
         return 0.3 + 0.7 ** (1 + len(self.usual.difference(*situation))) if self.usual else 1.0
 
+    def highest_gain(self) -> float:
+        return max(self.split[1].highest_gain(), self.split[2].highest_gain()) if self.split else self.gain
+
     def covers(self, situation: Sequence[Cues]) -> bool:
         return all(test.passes(situation) == holds for test, holds in self.conditions)
 

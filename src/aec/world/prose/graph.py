@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from aec.core.records import GraphView
 from aec.world.prose.scenery import WAY, Scenery
-from aec.world.prose.words import Command, Words, parse
+from aec.world.prose.words import Command, Words, parse, words
 
 
 @dataclass
@@ -51,6 +51,13 @@ class PlaceGraph:
         self._taken[origin.name, name] = exit
         if (back := self._ways_back.get(exit)) in actions and (new or origin.name not in self.here.exits.values()):
             self.here.exits.setdefault(back, origin.name)
+
+    def ways_to(self, place: Place) -> list[Words]:
+        """The directions in which, from one place or another, the text has said that this one lies."""
+        name = words(place.name)
+        return [
+            way for other in self.places.values() for way, exit in other.scenery.exits.items() if exit.beyond == name
+        ]
 
     def routes(self) -> dict[str, tuple[int, str]]:
         """For each other place that can be reached: how many moves away it is, and the first of them."""

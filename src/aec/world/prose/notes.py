@@ -14,7 +14,10 @@ MOST_SEARCHED = 24
 
 
 class Line(Struct, frozen=True):
-    """A sentence of a reply. `subject` says whether it is the one that shares a name with the mission or a note."""
+    """A sentence of a reply. `subject` says whether it is the one that shares a name with the mission or a note.
+
+    A `remark` is from a brief reply, and is not about what the command named.
+    """
 
     sentence: str
     words: Words
@@ -23,13 +26,14 @@ class Line(Struct, frozen=True):
     verb: str
     asked_about: tuple[Words, ...]
     subject: str
-    brief: bool
+    remark: bool
 
 
 class Notes:
     def __init__(self) -> None:
         self.lines: dict[Words, Line] = {}
         self._with_word: defaultdict[str, dict[Words, None]] = defaultdict(dict)
+        self._naming: dict[Words, list[Line]] = {}
 
     def __contains__(self, word: str) -> bool:
         return word in self._with_word
@@ -48,7 +52,9 @@ class Notes:
             subject = "about the mission" if telling & asked else ""
             if not subject and piece not in self.lines and any(word in self for word in telling):
                 subject = "about an earlier reply"
-            lines.append(Line(sentence, piece, step, source, verb, names, subject, len(reply) < 3))
+            remark = len(reply) < 3 and all(find(name, piece) < 0 for name in names)
+            lines.append(Line(sentence, piece, step, source, verb, names, subject, remark))
+        self._naming.clear()
         for line in lines:
             self.lines.pop(line.words, None)
             self.lines[line.words] = line
@@ -57,9 +63,11 @@ class Notes:
 
     def naming(self, name: Words) -> list[Line]:
         """The latest lines with this name in them, oldest first."""
-        rarest = min((self._with_word.get(word, {}) for word in name), key=len)
-        latest = list(islice(reversed(rarest), MOST_SEARCHED))
-        return [self.lines[line] for line in reversed(latest) if find(name, line) >= 0]
+        if name not in self._naming:
+            rarest = min((self._with_word.get(word, {}) for word in name), key=len)
+            latest = list(islice(reversed(rarest), MOST_SEARCHED))
+            self._naming[name] = [self.lines[line] for line in reversed(latest) if find(name, line) >= 0]
+        return self._naming[name]
 
     def by_role(self, command: Command, mission: str) -> str:
         """The command with its changing words put as where they came from, such as "trace parcel ‹mission›"."""

@@ -50,12 +50,16 @@ class Grip(Struct, frozen=True):
 
 
 class Change(Struct, frozen=True):
-    """What a step brought. `told` counts the new sentences of a step that changed nothing else."""
+    """What a step brought. `told` counts the new sentences of a step that changed nothing else.
+
+    It is a `record` if the return is higher than it has been, which winning back a penalty is not.
+    """
 
     new_place: bool = False
     new_things: bool = False
     told: int = 0
     idle: bool = False
+    record: bool = False
 
 
 class ProseWorld:
@@ -71,6 +75,8 @@ class ProseWorld:
         self.held: dict[Words, Grip] = {}
         self.gripped: dict[Words, int] = {}
         """The latest step at which each thing came to be held, though it may have been let go since."""
+        self.let_go: defaultdict[Words, set[int]] = defaultdict(set)
+        self._total = self._highest = 0.0
         self.progress = -1
         """The last step that paid or changed what is held, after which other places may offer something new."""
         self.fixed_commands = True
@@ -78,6 +84,10 @@ class ProseWorld:
         """The names that commands have listed."""
         self.stems: defaultdict[Words, set[Words]] = defaultdict(set)
         """The names that were read or listed, by all their words but the last."""
+        self.news: set[str] = set()
+        """The words of all that the last step may have changed, wherever it is."""
+        self.local_news: set[str] = set()
+        """The words of the sentences that it changed in the present place."""
         self._done_to: dict[tuple[str, Words], list[Deed]] = {}
         self._listed: dict[tuple[str, str], tuple[int, int]] = {}
         self._seen: set[str] = set()
@@ -121,11 +131,14 @@ class ProseWorld:
         deed = Deed(step, command, transition.reward, self.by_role(command), answer)
         self.percept = after
         self.deeds.append(deed)
+        self.news = {word for name in command.names for word in name}
         self.tries[self._command_scope(command, origin)] += 1
         for name in command.names:
             self._done_to.setdefault(self._scope(name, origin), []).append(deed)
+        self._total += transition.reward
         if transition.reward > 0:
             self.progress, origin.paid = step, True
+        self._highest, record = max(self._highest, self._total), self._total > self._highest + 1e-9
         if transition.done:
             return Change()
 
@@ -140,11 +153,14 @@ class ProseWorld:
             self.notes.add(reply, step, command, after.mission)
         elif unseen and not moved and not relisted:
             self.notes.add(unseen, step, command, after.mission)
+            self.news.update(*map(words, unseen))
         self.fixed_commands &= not relisted
         things = self._look(step, self.whereabouts.reply(after.text) if self.has_places else ())
         graph.here.exits = {exit: to for exit, to in graph.here.exits.items() if exit in after.actions}
         told = 0 if moved or relisted else len(unseen)
-        return Change(graph.here.found == step, bool(things) and not moved, told, not unseen and transition.reward <= 0)
+        return Change(
+            graph.here.found == step, bool(things) and not moved, told, not unseen and transition.reward <= 0, record
+        )
 
     def _move(self, command: Command, step: int) -> bool:
         whereabouts, graph = self.whereabouts, self.graph
@@ -157,6 +173,8 @@ class ProseWorld:
         if whereabouts.place == graph.here.name:
             return False
         graph.arrive(whereabouts.place, command.text, self.percept.actions, step)
+        if graph.here.found == step:
+            self.news.update(*graph.ways_to(graph.here))
         return True
 
     def _grip(self, command: Command, before: tuple[str, ...], step: int) -> None:
@@ -168,6 +186,7 @@ class ProseWorld:
         if name in self.held:
             if self.held[name].uses.isdisjoint(uses.values()):
                 del self.held[name]
+                self.let_go[name].add(step)
                 self._done_to[place.name, name] = self._done_to.pop(("", name), [])
         elif len(gained := uses.keys() - set(before)) > 1 and command.text not in uses:
             self._done_to["", name] = self._done_to.pop((place.name, name), [])
@@ -183,23 +202,30 @@ class ProseWorld:
         earlier = here.view
         if view := [sentence for sentence in shown if sentence not in reply]:
             here.view = {sentence: earlier.get(sentence, step) for sentence in view}
+        things = self._list(step)
+        self.local_news = set().union(*map(words, here.view.keys() ^ earlier.keys()))
+        if self.has_places and (self.local_news or not here.scenery.kinds):
+            here.scenery = self._reader.read(here.view, self.things)
+        here.present = {name for command in here.commands for name in command.names}.union(here.scenery.kinds)
+        here.present -= self.held.keys()
+        for name in [*things, *here.scenery.kinds]:
+            if len(name) > 1 and name not in self.stems[name[:-1]]:
+                self.stems[name[:-1]].add(name)
+                self.news.add(name[0])
+        return things
+
+    def _list(self, step: int) -> list[Words]:
+        """Record the commands on offer, and return the names in them that are new to the episode."""
+        here = self.graph.here
         before = {command.text for command in here.commands}
         here.commands = tuple(map(parse, self.percept.actions))
         things = []
         for command in here.commands:
             if command.text not in before:
                 scope = self._command_scope(command, here)
-                # Letting a thing go is no way to earn the use of it.
-                if not command.names or command.names[0] in self.held or command.names[0] not in self.gripped:
-                    self._listed[scope] = self._listed.get(scope, (step,))[0], step
+                self._listed[scope] = self._listed.get(scope, (step,))[0], step
                 things += [name for name in command.names if name not in self.things]
                 self.things.update(command.names)
-        if self.has_places and (here.view != earlier or not here.scenery.kinds):
-            here.scenery = self._reader.read(here.view, self.things)
-        here.present = {name for command in here.commands for name in command.names}.union(here.scenery.kinds)
-        here.present -= self.held.keys()
-        for name in [*things, *here.scenery.kinds]:
-            self.stems[name[:-1]].add(name)
         return things
 
     def _scope(self, name: Words, place: Place) -> tuple[str, Words]:
