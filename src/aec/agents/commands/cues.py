@@ -9,12 +9,16 @@ from functools import lru_cache
 from hashlib import blake2b
 from itertools import pairwise
 
+from aec.world.prose.words import SLOTS
+
 Cues = dict[str, float]
 """A word or a pair of words under a label has the value 1, and a number has its own."""
 
 GAME = "the game"
 """The label of a digest of an episode's opening. It keeps a game's cases apart, and is no cue."""
-TRIED = "tried"
+TRIED, PLACE = "tried", "the place"
+NAMED = tuple(f"{slot} is: " for slot in SLOTS)
+"""How the clauses that spell a command's names begin. Each is a cue as it stands."""
 
 _NUMBER = re.compile(r"\d{1,12}(\.\d+)?")
 
@@ -51,7 +55,7 @@ def cues_of_clause(text: str) -> Cues:
     words = tuple(rest.split())
     terms = dict.fromkeys([*words, *map(" ".join, pairwise(words))], 1.0)
     terms.update({f"{before} #".strip(): number for before, number in numbers(words)})
-    cues = {}
+    cues = {text: 1.0} if text.startswith(NAMED) else {}
     for name in [head, *(f"{head}, {qualifier}" for qualifier in qualifiers)]:
         cues[name] = 1.0
         cues.update({f"{name}: {term}": value for term, value in terms.items()})

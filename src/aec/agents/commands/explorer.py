@@ -31,6 +31,7 @@ INQUIRY = (0.2, 0.5, 0.8, 0.8)
 MOMENTUM, WANDERING, INDEPENDENCE = 0.7, 0.2, 0.25
 DARING = 0.25
 """The chance of trying a command that has both paid and lost."""
+FAIR_BET = 0.3
 
 
 class Explorer:
@@ -80,8 +81,7 @@ class Explorer:
         if advised := self.advised(here):
             return advised
         if not self._learning:
-            choices = [*here, *self._untried(elsewhere)]
-            return self.most_promising(list(filter(self._may_pay, self._untried(choices))) or choices) or here[0]
+            return self._best_bet([*here, *self._untried(elsewhere)])
         onward = [choice for choice in here if choice.command.text == self.onward and not relations(choice)]
         if onward and self._rng.random() < MOMENTUM:
             return onward[0]
@@ -146,6 +146,14 @@ class Explorer:
             safe = lesser if rivals and not intended.estimate.rule.sure and self._rng.random() < self._doubt else []
         questions = list(filter(self._tells, safe))
         return self._draw(questions if questions and self._rng.random() < 0.8 else safe) if safe else None
+
+    def _best_bet(self, choices: Sequence[Choice]) -> Choice:
+        """At test, with nothing left to find out. Away from places there is then no use in putting off a gamble."""
+        untried = self._untried(choices)
+        gamble = max(untried, key=lambda choice: choice.estimate.gain, default=None)
+        if gamble and gamble.estimate.gain > FAIR_BET and not self._world.has_places:
+            return gamble
+        return self.most_promising(list(filter(self._may_pay, untried)) or choices) or choices[0]
 
     def _may_pay(self, choice: Choice) -> bool:
         outcomes = self._experience.books[choice.command.form].outcomes

@@ -1,13 +1,15 @@
 """Noticing that the world's rules have changed, and finding the cases that no longer hold."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from aec.agents.commands.credit import PAID, WON, Trace
-from aec.agents.commands.cues import TRIED, Cues, cues_of, subject
+from aec.agents.commands.cues import PLACE, TRIED, Cues, cues_of, subject
 from aec.agents.commands.experience import Experience, cues_of_case
 from aec.agents.commands.rules import Rule
 from aec.memory import Entry
+from aec.world.prose.words import SLOTS
 
 STREAK = 5
 LEAST_CASES = 15
@@ -15,6 +17,7 @@ LEAST_SHARE = 0.1
 """A rule that covers less of its form's rewards than this may be a fluke, and refitting is cure enough."""
 RELIABLE = 0.93
 PROMISING = 0.25
+RECURRING = 0.1
 
 
 @dataclass
@@ -39,7 +42,7 @@ class Sceptic:
             if not doubts and (paid or not _trusted(trace.rule)):
                 continue
             cues = cues_of(trace.situation.split("; "))
-            if not paid and TRIED in cues and "the place" in cues:
+            if not paid and TRIED in cues and PLACE in cues:
                 # Trying one door again and again is one failure.
                 continue
             doubts = [doubt for doubt in doubts if doubt.rule.covers([cues])]
@@ -65,7 +68,7 @@ class Sceptic:
             return None
         shared = set.intersection(*map(set, doubt.failures))
         past = [cues_of_case(case) for case in cases if _paid([case])]
-        if not any(shared <= cues.keys() for cues in past):
+        if not any(shared <= cues.keys() for cues in past) or not _have_precedents(doubt.failures, past):
             return None
         return {cue for cue in shared if subject(cue) == "the mission" and all(cue in cues for cues in past)}
 
@@ -74,7 +77,7 @@ class Sceptic:
         tested = [test.cue.partition(": ") for test, holds in doubt.rule.conditions if holds]
         terms = " ".join(term for label, _, term in tested if not label.endswith(" is"))
         facts = set(filter(str.isalnum, terms.split()))
-        if not facts and "the place" in doubt.failures[0]:
+        if not facts and PLACE in doubt.failures[0]:
             # A place offers commands of many kinds, which are no rivals.
             forms = [doubt.form]
         return [
@@ -83,6 +86,22 @@ class Sceptic:
             for case in self._experience.books[form].cases.values()
             if facts <= set(str(case.action).replace(";", " ").split()) and mission <= cues_of_case(case).keys()
         ]
+
+
+def _have_precedents(failures: Sequence[Cues], past: Sequence[Cues]) -> bool:
+    """Whether most failures were in a situation that used to pay, as far as its recurring cues tell.
+
+    If not, the rule was too broad, which is no sign that the world has changed.
+    """
+    times = Counter(cue for cues in past for cue in cues if _identifies(cue, among_places=PLACE in cues))
+    recurring = frozenset(cue for cue, count in times.items() if count >= RECURRING * len(past))
+    paid = {recurring.intersection(cues) for cues in past}
+    return 2 * sum(recurring.intersection(cues) in paid for cues in failures) > len(failures)
+
+
+def _identifies(cue: str, *, among_places: bool) -> bool:
+    """No two games have quite the same scene, so there only a command's own names and roles count."""
+    return not among_places or (cue.startswith(SLOTS) and not subject(cue).endswith("in view"))
 
 
 def _paid(cases: Iterable[Entry]) -> int:

@@ -6,9 +6,9 @@ from functools import lru_cache
 from itertools import combinations, islice
 from typing import Protocol
 
-from aec.agents.commands.cues import GAME, TRIED, Cues, clause, cues_of, digest, join, numbers, subject
+from aec.agents.commands.cues import GAME, PLACE, TRIED, Cues, clause, cues_of, digest, join, numbers, subject
 from aec.world.prose.graph import Place
-from aec.world.prose.notes import Line
+from aec.world.prose.notes import ASKED, NOTED, Line
 from aec.world.prose.words import SLOTS, Command, Words, find, proper, sentences, words
 from aec.world.prose.world import ProseWorld
 
@@ -23,6 +23,9 @@ MOST_MENTIONS = 4
 MOST_LINES = 20
 MOST_DEEDS = 6
 MOST_NUMBERS = 3
+
+Clause = tuple[str, int]
+"""A clause of a situation, with the step that made it true."""
 
 
 class Aspect:
@@ -40,7 +43,7 @@ def _rendered(clauses: tuple[str, ...]) -> tuple[str, Cues, frozenset[str]]:
 
 class Describer(Protocol):
     game: str
-    """A clause that all of this episode's situations hold in a world of places, and no other game's do. It may be empty."""
+    """In a world of places, a clause that all of this game's situations hold and no other's do. It may be empty."""
 
     def describe(self, command: Command, place: Place) -> tuple[str, list[Aspect]]:
         """The form to remember a command under, and its situation."""
@@ -94,7 +97,7 @@ class Roles:
             aspects.append(Aspect(whole))
         return command.form, [*aspects, self._verbs[command.verb], self._contexts[place.name]]
 
-    def _whole(self, command: Command, place: Place) -> Iterator[tuple[str, int]]:
+    def _whole(self, command: Command, place: Place) -> Iterator[Clause]:
         if tries := self._world.tried(command, place):
             yield clause(TRIED, [str(min(tries, 9))]), -1
         if command.text in place.exits:
@@ -107,7 +110,7 @@ class Roles:
                     if len(command.names) > 1 and find(command.names[1], line.words) >= 0:
                         yield clause("one line names", [SLOTS[0], "and", SLOTS[1]]), line.step
 
-    def _thing(self, slot: str, name: Words, place: Place) -> Iterator[tuple[str, int]]:
+    def _thing(self, slot: str, name: Words, place: Place) -> Iterator[Clause]:
         world = self._world
         yield clause(f"{slot} is", name), -1
         yield from self._mentions(slot, name, place)
@@ -130,7 +133,7 @@ class Roles:
                 for line in answers[-MOST_MENTIONS:]:
                     yield clause(f"said of {slot}", self._masked(line.words, name)), line.step
 
-    def _mentions(self, label: str, name: Words, place: Place | None, whole: Words = ()) -> Iterator[tuple[str, int]]:
+    def _mentions(self, label: str, name: Words, place: Place | None, whole: Words = ()) -> Iterator[Clause]:
         """Where a name occurs, with the words around it. A part of a `whole` name counts only where that does not."""
         world = self._world
         for around in _in_mission(name, self._mission, whole):
@@ -151,35 +154,56 @@ class Roles:
                     around = (*around[:at], "‹visited›", *around[at + len(visited) :])
                 yield clause(f"{label} in view", around), step
 
-    def _context(self, place: Place) -> Iterator[tuple[str, int]]:
-        world = self._world
+    def _context(self, place: Place) -> Iterator[Clause]:
         yield from _mission_clauses(self._mission)
-        if world.has_places:
-            yield self.game, -1
-            yield clause("the place", words(place.name)), place.found
-            if world.held:
-                yield clause("things held", [str(len(world.held))]), -1
-            # A long description is left out, but for what has changed in the only place that there is.
-            view = list(place.view.items())
-            if len(view) > MOST_MENTIONS:
-                view = [(text, step) for text, step in view if step > place.found and len(world.graph.places) == 1]
-            for sentence, step in view[-MOST_MENTIONS:] if not world.held else ():
-                yield clause("in view", words(sentence)), step
-            for line in [line for line in self._lines if line.remark][-2:]:
-                yield clause("a reply", line.words), line.step
-            return
-        lines = self._lines
-        for line in lines:
+        if self._world.has_places:
+            yield from self._surroundings(place)
+        else:
+            yield from self._replies()
+            yield from self._history(place)
+
+    def _surroundings(self, place: Place) -> Iterator[Clause]:
+        world = self._world
+        yield self.game, -1
+        yield clause(PLACE, words(place.name)), place.found
+        if world.held:
+            yield clause("things held", [str(len(world.held))]), -1
+        # A long description is left out, but for what has changed in the only place that there is.
+        view = list(place.view.items())
+        if len(view) > MOST_MENTIONS:
+            view = [(text, step) for text, step in view if step > place.found and len(world.graph.places) == 1]
+        for sentence, step in view[-MOST_MENTIONS:] if not world.held else ():
+            yield clause("in view", words(sentence)), step
+        for line in [line for line in self._lines if line.remark][-2:]:
+            yield clause("a reply", line.words), line.step
+
+    def _replies(self) -> Iterator[Clause]:
+        """What was said, and how the numbers in it compare."""
+        for line in self._lines:
             yield clause(self._label("a reply", line), self._masked(line.words)), line.step
-        read = [(*number, line.step) for line in lines[-MOST_NUMBERS:] for number in numbers(line.words)]
+        read = [(*number, line.step) for line in self._lines[-MOST_NUMBERS:] for number in numbers(line.words)]
         asked = [(*number, -1) for number in numbers(words(self._mission))]
         for (first, a, _), (second, b, step) in combinations([*asked[-2:], *read[-MOST_NUMBERS:]], 2):
             if first != second and step >= 0:
                 yield clause("numbers", [f"{second}{'<' if b < a else '>' if b > a else '='}{first}"]), step
+
+    def _history(self, place: Place) -> Iterator[Clause]:
+        """What was done. A closing command may need all that the replies called for, once each, and nothing else."""
+        world = self._world
         for deed in world.deeds[-MOST_LINES:]:
             yield clause(f"done, {deed.by_role}", [_result(deed.reward)]), deed.step
+            if deed.command.names and ASKED not in deed.by_role and NOTED not in deed.by_role:
+                yield clause("done unprompted", [deed.command.verb]), deed.step
+            if world.tried(deed.command, place) > 1:
+                yield clause("done again", [deed.command.verb]), -1
         for label, deed in zip(["just did", "did before that"], world.deeds[:-3:-1], strict=False):
             yield clause(f"{label}, {deed.by_role}", words(deed.command.text)), deed.step
+        if uses := [world.done_to(name, place) for name in place.present if self._told_of(name)]:
+            step = max(deeds[0].step for deeds in uses) if all(uses) else -1
+            yield clause("names in replies", ["all" if all(uses) else "some", "used"]), step
+
+    def _told_of(self, name: Words) -> bool:
+        return any(line.step >= 0 and name not in line.asked_about for line in self._world.notes.naming(name))
 
     def _rank(self, line: Line) -> str:
         """Whether a line's last number is the lowest or the highest among the lines like it."""
@@ -206,7 +230,7 @@ class Roles:
 
     def _masked(self, among: Words, name: Words = ()) -> Words:
         asked = proper(self._mission)
-        return tuple(IT if word in name else "‹mission›" if word in asked else word for word in among)
+        return tuple(IT if word in name else ASKED if word in asked else word for word in among)
 
 
 def names_are_pointed_to(aspects: Sequence[Aspect]) -> bool:
@@ -215,7 +239,7 @@ def names_are_pointed_to(aspects: Sequence[Aspect]) -> bool:
 
 
 @lru_cache(1024)
-def _mission_clauses(mission: str) -> list[tuple[str, int]]:
+def _mission_clauses(mission: str) -> list[Clause]:
     return [(clause("the mission", words(line)[: 4 * MOST_LINES]), -1) for line in sentences(mission)[:MOST_LINES]]
 
 

@@ -12,7 +12,9 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from aec.agents.commands import habits
 from aec.agents.commands.cues import TRIED, Cues, cues_of, cues_of_clause
+from aec.agents.commands.habits import Habits
 
 Floats = NDArray[np.float32]
 
@@ -79,6 +81,7 @@ class Rule(Struct):
     """How many of its cases were of a command that had been tried before."""
     usual: frozenset[str] = frozenset()
     """For a command that has never failed, as in demonstrations: the cues that all its cases share."""
+    habits: Habits = {}
     split: "tuple[Test, Rule, Rule] | None" = None
 
     @property
@@ -87,7 +90,8 @@ class Rule(Struct):
 
     def familiarity(self, situation: Sequence[Cues]) -> float:
         """From 1 down to 0.3, as a situation lacks more of the usual cues."""
-        return 0.3 + 0.7 ** (1 + len(self.usual.difference(*situation))) if self.usual else 1.0
+        share = 0.3 + 0.7 ** (1 + len(self.usual.difference(*situation))) if self.usual else 1.0
+        return share * habits.discount(self.habits, situation)
 
     def highest_gain(self) -> float:
         return max(self.split[1].highest_gain(), self.split[2].highest_gain()) if self.split else self.gain
@@ -136,6 +140,10 @@ def fit(samples: Sequence[Sample]) -> Rule:
                 test, side = tests[best], passed[rows, best] > 0
                 yes = grow(rows[side], rule, (*conditions, (test, True)))
                 rule.split = test, yes, grow(rows[~side], rule, (*conditions, (test, False)))
+        if not rule.split and gain > max(risk, PRIOR_GAIN):
+            # Among places, successes share whatever their few games happened to hold.
+            cases = [samples[row] for row in rows if not samples[row].game]
+            rule.habits = habits.of(case.clauses for case in cases if case.gain >= gain / 2)
         return rule
 
     root = grow(np.arange(len(samples)), Rule(), ())

@@ -31,13 +31,12 @@ class Reading(Struct):
     words: list[TaggedWord]
 
 
-class TaggedProseWord(Struct):
-    word: str
+class TaggedProseWord(TaggedWord):
     tag: Literal[tuple(PROSE_MEANINGS)]  # type: ignore[valid-type]
 
 
-class ProseReading(Struct):
-    words: list[TaggedProseWord]
+class ProseReading(Reading):
+    words: list[TaggedProseWord]  # type: ignore[assignment]
 
 
 class Value(Struct):
@@ -51,7 +50,7 @@ class PromptedModel:
         self._chat = chat
 
     def tag(self, genre: Genre, form: Words, usual: Usual) -> Tags | None:
-        def check(reading: Reading | ProseReading) -> None:
+        def check(reading: Reading) -> None:
             if tuple(tagged.word for tagged in reading.words) != form:
                 raise ValueError(f"Give exactly these words, in this order: {list(form)}")
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from aec.world.prose.words import LINKS, Command, Words, find, proper, words
 
+ASKED, NOTED, OTHER = "‹mission›", "‹noted›", "‹other›"
 LONGEST_LINE = 40
 MOST_SEARCHED = 24
 
@@ -75,11 +76,11 @@ class Notes:
         roles = [command.verb]
         for word in (word for name in command.names for word in name):
             if word in asked:
-                word = "‹mission›"
+                word = ASKED
             elif word in self:
-                word = "‹noted›"
+                word = NOTED
             elif word in identifiers:
-                word = "‹other›"
+                word = OTHER
             if word != roles[-1]:
                 roles.append(word)
         return " ".join(roles).strip()

@@ -119,8 +119,13 @@ class ProseWorld:
         return self.notes.by_role(command, self.percept.mission)
 
     def listed_by(self, command: Command) -> tuple[int, int]:
-        """The steps that first and last made this command available."""
-        return self._listed.get(self._command_scope(command, self.graph.here), (-1, -1))
+        """The steps that first and last made this command available.
+
+        Away from places, a second try at the step that listed it, as with another host or screen, replaces the first.
+        """
+        first, last = self._listed.get(self._command_scope(command, self.graph.here), (-1, -1))
+        retried = not self.has_places and first >= 0 and self.deeds[first].command.form == self.deeds[last].command.form
+        return last if retried else first, last
 
     def update(self, transition: Transition) -> Change:
         before, after, graph = self.percept, transition.percept, self.graph
