@@ -11,6 +11,7 @@ from aec.agents.commands import leads
 from aec.agents.commands.credit import LOST
 from aec.agents.commands.cues import join
 from aec.agents.commands.experience import Estimate, Experience
+from aec.agents.commands.placing import LIKELIEST, Placer, common_sense
 from aec.agents.commands.roles import MATCHES, Aspect, Describer, names_are_pointed_to
 from aec.agents.commands.rules import safety
 from aec.language.reading.prose import ProseReader
@@ -43,9 +44,12 @@ class Choice(Struct, frozen=True):
 
 
 class Chooser:
-    def __init__(self, world: ProseWorld, describer: Describer, experience: Experience, *, learning: bool) -> None:
+    def __init__(
+        self, world: ProseWorld, describer: Describer, experience: Experience, placer: Placer, *, learning: bool
+    ) -> None:
         self._world, self._describer, self._experience = world, describer, experience
-        self._learning = learning
+        self._placer, self._learning = placer, learning
+        self._fixtures = experience.fixtures()
         self._new_game = bool(describer.game) and describer.game not in experience.games
         self._ceiling = cache(self._highest_score)
         self._idle: Counter[tuple[str, str]] = Counter()
@@ -79,6 +83,9 @@ class Chooser:
             score *= safety(estimate.risk) * REPEAT_DISCOUNT**repeats
             if estimate.count < 2:
                 score /= 1 + 9 * self._world.tried(command, place)
+        if (placing := self._placer.score(command, place)) is not None and not names_are_pointed_to(aspects):
+            worth_a_look = placing and len(command.names) == 1 and self._experience.books[form].reveals
+            score = max(score, placing) if worth_a_look else placing
         if self._learning and self._world.has_places and command.names:
             book = self._experience.books[form]
             score = max(score, leads.worth(self._world, command, place, aspects, estimate, book) or score)
@@ -102,6 +109,7 @@ class Chooser:
     def note(self, choice: Choice, change: Change, reward: float) -> None:
         """Count the tries since anything new happened, and the unpaid ones under each rule."""
         key = choice.place.name, choice.command.text
+        self._placer.note(choice.command)
         here = self._world.graph.here
         if here is not choice.place and (errand := self._errands.get(here.name, (None, None))[1]):
             listed = {(command.form, command.names) for command in here.commands}
@@ -158,7 +166,7 @@ class Chooser:
         return choices
 
     def _highest_score(self, form: str) -> float:
-        ceiling = self._experience.ceiling(form)
+        ceiling = max(self._experience.ceiling(form), LIKELIEST * self._placer.bears_on(form))
         return max(ceiling, UNSEEN_PLACE) if self._experience.books[form].reveals else ceiling
 
     def _expected(self, place: Place) -> Iterator[Command]:
@@ -175,11 +183,12 @@ class Chooser:
                 ):
                     yield parse(form.replace(SLOTS[0], " ".join(name)).replace(SLOTS[1], " ".join(fixture)))
 
-    def _uses(self, place: Place) -> Iterator[tuple[str, Words]]:
-        """The two-name forms that have paid with a thing that is in this place."""
-        for form, fixture in self._experience.fixtures if self._world.held else ():
-            if fixture not in self._world.held and fixture in place.present:
-                yield form, fixture
+    def _uses(self, place: Place) -> Iterable[tuple[str, Words]]:
+        """The two-name forms that may pay with a thing that is in this place."""
+        if not self._world.held:
+            return ()
+        paid = [(form, name) for form, name in self._fixtures if name in place.present and name not in self._world.held]
+        return dict.fromkeys([*paid, *self._placer.uses(place)])
 
 
 def with_common_sense(best: Choice, choices: list[Choice], reader: ProseReader) -> Choice:
@@ -195,12 +204,9 @@ def with_common_sense(best: Choice, choices: list[Choice], reader: ProseReader) 
     ][:MOST_ENDINGS]
     if len(rivals) < 2:
         return best
-    stem = command.form.replace(SLOTS[0], " ".join(command.names[0])).partition(SLOTS[1])[0].strip()
-    odds = reader.sensible(stem, [" ".join(choice.command.names[1]) for choice in rivals])
-    if not odds:
-        return best
+    odds = common_sense(reader, command.form, command.names[0], [choice.command.names[1] for choice in rivals])
     top = max(odds)
-    return max(zip(rivals, odds, strict=True), key=lambda pair: pair[0].score * exp((pair[1] - top) / 2))[0]
+    return max(zip(rivals, odds, strict=True), key=lambda pair: pair[0].score * exp(pair[1] - top))[0]
 
 
 def situation_of(aspects: list[Aspect]) -> str:

@@ -16,6 +16,7 @@ Cues = dict[str, float]
 
 GAME = "the game"
 """The label of a digest of an episode's opening. It keeps a game's cases apart, and is no cue."""
+IT = "‹it›"
 TRIED, PLACE = "tried", "the place"
 NAMED = tuple(f"{slot} is: " for slot in SLOTS)
 """How the clauses that spell a command's names begin. Each is a cue as it stands."""

@@ -32,7 +32,8 @@ class CommandEpisode:
         self._policy, self.world, self._describer = policy, world, describer
         self._learning = start.learning
         self._explorer = explorer
-        self._chooser = Chooser(world, describer, policy.experience, learning=start.learning)
+        self._placer = policy.placer(world)
+        self._chooser = Chooser(world, describer, policy.experience, self._placer, learning=start.learning)
         self._choices: list[Choice] = []
         self._intent, self._critical = "", False
         self._rehearsal = FIRST_REHEARSAL
@@ -56,7 +57,11 @@ class CommandEpisode:
         if best and self._critical:
             if best.estimate.count < 2 and (advised := self._explorer.advised(self._chooser.here())):
                 return self._take(advised, "explore", "on advice,")
-            if self.world.has_places and best.place is self.world.graph.here:
+            if (
+                self.world.has_places
+                and best.place is self.world.graph.here
+                and not self._placer.bears_on(best.command.form)
+            ):
                 best = with_common_sense(best, here, self._policy.reader)
             return self._take(best, "recall" if best.estimate.count else "explore", "")
         if walk := self._explorer.walk(stranded=not here):

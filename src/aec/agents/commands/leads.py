@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from aec.agents.commands.experience import Casebook, Estimate
+from aec.agents.commands.casebook import Casebook
+from aec.agents.commands.experience import Estimate
 from aec.agents.commands.roles import AS_INSTRUCTED, Aspect, names_are_pointed_to
 from aec.agents.commands.rules import RISKY
 from aec.world.prose.graph import Place
@@ -28,6 +29,7 @@ def worth(
     if world.tried(command, place) or not names_are_pointed_to(aspects):
         return 0
     if len(command.names) > 1:
-        return NEW_PAIRING * book.undecided(estimate.rule, command.names)
+        new = book.untested(aspects[0].origins, command.names[1])
+        return NEW_PAIRING * (new or book.undecided(estimate.rule, command.names))
     just_got = name in world.held and world.held[name].step == len(world.deeds) - 1
     return LOOSE_END * (just_got and book.undecided(estimate.rule, command.names))

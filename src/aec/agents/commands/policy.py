@@ -9,6 +9,7 @@ from aec.agents.commands import credit, custom
 from aec.agents.commands.episode import CommandEpisode
 from aec.agents.commands.experience import Experience
 from aec.agents.commands.explorer import Explorer
+from aec.agents.commands.placing import Placer
 from aec.agents.commands.relearning import Sceptic
 from aec.agents.commands.roles import Describer, Roles
 from aec.agents.commands.scripts import Wins
@@ -42,7 +43,7 @@ class CommandPolicy(Remembering):
         self._graph = custom.load("graph", options.graph, "place")
         self._explorer = custom.load("explorer", options.explorer, "choose")
         self._adviser = parts.chat if parts.settings.base_url else None
-        self.reader = parts.prose_reader
+        self.reader, self._encoder = parts.prose_reader, parts.encoder
         self._scenery = SceneryReader(self.reader)
         self.experience = Experience(self.memory)
         self._sceptic = Sceptic(self.experience)
@@ -63,6 +64,10 @@ class CommandPolicy(Remembering):
         if start.learning and self._wins and start.rng.random() < SCRIPTED * self._failure():
             explorer.follow(self._wins)
         return CommandEpisode(start, self, world, describer, explorer)
+
+    def placer(self, world: ProseWorld) -> Placer:
+        books = {form: book for form, book in self.experience.books.items() if world.has_places and book.places_things}
+        return Placer(world, books, self.reader, self._encoder)
 
     def curiosity(self, steps: int, doing_well: bool) -> float:
         """The chance of an experiment at a training step. It rises with recent failure, and falls in long episodes."""

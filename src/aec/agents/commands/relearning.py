@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from aec.agents.commands.casebook import cues_of_case
 from aec.agents.commands.credit import PAID, WON, Trace
-from aec.agents.commands.cues import PLACE, TRIED, Cues, cues_of, subject
-from aec.agents.commands.experience import Experience, cues_of_case
+from aec.agents.commands.cues import PLACE, Cues, cues_of, subject
+from aec.agents.commands.experience import Experience
 from aec.agents.commands.rules import Rule
 from aec.memory import Entry
 from aec.world.prose.words import SLOTS
@@ -36,15 +37,18 @@ class Sceptic:
 
     def outdated(self, traces: Sequence[Trace], forms: Iterable[str]) -> list[Entry]:
         """The cases to forget after this episode, in which `forms` were on offer."""
+        failed = set[str]()
         for trace in traces:
             doubts = [doubt for doubt in self._doubts if doubt.form == trace.form]
             paid = trace.outcome in (PAID, WON)
             if not doubts and (paid or not _trusted(trace.rule)):
                 continue
             cues = cues_of(trace.situation.split("; "))
-            if not paid and TRIED in cues and PLACE in cues:
-                # Trying one door again and again is one failure.
-                continue
+            if not paid and PLACE in cues:
+                # In one game a form's failures have one cause, such as a locked door or full hands.
+                if trace.form in failed:
+                    continue
+                failed.add(trace.form)
             doubts = [doubt for doubt in doubts if doubt.rule.covers([cues])]
             if not doubts and not paid and _trusted(trace.rule):
                 doubts = [Doubt(trace.form, trace.rule)]

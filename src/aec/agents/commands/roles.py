@@ -6,13 +6,12 @@ from functools import lru_cache
 from itertools import combinations, islice
 from typing import Protocol
 
-from aec.agents.commands.cues import GAME, PLACE, TRIED, Cues, clause, cues_of, digest, join, numbers, subject
+from aec.agents.commands.cues import GAME, IT, PLACE, TRIED, Cues, clause, cues_of, digest, join, numbers, subject
 from aec.world.prose.graph import Place
 from aec.world.prose.notes import ASKED, NOTED, Line
 from aec.world.prose.words import SLOTS, Command, Words, find, proper, sentences, words
 from aec.world.prose.world import ProseWorld
 
-IT = "‹it›"
 VERB = "its verb"
 AS_INSTRUCTED = clause("one line names", [VERB, "and", SLOTS[0]])
 RELATIONS = ("in the mission", "in a reply", "one line names")

@@ -15,6 +15,7 @@ from aec.language.reading.words import NUMBER, Words
 TOKENS_PER_WORD = 24
 PREFERENCE = 3.0
 """The log-odds in favour of the one ending that a chat model names."""
+NO_ENDING = "(none of these)"
 SUBJECTS = {
     "sentences": "a sentence that describes a scene",
     "missions": "an instruction",
@@ -64,7 +65,8 @@ class PromptedModel:
         return reply.value if reply else None
 
     def sensible(self, stem: str, endings: Sequence[str]) -> list[float] | None:
-        answer = self._chat.choose("common sense", f"{SENSIBLE}Instruction: {stem} ...\nHow does it end?", endings)
+        question = f"{SENSIBLE}Instruction: {stem} ...\nHow does it end?"
+        answer = self._chat.choose("common sense", question, [*endings, NO_ENDING])
         return [PREFERENCE * (ending == answer) for ending in endings] if answer else None
 
 

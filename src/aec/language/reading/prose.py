@@ -38,7 +38,7 @@ class ProseReader:
     def tags(self, words: Words) -> Tags | None:
         form = form_of(words)
 
-        def ask() -> list[str] | None:
+        def ask(missing: Sequence[int]) -> list[str] | None:
             tags = self._model().tag("prose", form, ())
             return [" ".join(tags)] if tags else None
 
@@ -48,22 +48,23 @@ class ProseReader:
     def sensible(self, stem: str, endings: Sequence[str]) -> list[float] | None:
         """The log-odds of each ending of a command, up to a constant."""
 
-        def ask() -> list[str] | None:
-            odds = self._model().sensible(stem, endings)
+        def ask(missing: Sequence[int]) -> list[str] | None:
+            odds = self._model().sensible(stem, [endings[at] for at in missing])
             return list(map(str, odds)) if odds else None
 
         answers = self._answers([f"sense: {stem} > {ending}" for ending in endings], ask)
         return list(map(float, answers)) if answers else None
 
-    def _answers(self, keys: Sequence[str], ask: Callable[[], list[str] | None]) -> list[str] | None:
+    def _answers(self, keys: Sequence[str], ask: Callable[[Sequence[int]], list[str] | None]) -> list[str] | None:
+        """`ask` is given the positions of the keys that have no answer yet."""
         with self._lock:
             rows = {key: answer for key in keys if (answer := self.used.get(key) or self._recall(key))}
-            if missing := [key for key in keys if key not in rows]:
-                if not (answers := ask()):
+            if missing := [at for at, key in enumerate(keys) if key not in rows]:
+                if not (answers := ask(missing)):
                     self._usage.add(ROLE, Cost(failures=1))
                     return None
-                # An earlier answer stands, so that a run repeats on the cache that it left.
-                rows = dict(zip(keys, answers, strict=True)) | rows
-                self._keep({key: rows[key] for key in missing})
+                news = {keys[at]: answer for at, answer in zip(missing, answers, strict=True)}
+                self._keep(news)
+                rows |= news
             self.used.update(rows)
             return [rows[key] for key in keys]
