@@ -27,7 +27,7 @@ sys.addaudithook(refuse)
 """
 NO_EXTRAS = """
 import sys
-sys.modules |= dict.fromkeys("torch transformers llguidance matplotlib scipy ray textworld textworld_express".split())
+sys.modules |= dict.fromkeys("torch transformers llguidance matplotlib ray textworld textworld_express".split())
 """
 
 

@@ -144,9 +144,8 @@ def distil(
         with options.open_agent(file, {**settings, "reader": reader}) as player:
             for env in envs:
                 evaluate(player, options.env_factory(env, env_args), episodes)
-    if not met.rows:
-        raise InputError("Only a world whose text places things by offsets can be distilled, and no --env is one.")
-    derived.distil(file, out, distilled.pack(met.rows), list(met.rows), SentenceEncoder(identity.encoder).cached())
+            rows = met.rows | player.parts.prose_reader.used
+    derived.distil(file, out, distilled.pack(rows), list(rows), SentenceEncoder(identity.encoder).cached())
     _say_made(out, as_json)
 
 

@@ -66,6 +66,10 @@ class AgentMemory:
         """The k entries whose keys are most like this one, each with its cosine similarity."""
         return list(self._nearest(topic, key, k, action))
 
+    def vector(self, topic: str, text: str) -> Vectors | None:
+        """One row, of unit length. A distilled memory has none for a phrase that is new to it."""
+        return self._query(topic, text)
+
     def predict(self, states: str | Sequence[str], actions: str | Sequence[str], **rule: Any) -> Prediction:
         """What follows an action in an abstract state, or the last few steps, oldest first. Keywords make a `Rule`."""
         states = [states] if isinstance(states, str) else states

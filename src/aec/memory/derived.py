@@ -63,7 +63,8 @@ def reindex(source: Path, out: Path, encoder: Encoder) -> None:
 def distil(source: Path, out: Path, readings: bytes, texts: Sequence[str], vectors: Mapping[str, bytes]) -> None:
     """Copy a memory, with the readings of `texts` and the encoder's `vectors` that let it act without a model."""
     with sole_writer(out), closing(Store.open(source)) as store:
-        carried = pack_vectors(vectors, [*texts, *(key for (key,) in store.rows("SELECT key FROM states"))])
+        own = (text for entry in store.entries() for text in (entry.key, str(entry.action)))
+        carried = pack_vectors(vectors, chain(texts, own))
         first = head(store)
         first.identity = structs.replace(first.identity, served=False)
         build(out, first, chain(items(store), [Attachment(READINGS, readings), Attachment(VECTORS, carried)]))

@@ -19,7 +19,6 @@ with needs_extra("reports", "A report"):
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
-    from scipy.stats import bootstrap
 
 PALETTE = ("#0b63c5", "#e8710a", "#1b9e77", "#c2408f", "#7b5cc4", "#8c6d31", "#17a5c4", "#c62828", "#93a800")
 GREY = "#6b7280"
@@ -61,11 +60,10 @@ class Panel(Struct, frozen=True):
 
 
 def interval(samples: Samples) -> tuple[float, float]:
-    """The 95% bootstrap interval of the mean. Percentiles, because SciPy's default fails when all seeds agree."""
-    if len(set(samples)) < 2:
-        return samples[0], samples[0]
-    found = bootstrap((samples,), np.mean, n_resamples=2000, method="percentile", rng=np.random.default_rng(0))
-    return float(found.confidence_interval.low), float(found.confidence_interval.high)
+    """The 95% bootstrap interval of the mean, by percentiles."""
+    means = np.random.default_rng(0).choice(samples, (2000, len(samples))).mean(axis=1)
+    low, high = np.percentile(means, [2.5, 97.5]).tolist()
+    return low, high
 
 
 def curves(panels: Sequence[Panel], x_label: str, y_label: str, *, log: bool = False, columns: int = 3) -> bytes:

@@ -7,16 +7,15 @@ from math import exp
 
 from msgspec import Struct, structs
 
-from aec.agents.commands import leads
-from aec.agents.commands.credit import LOST
+from aec.agents.commands import leads, searching
 from aec.agents.commands.cues import join
 from aec.agents.commands.experience import Estimate, Experience
 from aec.agents.commands.placing import LIKELIEST, Placer, common_sense
-from aec.agents.commands.roles import MATCHES, Aspect, Describer, names_are_pointed_to
+from aec.agents.commands.roles import Aspect, Describer, names_are_pointed_to
 from aec.agents.commands.rules import safety
+from aec.agents.commands.searching import LAST_RESORT, UNSEEN_PLACE
 from aec.language.reading.prose import ProseReader
 from aec.world.prose.graph import Place
-from aec.world.prose.scenery import CONTAINER
 from aec.world.prose.words import SLOTS, Command, Words, parse
 from aec.world.prose.world import Change, ProseWorld
 
@@ -27,8 +26,7 @@ WALK_FLOOR = 0.45
 """Distance ranks errands, but never makes a good one worthless."""
 REPEAT_DISCOUNT = 0.4
 PATIENCE = 1
-UNSEEN_PLACE = 0.12
-LAST_RESORT = 0.055
+TIE_BREAK = 0.002
 MOST_ENDINGS = 16
 
 
@@ -69,42 +67,31 @@ class Chooser:
         if estimate is None:
             estimate = self._experience.estimate(form, situation, [aspect.cues for aspect in aspects])
             self._estimates[form, situation] = estimate
-        score, key, rule = estimate.gain, (place.name, command.text), estimate.rule
-        idle = self._idle[key]
-        if score > UNSEEN_PLACE and command.form in self._world.graph.move_forms:
-            # What lies beyond an exit is mostly luck, so memory may order a place's exits but not justify a detour.
-            score = UNSEEN_PLACE + (score - UNSEEN_PLACE) / 100
-        if self._world.has_places and command.names and not rule.sure:
-            score = self._with_care(score, command, place, aspects)
+        among_places = self._world.has_places and bool(command.names)
+        score = estimate.gain
+        if self._world.has_places:
+            score = searching.worth(self._world, command, place, aspects, estimate, self._experience)
         if score > 0:
-            # Where repeating a command has always worked, it is allowed a repeat.
-            patient = rule.sure and rule.repeats > 1
-            repeats = max(idle - PATIENCE, 0) if patient else idle + self._wasted.get((key, rule.conditions), 0)
-            score *= safety(estimate.risk) * REPEAT_DISCOUNT**repeats
-            if estimate.count < 2:
-                score /= 1 + 9 * self._world.tried(command, place)
+            score *= safety(estimate.risk) * self._freshness(command, place, estimate)
         if (placing := self._placer.score(command, place)) is not None and not names_are_pointed_to(aspects):
             worth_a_look = placing and len(command.names) == 1 and self._experience.books[form].reveals
             score = max(score, placing) if worth_a_look else placing
-        if self._learning and self._world.has_places and command.names:
+        if self._learning and among_places:
             book = self._experience.books[form]
             score = max(score, leads.worth(self._world, command, place, aspects, estimate, book) or score)
-        return Choice(command, place, command.text, score - 0.002 * (idle + estimate.risk), estimate, aspects)
+        score -= TIE_BREAK * (self._idle[place.name, command.text] + estimate.risk)
+        return Choice(command, place, command.text, score, estimate, aspects)
 
-    def _with_care(self, score: float, command: Command, place: Place, aspects: list[Aspect]) -> float:
-        """Where there are places to search, a shut container is worth a look, and a blind gamble can wait."""
-        name, book = command.names[0], self._experience.books[command.form]
-        if (
-            score > 0
-            and book.outcomes[LOST]
-            and not names_are_pointed_to(aspects)
-            and MATCHES not in aspects[0].origins
-        ):
-            return min(score, LAST_RESORT) * (1 - book.risk_of(name[-1]))
-        shut = place.scenery.kinds.get(name) == CONTAINER and name not in place.scenery.contents
-        if shut and book.reveals and len(command.names) == 1 and not self._world.done_to(name, place):
-            return max(score, UNSEEN_PLACE)
-        return score
+    def _freshness(self, command: Command, place: Place, estimate: Estimate) -> float:
+        """From 1 towards 0, as a command is tried again in vain."""
+        key, rule = (place.name, command.text), estimate.rule
+        if rule.sure and rule.repeats > 1:
+            # Where repeating a command has always worked, it is allowed a repeat.
+            repeats: float = max(self._idle[key] - PATIENCE, 0)
+        else:
+            repeats = self._idle[key] + self._wasted.get((key, rule.conditions), 0)
+        guesses = self._world.tried(command, place) if estimate.count < 2 else 0
+        return REPEAT_DISCOUNT**repeats / (1 + 9 * guesses)
 
     def note(self, choice: Choice, change: Change, reward: float) -> None:
         """Count the tries since anything new happened, and the unpaid ones under each rule."""

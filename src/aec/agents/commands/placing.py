@@ -6,11 +6,13 @@ that were placed before give one prior, and the model's common sense another. Th
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from math import exp, log
 
 from aec.agents.commands.casebook import Casebook
-from aec.core.protocols import Encoder
+from aec.agents.commands.credit import TOPIC
 from aec.language.reading.prose import ProseReader
+from aec.memory import AgentMemory
 from aec.world.prose.graph import Place
 from aec.world.prose.words import SLOTS, Command, Words
 from aec.world.prose.world import ProseWorld
@@ -26,8 +28,8 @@ SHARPNESS, UNRELATED, NO_PRECEDENT = 10, 0.3, 0.3
 class Placer:
     """`books` are those of the forms that place things, such as "put ‹1› in ‹2›"."""
 
-    def __init__(self, world: ProseWorld, books: dict[str, Casebook], reader: ProseReader, encoder: Encoder) -> None:
-        self._world, self._books, self._reader, self._encoder = world, books, reader, encoder
+    def __init__(self, world: ProseWorld, books: dict[str, Casebook], reader: ProseReader, memory: AgentMemory) -> None:
+        self._world, self._books, self._reader, self._memory = world, books, reader, memory
         self._tried: set[tuple[str, Words, Words]] = set()
         self._untried: dict[tuple[str, Words], dict[Words, float]] = {}
         """For a form and a thing, the log-odds of each place that is left, the likeliest first."""
@@ -82,13 +84,13 @@ class Placer:
         return LIKELIEST * exp((odds[fixture] - next(iter(odds.values()))) / 2) if fixture in odds else 0
 
     def _odds(self, form: str, thing: Words, fixtures: Sequence[Words]) -> dict[Words, float]:
-        precedents = list(self._books[form].pairs)[-MOST_PRECEDENTS:]
-        vectors = self._encoder.encode([" ".join(name) for name in [thing, *(first for first, _ in precedents)]])
-        votes = defaultdict[Words, float](float)
-        for (_, fixture), similarity in zip(precedents, (vectors[1:] @ vectors[0]).tolist(), strict=True):
-            votes[fixture] += exp(SHARPNESS * (similarity - UNRELATED))
+        votes = dict.fromkeys(fixtures, NO_PRECEDENT)
+        if (own := self._memory.vector(TOPIC, " ".join(thing))) is not None:
+            for other, fixture in islice(reversed(self._books[form].pairs), MOST_PRECEDENTS):
+                if fixture in votes and (vector := self._memory.vector(TOPIC, " ".join(other))) is not None:
+                    votes[fixture] += exp(SHARPNESS * (float(own[0] @ vector[0]) - UNRELATED))
         sense = common_sense(self._reader, form, thing, fixtures)
-        return {name: odds + log(votes[name] + NO_PRECEDENT) for name, odds in zip(fixtures, sense, strict=True)}
+        return {name: odds + log(votes[name]) for name, odds in zip(fixtures, sense, strict=True)}
 
 
 def common_sense(reader: ProseReader, form: str, thing: Words, endings: Sequence[Words]) -> list[float]:

@@ -43,7 +43,7 @@ class CommandPolicy(Remembering):
         self._graph = custom.load("graph", options.graph, "place")
         self._explorer = custom.load("explorer", options.explorer, "choose")
         self._adviser = parts.chat if parts.settings.base_url else None
-        self.reader, self._encoder = parts.prose_reader, parts.encoder
+        self.reader = parts.prose_reader
         self._scenery = SceneryReader(self.reader)
         self.experience = Experience(self.memory)
         self._sceptic = Sceptic(self.experience)
@@ -67,7 +67,7 @@ class CommandPolicy(Remembering):
 
     def placer(self, world: ProseWorld) -> Placer:
         books = {form: book for form, book in self.experience.books.items() if world.has_places and book.places_things}
-        return Placer(world, books, self.reader, self._encoder)
+        return Placer(world, books, self.reader, self.memory)
 
     def curiosity(self, steps: int, doing_well: bool) -> float:
         """The chance of an experiment at a training step. It rises with recent failure, and falls in long episodes."""

@@ -11,7 +11,7 @@ from aec.envs.babyai import PAPER_TASKS
 from aec.experiments.bench import Ratio
 
 CURRICULUM = ("GoToLocal", "PickupLocal", "OpenDoor", "PutNextLocal", "UnlockLocalDist", "GoToSeqS5R2", "BossLevel")
-ADVENTURES = ("ExpressCoin", "ExpressCooking", "ExpressCommonSense")
+ADVENTURES = ("ExpressCoin", "ExpressCooking", "ExpressCommonSense", "TextWorldCooking")
 ROUNDS = 5
 
 
@@ -21,7 +21,9 @@ def run(large: bool) -> list[Ratio]:
         ratios = [_playing(Path(folder), [task], 500, episodes, "<= 1") for task in PAPER_TASKS]
         ratios.append(_playing(Path(folder), list(CURRICULUM), 5000, episodes // 5, "<= 2"))
         if large and find_spec("textworld_express"):
-            ratios += [_playing(Path(folder), [game], 3000, 20, "<= 2") for game in ADVENTURES]
+            ratios += [
+                _playing(Path(folder), [game], 6000, 10 if "TextWorld" in game else 100, "<= 2") for game in ADVENTURES
+            ]
         return [*ratios, *_learning(Path(folder, "long.db"), 100_000 if large else 10_000)]
 
 

@@ -101,7 +101,7 @@ FEATURES = {
 def run(large: bool) -> list[Ratio]:
     with TemporaryDirectory() as folder:
         jobs = [prepare(Path(folder, str(size)), size) for size in ((10, 100) if large else (1, 10))]
-        names = [name for name in FEATURES if name != "report" or (find_spec("matplotlib") and find_spec("scipy"))]
+        names = [name for name in FEATURES if name != "report" or find_spec("matplotlib")]
         return [ratio for name in names for ratio in _ratios(name, jobs)]
 
 

@@ -25,6 +25,9 @@ class Place:
     left: int = -1
     paid: bool = False
 
+    def has_exit(self, way: Words) -> bool:
+        return any(way in parse(exit).names for exit in self.exits)
+
 
 class PlaceGraph:
     """`ways_back` has the command that usually undoes a move. Such an exit is assumed until it is taken."""
