@@ -201,3 +201,74 @@ def tower(rng):
         if action == "ring bell":
             return True
         at += {"climb up": 1, "climb down": -1, "hum": 0}[action]
+
+
+def incident(rng):
+    """A wrong fix shows no effect, and only fails the task when a later command closes it."""
+    (service,), cause = names(rng, 1), rng.randrange(3)
+    fixes, causes = ["restart", "revert", "scale"], ["a stuck worker", "a bad release", "heavy traffic"]
+    actions = shuffled(
+        rng, [f"inspect {service}", *(f"{fix} {service}" for fix in fixes), "read news", "close incident"]
+    )
+    text, applied = "", []
+    while True:
+        verb = (yield Screen(f"Fix the service {service}.", text, actions)).split()[0]
+        if verb == "close":
+            return applied == [fixes[cause]]
+        applied += [verb] * (verb in fixes)
+        text = {"inspect": f"The cause is {causes[cause]}.", "read": "Nothing new."}.get(verb, "Done.")
+
+
+def invitations(rng):
+    """A closing command needs each of the names that a reply listed, and no other."""
+    people, (project,) = [name.title() for name in names(rng, 5)], names(rng, 1)
+    team, invited, text = rng.sample(people, rng.randint(1, 3)), set(), ""
+    actions = shuffled(rng, [f"members of {project}", *(f"invite {who}" for who in people), "send invitations"])
+    while True:
+        verb, *_, name = (yield Screen(f"Invite the team of {project}.", text, actions)).split()
+        if verb == "send":
+            return invited == set(team)
+        invited |= {name} if verb == "invite" else set()
+        text = "OK." if verb == "invite" else f"Members: {', '.join(team)}."
+
+
+def hosts(rng):
+    """Any of several commands lists the next ones, but only one of them leads to a win."""
+    machines, files, (app,) = names(rng, 3), [f"{name}.log" for name in names(rng, 3)], names(rng, 1)
+    host, text = None, "Ready."
+    while True:
+        outside = [f"locate {app}", *(f"ssh {machine}" for machine in machines)]
+        actions = ["du", "exit", *(f"rm {file}" for file in files)] if host else outside
+        verb, _, name = (yield Screen(f"Free disk space for {app}.", text, sorted(actions))).partition(" ")
+        if verb == "rm":
+            return (host, name) == (machines[0], files[0])
+        host = {"ssh": name, "exit": None}.get(verb, host)
+        text = {"du": f"Largest file: {files[0]}", "locate": f"{app} runs on {machines[0]}."}.get(verb, "OK.")
+
+
+HOMES = {
+    "tool chest": ["hammer", "wrench", "screwdriver", "chisel"],
+    "fruit bowl": ["banana", "pear", "peach", "mango"],
+    "stable": ["pony", "mare", "donkey", "stallion"],
+    "garage": ["sedan", "van", "truck", "jeep"],
+    "piano room": ["violin", "cello", "flute", "viola"],
+    "jewel case": ["necklace", "ring", "brooch", "bracelet"],
+}
+
+
+def tidying(rng, things=slice(3)):
+    """Two places. Nothing says where a thing belongs, and a wrong try must be undone."""
+    home = rng.choice(sorted(HOMES))
+    thing, spots = rng.choice(HOMES[home][things]), shuffled(rng, sorted(HOMES))
+    rooms, room, where, reward = {"hall": spots[:3], "attic": spots[3:]}, "hall", "hall", 0.0
+    while True:
+        actions = ["climb up" if room == "hall" else "climb down"]
+        actions += [f"stow {thing} in {spot}" for spot in rooms[room]] if where is None else []
+        actions += [f"lift {thing}"] * (where == room)
+        seen = " ".join(f"You see a {name}." for name in rooms[room] + [thing] * (where == room))
+        action = yield Screen("Tidy up.", f"You are in the {room}. {seen}", actions, reward)
+        verb = action.split()[0]
+        if verb == "stow" and action.endswith(home):
+            return True
+        room = {"climb up": "attic", "climb down": "hall"}.get(action, room)
+        where, reward = {"stow": (room, -0.25), "lift": (None, 0.25)}.get(verb, (where, 0.0))

@@ -35,6 +35,16 @@ def test_it_learns_a_task_that_an_empty_memory_cannot_do(task, frames):
     assert before < 0.7 or task == "echo"
 
 
+@pytest.mark.parametrize("task", ["incident", "invitations", "hosts"])
+def test_it_learns_a_task_whose_mistakes_show_only_at_the_end(task, tmp_path):
+    env = Scripted(getattr(tool_tasks, task), limit=10)
+    assert success(agent(), env) < 0.5
+    with agent(memory=tmp_path / "m.db") as player:
+        player.learn(env, 3000)
+    with agent(memory=tmp_path / "m.db") as reopened:
+        assert success(reopened, env) >= 0.95
+
+
 def test_a_discrete_space_with_a_cost_for_each_step():
     env, player = Scripted(tool_tasks.corridor, limit=20, discrete=3), agent()
     player.learn(env, 1000)
@@ -86,10 +96,10 @@ def test_it_learns_from_demonstrations_alone():
     assert success(player, env.env) >= 0.9
 
 
-def test_the_model_reads_one_heading_and_the_graph_is_searched_without_waste():
+def test_the_model_reads_each_form_once_and_the_graph_is_searched_without_waste():
     env, player = Scripted(tool_tasks.tower, limit=14), agent()
-    learned = player.learn(env, 300)
-    assert learned.model_calls + learned.roles["place"].cache_hits == 1
+    player.learn(env, 300)
+    assert len(player.parts.prose_reader.used) <= 3
     assert success(player, env) == 1
     player.begin(*env.reset(seed=5), learn=False)
     player.act()

@@ -54,7 +54,7 @@ class Chooser:
         self._wasted: defaultdict[object, float] = defaultdict(float)
         self._arrivals: Counter[tuple[str, str]] = Counter()
         self._errands: dict[str, tuple[object, Choice | None]] = {}
-        self._estimates: dict[tuple[str, str], Estimate] = {}
+        self._estimates: dict[tuple[str, ...], Estimate] = {}
 
     def forget_estimates(self) -> None:
         self._estimates.clear()
@@ -62,11 +62,12 @@ class Chooser:
 
     def weigh(self, command: Command, place: Place) -> Choice:
         form, aspects = self._describer.describe(command, place)
-        situation = situation_of(aspects)
-        estimate = self._estimates.get((form, situation))
-        if estimate is None:
-            estimate = self._experience.estimate(form, situation, [aspect.cues for aspect in aspects])
-            self._estimates[form, situation] = estimate
+        key = (form, *[aspect.text for aspect in aspects])
+        if (estimate := self._estimates.get(key)) is None:
+            # No case can be exactly like one in a game that memory has never met.
+            exact = situation_of(aspects) if self._learning or not (self._new_game and self._world.has_places) else ""
+            estimate = self._experience.estimate(form, exact, [aspect.cues for aspect in aspects])
+            self._estimates[key] = estimate
         among_places = self._world.has_places and bool(command.names)
         score = estimate.gain
         if self._world.has_places:
@@ -126,7 +127,7 @@ class Chooser:
                 world.progress,
                 len(world.notes.lines),
                 len(world.held),
-                len(world.things),
+                world.matches,
                 len(place.exits),
             )
             if name not in self._errands or self._errands[name][0] != basis:

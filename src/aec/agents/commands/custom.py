@@ -94,6 +94,9 @@ class OwnPlaces:
         if place != self.place:
             self.place, self._text = place, percept.text
 
+    def scene(self, description: Iterable[str]) -> Iterable[str]:
+        return description
+
     def reply(self, text: str) -> tuple[str, ...]:
         on_arrival = set(sentences(self._text))
         return tuple(sentence for sentence in sentences(text) if sentence not in on_arrival)

@@ -35,6 +35,7 @@ class CommandEpisode:
         self._placer = policy.placer(world)
         self._chooser = Chooser(world, describer, policy.experience, self._placer, learning=start.learning)
         self._choices: list[Choice] = []
+        self._taken: Choice | None = None
         self._intent, self._critical = "", False
         self._rehearsal = FIRST_REHEARSAL
         self._last_telling = -1
@@ -72,52 +73,63 @@ class CommandEpisode:
         )
 
     def observe(self, transition: Transition) -> None:
-        world, command = self.world, parse(transition.action)
-        place, state = world.graph.here, self._state()
-        choice = self._chooser.weigh(command, place)
+        command = parse(transition.action)
+        taken = self._taken
+        if not taken or taken.command != command or taken.place is not self.world.graph.here:
+            taken = self._chooser.weigh(command, self.world.graph.here)
+        self._taken = None
+        self.success, self.truncated = transition.success, not transition.terminated
+        if self._learning:
+            self._learn(taken, transition)
+        else:
+            self._advance(taken, transition)
+
+    def _advance(self, choice: Choice, transition: Transition) -> Change:
+        change = self.world.update(transition)
+        self._describer.refresh()
+        self._chooser.note(choice, change, transition.reward)
+        self._explorer.onward = choice.command.text if change.told and self.world.fixed_commands else ""
+        return change
+
+    def _learn(self, choice: Choice, transition: Transition) -> None:
+        """Advance, and keep a trace of the step with the earlier ones that it depended on."""
+        world, command, rule = self.world, choice.command, choice.estimate.rule
+        state = self._state()
+        self.forms.update(dict.fromkeys(listed.form for listed in choice.place.commands))
+        guess = choice.estimate.risk > RISKY and self._has_rivals(choice)
         first_listed, last_listed = world.listed_by(command)
-        self.forms.update(dict.fromkeys(listed.form for listed in place.commands) if self._learning else ())
-        guess = self._learning and choice.estimate.risk > RISKY and self._has_rivals(choice)
         # Whatever put a thing in the agent's hands is needed for all that is done with it.
         enablers = {first_listed, *(world.gripped[name] for name in command.names if name in world.gripped)}
         # Letting a thing go is no way to earn the use of it.
         releases = {step for name in command.names for step in world.let_go.get(name, ())}
-        change = world.update(transition)
-        self._describer.refresh()
-        self._chooser.note(choice, change, transition.reward)
-        self._explorer.onward = command.text if change.told and world.fixed_commands else ""
-        self.success, self.truncated = transition.success, not transition.terminated
-        if not self._learning:
-            return
-        follows = -1 if world.has_places else self._last_telling
-        # Where the list of commands never changes, nothing shows which steps mattered, so any may have.
-        if change.told or world.fixed_commands:
-            self._last_telling = len(self.traces)
-        books = self._policy.experience.books
-        offered = world.graph.here is place and any(
-            listed.form not in self.forms and books[listed.form].seen[""] < UNFAMILIAR for listed in place.commands
-        )
-        situation, outcome = situation_of(choice.aspects), _outcome(transition, change, offered)
-        rule = choice.estimate.rule
+        change = self._advance(choice, transition)
+        outcome = _outcome(transition, change, world.graph.here is choice.place and self._offers_unfamiliar())
         self.traces.append(
             Trace(
-                command.form,
-                situation,
-                rule,
-                transition.reward,
-                outcome,
-                guess,
-                frozenset(enablers - releases),
-                frozenset(credit.informants(rule, choice.aspects) - releases),
-                follows,
-                -1 if last_listed in releases else last_listed,
+                form=command.form,
+                situation=situation_of(choice.aspects),
+                rule=rule,
+                reward=transition.reward,
+                outcome=outcome,
+                guess=guess,
+                enablers=frozenset(enablers - releases),
+                informants=frozenset(credit.informants(rule, choice.aspects) - releases),
+                follows=-1 if world.has_places else self._last_telling,
+                relisted_by=-1 if last_listed in releases else last_listed,
             )
         )
+        # Where the list of commands never changes, nothing shows which steps mattered, so any may have.
+        if change.told or world.fixed_commands:
+            self._last_telling = len(self.traces) - 1
         self.steps.append(Step(state, command.form, transition.reward, outcome if transition.done else self._state()))
         if len(self.traces) >= self._rehearsal and not transition.done:
             self._rehearsal += max(FIRST_REHEARSAL, self._rehearsal // 4)
             self._policy.experience.rehearse(credit.assign(self.traces))
             self._chooser.forget_estimates()
+
+    def _offers_unfamiliar(self) -> bool:
+        books, commands = self._policy.experience.books, self.world.graph.here.commands
+        return any(listed.form not in self.forms and books[listed.form].seen[""] < UNFAMILIAR for listed in commands)
 
     def explain(self) -> Explanation:
         leading = sorted(self._choices, key=lambda choice: -choice.score)[:SHOWN_CHOICES]
@@ -140,6 +152,7 @@ class CommandEpisode:
     def _take(self, choice: Choice, source: Source, why: str) -> Decision:
         away = f"go to {choice.place.name} and" if choice.place is not self.world.graph.here else ""
         self._intent = " ".join(filter(None, [why, away, choice.command.text]))
+        self._taken = choice
         return Decision(choice.first, source)
 
     def _state(self) -> str:

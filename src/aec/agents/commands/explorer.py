@@ -9,7 +9,7 @@ from aec.agents.commands.credit import PAID, WON
 from aec.agents.commands.custom import OwnExplorer
 from aec.agents.commands.experience import Experience
 from aec.agents.commands.replies import Replies
-from aec.agents.commands.roles import RELATIONS, names_are_pointed_to
+from aec.agents.commands.roles import names_are_pointed_to
 from aec.agents.commands.rules import RISKY
 from aec.agents.commands.scripts import Script, Wins
 from aec.core.errors import InputError
@@ -205,7 +205,7 @@ class Explorer:
 
 def relations(choice: Choice) -> set[str]:
     """The ways in which the mission and the replies point to a command."""
-    return {label for aspect in choice.aspects for label in aspect.subjects if label.endswith(RELATIONS)}
+    return {label for aspect in choice.aspects for label in aspect.relations}
 
 
 def relevance(choice: Choice) -> int:

@@ -28,16 +28,20 @@ Clause = tuple[str, int]
 
 
 class Aspect:
-    """Some clauses of a situation, each with the step that made it true."""
+    """Some clauses of a situation, each with the step that made it true.
+
+    `relations` are the ways in which the mission and the replies point to the command.
+    """
 
     def __init__(self, origins: dict[str, int]) -> None:
         self.origins = origins
-        self.text, self.cues, self.subjects = _rendered(tuple(origins))
+        self.text, self.cues, self.relations, self.names_it = _rendered(tuple(origins))
 
 
 @lru_cache(8192)
-def _rendered(clauses: tuple[str, ...]) -> tuple[str, Cues, frozenset[str]]:
-    return join(clauses), cues_of(clauses), frozenset(map(subject, clauses))
+def _rendered(clauses: tuple[str, ...]) -> tuple[str, Cues, frozenset[str], bool]:
+    relations = frozenset(label for label in map(subject, clauses) if label.endswith(RELATIONS))
+    return join(clauses), cues_of(clauses), relations, any(label.startswith(SLOTS) for label in relations)
 
 
 class Describer(Protocol):
@@ -137,21 +141,25 @@ class Roles:
         world = self._world
         for around in _in_mission(name, self._mission, whole):
             yield clause(f"{label} in the mission", self._masked(around)), -1
-        lines = [line for line in world.notes.naming(name) if not (whole and find(whole, line.words) >= 0)]
-        lines = [line for line in lines if (whole or name) not in line.asked_about and name != (line.verb,)]
+        if lines := world.notes.naming(name):
+            lines = [line for line in lines if not (whole and find(whole, line.words) >= 0)]
+            lines = [line for line in lines if (whole or name) not in line.asked_about and name != (line.verb,)]
         for line in lines[-MOST_MENTIONS:]:
             yield clause(self._label(f"{label} in a reply", line), self._masked(_around(name, line.words))), line.step
         if lines and not world.has_places and label != VERB and (rank := self._rank(lines[-1])):
             yield clause(f"{label} has the number that is", [rank]), lines[-1].step
         if place and world.has_places:
-            seen = [(words(text), step) for text, step in place.view.items() if name[-1] in words(text)]
-            views = [(around, step) for line, step in seen if (around := _around(name, line))]
-            exit = place.scenery.exits.get(name)
-            visited = exit.beyond if exit and exit.beyond in map(words, world.graph.places) else ()
-            for around, step in views[:2]:
-                if visited and (at := find(visited, around)) >= 0:
-                    around = (*around[:at], "‹visited›", *around[at + len(visited) :])
-                yield clause(f"{label} in view", around), step
+            yield from self._in_view(label, name, place)
+
+    def _in_view(self, label: str, name: Words, place: Place) -> Iterator[Clause]:
+        lines = [(line, step) for line, step in place.worded_view if name[-1] in line]
+        views = [(around, step) for line, step in lines if (around := _around(name, line))]
+        exit = place.scenery.exits.get(name)
+        visited = exit.beyond if exit and exit.beyond in map(words, self._world.graph.places) else ()
+        for around, step in views[:2]:
+            if visited and (at := find(visited, around)) >= 0:
+                around = (*around[:at], "‹visited›", *around[at + len(visited) :])
+            yield clause(f"{label} in view", around), step
 
     def _context(self, place: Place) -> Iterator[Clause]:
         yield from _mission_clauses(self._mission)
@@ -234,7 +242,7 @@ class Roles:
 
 def names_are_pointed_to(aspects: Sequence[Aspect]) -> bool:
     """Whether the mission or a reply has one of a command's names."""
-    return any(label.endswith(RELATIONS) and label.startswith(SLOTS) for aspect in aspects for label in aspect.subjects)
+    return any(aspect.names_it for aspect in aspects[: len(SLOTS)])
 
 
 @lru_cache(1024)

@@ -17,6 +17,7 @@ class Place:
     found: int
     commands: tuple[Command, ...] = ()
     view: dict[str, int] = field(default_factory=dict)
+    worded_view: list[tuple[Words, int]] = field(default_factory=list)
     scenery: Scenery = field(default_factory=Scenery)
     present: set[Words] = field(default_factory=set)
     """The names that were read or listed here, but for those of held things."""

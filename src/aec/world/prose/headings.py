@@ -82,6 +82,9 @@ class Locator:
     def reply(self, text: str) -> tuple[str, ...]:
         return tuple(takewhile(lambda sentence: not self.heading or sentence != self.heading.sentence, sentences(text)))
 
+    def scene(self, description: Iterable[str]) -> Iterable[str]:
+        return (sentence for sentence in description if not self.heading or sentence != self.heading.sentence)
+
     def follow(self, percept: Percept) -> None:
         before, self._before = self._before, percept
         shown = sentences(percept.text)

@@ -1,7 +1,7 @@
 """The working memory of one episode: where the agent is, what it has read and done, and what it holds."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from msgspec import Struct
@@ -30,6 +30,9 @@ class Whereabouts(Protocol):
 
     def reply(self, text: str) -> tuple[str, ...]:
         """The sentences that answer the last command, and do not describe the place."""
+
+    def scene(self, description: Iterable[str]) -> Iterable[str]:
+        """A place's description without the sentence that names it."""
 
 
 class Deed(Struct, frozen=True):
@@ -84,6 +87,8 @@ class ProseWorld:
         """The names that commands have listed."""
         self.stems: defaultdict[Words, set[Words]] = defaultdict(set)
         """The names that were read or listed, by all their words but the last."""
+        self.matches = 0
+        """How many names have turned out to share a stem with an earlier one."""
         self.news: set[str] = set()
         """The words of all that the last step may have changed, wherever it is."""
         self.local_news: set[str] = set()
@@ -210,12 +215,14 @@ class ProseWorld:
         things = self._list(step)
         self.local_news = set().union(*map(words, here.view.keys() ^ earlier.keys()))
         if self.has_places and (self.local_news or not here.scenery.kinds):
-            here.scenery = self._reader.read(here.view, self.things)
+            here.worded_view = [(words(sentence), since) for sentence, since in here.view.items()]
+            here.scenery = self._reader.read(self.whereabouts.scene(here.view), self.things)
         here.present = {name for command in here.commands for name in command.names}.union(here.scenery.kinds)
         here.present -= self.held.keys()
         for name in [*things, *here.scenery.kinds]:
             if len(name) > 1 and name not in self.stems[name[:-1]]:
                 self.stems[name[:-1]].add(name)
+                self.matches += len(self.stems[name[:-1]]) > 1
                 self.news.add(name[0])
         return things
 
