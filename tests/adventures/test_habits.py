@@ -35,9 +35,12 @@ def estimate(experience, fault, team):
 def forgotten_after_failures(experience, fault, team):
     rule = estimate(experience, fault, team).rule
     nothing = frozenset()
-    lost = credit.Trace(FORM, situation(fault, team, 99), rule, 0, credit.LOST, False, nothing, nothing, -1, -1)
-    sceptic = Sceptic(experience)
-    return [case for _ in range(STREAK) for case in sceptic.outdated([lost], [FORM])]
+    sceptic, forgotten = Sceptic(experience), []
+    for number in range(100, 100 + STREAK):
+        text = situation(fault, team, number)
+        lost = credit.Trace(FORM, text, rule, 0, credit.LOST, False, nothing, nothing, -1, -1)
+        forgotten += sceptic.outdated([lost], [FORM])
+    return forgotten
 
 
 def test_successes_alone_rank_the_names():
