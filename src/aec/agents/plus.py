@@ -35,10 +35,10 @@ class PlusPolicy(Remembering):
         return self.begin_spatial(start) if self.is_spatial(start.percept) else UndecidedEpisode(self, start)
 
     def is_spatial(self, percept: Percept) -> bool:
-        """Actions that are known to move the agent on a grid settle it. Otherwise the model reads the text."""
-        return len(self.knowledge.body.controls(percept.actions).moves) > 1 or self._parts.reader.is_spatial(
-            percept.text
-        )
+        """What is known of the actions settles it. Otherwise the model reads the text."""
+        if len(self.knowledge.body.controls(percept.actions).moves) > 1:
+            return True
+        return not self.commands.recognises(percept) and self._parts.reader.is_spatial(percept.text)
 
     def begin_spatial(self, start: Start, frames: int = 0) -> SpatialEpisode:
         return SpatialEpisode(start, self.knowledge, self._parts.reader, self._options, frames)

@@ -11,7 +11,6 @@ from aec.agents.commands.rules import RISKY
 from aec.core.protocols import Start
 from aec.core.records import Decision, Explanation, Recalled, Source, Transition
 from aec.memory import Step
-from aec.world.prose.words import parse
 from aec.world.prose.world import Change, ProseWorld
 
 if TYPE_CHECKING:
@@ -73,7 +72,7 @@ class CommandEpisode:
         )
 
     def observe(self, transition: Transition) -> None:
-        command = parse(transition.action)
+        command = self.world.parse(transition.action)
         taken = self._taken
         if not taken or taken.command != command or taken.place is not self.world.graph.here:
             taken = self._chooser.weigh(command, self.world.graph.here)

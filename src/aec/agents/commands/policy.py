@@ -6,6 +6,7 @@ from statistics import fmean
 
 from aec.agents.base import Remembering
 from aec.agents.commands import credit, custom
+from aec.agents.commands.casebook import FEW
 from aec.agents.commands.episode import CommandEpisode
 from aec.agents.commands.experience import Experience
 from aec.agents.commands.explorer import Explorer
@@ -15,10 +16,12 @@ from aec.agents.commands.roles import Describer, Roles
 from aec.agents.commands.scripts import Wins
 from aec.agents.parts import Parts
 from aec.core.protocols import Start
+from aec.core.records import Percept
 from aec.core.settings import setting
 from aec.memory import Evidence
 from aec.world.prose.headings import HeadingReader, Locator
 from aec.world.prose.scenery import SceneryReader
+from aec.world.prose.words import parse, proper
 from aec.world.prose.world import ProseWorld
 
 HEADINGS, WAYS_BACK = "headings", "ways back"
@@ -64,6 +67,15 @@ class CommandPolicy(Remembering):
         if start.learning and self._wins and start.rng.random() < SCRIPTED * self._failure():
             explorer.follow(self._wins)
         return CommandEpisode(start, self, world, describer, explorer)
+
+    def recognises(self, percept: Percept) -> bool:
+        """Whether these are commands whatever the text seems: they have won before, or take its names and numbers."""
+        books = self.experience.books
+        forms = {parse(action).form for action in percept.actions}
+        if sum(books[form].outcomes[credit.WON] for form in forms if form in books) >= FEW:
+            return True
+        mentioned = {word for word in proper(percept.mission) | proper(percept.text) if len(word) > 1}
+        return any(not action.istitle() and mentioned & proper(action) for action in percept.actions)
 
     def placer(self, world: ProseWorld) -> Placer:
         books = {form: book for form, book in self.experience.books.items() if world.has_places and book.places_things}

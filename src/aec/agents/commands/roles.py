@@ -22,6 +22,7 @@ MOST_MENTIONS = 4
 MOST_LINES = 20
 MOST_DEEDS = 6
 MOST_NUMBERS = 3
+MOST_COLUMNS = 4
 
 Clause = tuple[str, int]
 """A clause of a situation, with the step that made it true."""
@@ -146,8 +147,8 @@ class Roles:
             lines = [line for line in lines if (whole or name) not in line.asked_about and name != (line.verb,)]
         for line in lines[-MOST_MENTIONS:]:
             yield clause(self._label(f"{label} in a reply", line), self._masked(_around(name, line.words))), line.step
-        if lines and not world.has_places and label != VERB and (rank := self._rank(lines[-1])):
-            yield clause(f"{label} has the number that is", [rank]), lines[-1].step
+        if lines and not world.has_places and label != VERB:
+            yield from self._record(label, name, lines[-1])
         if place and world.has_places:
             yield from self._in_view(label, name, place)
 
@@ -212,15 +213,19 @@ class Roles:
     def _told_of(self, name: Words) -> bool:
         return any(line.step >= 0 and name not in line.asked_about for line in self._world.notes.naming(name))
 
-    def _rank(self, line: Line) -> str:
-        """Whether a line's last number is the lowest or the highest among the lines like it."""
-        if not (own := numbers(line.words)):
-            return ""
+    def _record(self, label: str, name: Words, line: Line) -> Iterator[Clause]:
+        """What a name's line says beyond the name's reach, and how its numbers rank among the lines like it."""
+        at = find(name, line.words)
+        if far := (*line.words[: max(at - REACH, 0)], *line.words[at + len(name) + REACH :]):
+            yield clause(f"{label} is on a line with", self._masked(far)), line.step
+        own = numbers(line.words)
         alike = [numbers(other.words) for other in self._lines if other.verb == line.verb]
-        values = [found[-1][1] for found in alike if len(found) == len(own)]
-        if len(values) < 2:
-            return ""
-        return "lowest" if own[-1][1] <= min(values) else "highest" if own[-1][1] >= max(values) else "between"
+        alike = [found for found in alike if len(found) == len(own)]
+        for back in range(1, 1 + min(len(own), MOST_COLUMNS)) if len(alike) > 1 else ():
+            value, column = own[-back][1], [found[-back][1] for found in alike]
+            rank = "lowest" if value <= min(column) else "highest" if value >= max(column) else "between"
+            which = "the number" if back == 1 else f"number {len(own) + 1 - back}"
+            yield clause(f"{label} has {which} that is", [rank]), line.step
 
     def _latest_lines(self) -> list[Line]:
         lines = list(islice(reversed(self._world.notes.lines.values()), 10 * MOST_LINES))[::-1]

@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from aec.world.prose.words import LINKS, Command, Words, find, proper, words
 
 ASKED, NOTED, OTHER = "‹mission›", "‹noted›", "‹other›"
 LONGEST_LINE = 40
 MOST_SEARCHED = 24
+FEWEST_ROWS = 3
+
+_SEPARATOR = re.compile(r",\s|\s\|\s")
 
 
 class Line(Struct, frozen=True):
@@ -42,7 +45,7 @@ class Notes:
     def add(self, reply: Sequence[str], step: int, command: Command | None, mission: str) -> None:
         """Keep a reply's sentences. The opening text has no command."""
         source = "at the start" if command is None else f"after {self.by_role(command, mission)}"
-        pieces = [(sentence, piece) for sentence in reply for piece in _pieces(sentence)]
+        pieces = list(_pieces(reply))
         spread = Counter(word for _, piece in pieces for word in set(piece))
         identifiers = proper(mission).union(*map(proper, reply))
         asked = set(words(mission))
@@ -57,8 +60,10 @@ class Notes:
             lines.append(Line(sentence, piece, step, source, verb, names, subject, remark))
         self._naming.clear()
         for line in lines:
-            self.lines.pop(line.words, None)
-            self.lines[line.words] = line
+            known = self.lines.pop(line.words, None)
+            # Asking again earns nothing for what the first answer told.
+            again = known and (known.verb, known.asked_about) == (line.verb, line.asked_about)
+            self.lines[line.words] = structs.replace(line, step=known.step) if known and again else line
             for word in line.words:
                 self._with_word[word][line.words] = None
 
@@ -86,8 +91,14 @@ class Notes:
         return " ".join(roles).strip()
 
 
-def _pieces(sentence: str) -> list[Words]:
-    """A sentence's words, parted at its commas if it is a list of phrases, and wherever it runs on too long."""
-    pieces = [words(piece) for piece in re.split(r",\s|\s\|\s", sentence)]
-    pieces = pieces if all(len(piece) > 1 for piece in pieces) else [words(sentence)]
-    return [piece[at : at + LONGEST_LINE] for piece in pieces for at in range(0, len(piece), LONGEST_LINE)]
+def _pieces(reply: Sequence[str]) -> Iterator[tuple[str, Words]]:
+    """Each sentence's words, parted at its commas if it is a list of phrases, and wherever it runs on too long.
+
+    Several sentences with as many parts are the rows of a table, and stay whole.
+    """
+    parted = {sentence: list(map(words, _SEPARATOR.split(sentence))) for sentence in reply}
+    widths = Counter(map(len, parted.values()))
+    for sentence, parts in parted.items():
+        phrases = all(len(part) > 1 for part in parts) and widths[len(parts)] < FEWEST_ROWS
+        for part in parts if phrases else [words(sentence)]:
+            yield from ((sentence, part[at : at + LONGEST_LINE]) for at in range(0, len(part), LONGEST_LINE))

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec import Struct
@@ -15,6 +17,7 @@ SLOTS = ("‹1›", "‹2›", "‹3›")
 _WORD = re.compile(r"[^\W_]+(?:[-.@'][^\W_]+)*|[^\w\s.,;:!?\"'`()\[\]{}=#|]")
 _CALL = re.compile(r"[^\W\d_]+(?:_[^\W\d_]+)+(?=[ (:]+\S)")
 """A function's name before its arguments, as in get_user(id=7)."""
+_RECORD = re.compile(r"\{[^{}]*\}")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 
 
@@ -29,6 +32,9 @@ class Command(Struct, frozen=True):
 
 @lru_cache(4096)
 def sentences(text: str) -> tuple[str, ...]:
+    """Among several JSON records, each is one sentence, however it is laid out."""
+    if len(_RECORD.findall(text)) > 1:
+        text = _RECORD.sub(lambda record: "\n" + " ".join(re.split(r"[,;]?\s+", record[0])) + "\n", text)
     return tuple(dict.fromkeys(filter(None, map(str.strip, _SENTENCE_END.split(text)))))
 
 
@@ -55,8 +61,12 @@ def proper(text: str) -> frozenset[str]:
 
 
 @lru_cache(16384)
-def parse(text: str) -> Command:
-    """The first word is the verb, and prepositions and commas part the names."""
+def parse(text: str, program: str = "") -> Command:
+    """The first word is the verb, unless it is `program`. Prepositions and commas part the names."""
+    first, _, rest = text.partition(" ")
+    if first == program and rest:
+        inner = parse(rest)
+        return Command(text, f"{program} {inner.form}", inner.verb, inner.names)
     spoken = [word for piece in text.split(",") for word in (",", *words(piece))][1:]
     if not set(spoken) - {","}:
         spoken = [unicodedata.name(mark, "mark").lower() for mark in text] or ["nothing"]
@@ -73,6 +83,19 @@ def parse(text: str) -> Command:
             form.append(SLOTS[len(names)])
             names.append([word])
     return Command(text, " ".join(form), verb, tuple(map(tuple, names)))
+
+
+def program_of(commands: Sequence[str]) -> str:
+    """The word, such as "git", that begins most of these commands and is followed by the real verb. It may be empty.
+
+    Subcommands recur and differ in what they take, which the options of one verb seldom both do.
+    """
+    ((first, count),) = Counter(text.partition(" ")[0] for text in commands).most_common(1)
+    tails = [text.split()[1:] for text in commands if text.startswith(f"{first} ")]
+    seconds = Counter(tail[0] for tail in tails if tail)
+    verbs = all(word.isalpha() and word.islower() and word not in LINKS | ARTICLES for word in seconds)
+    varied = 1 < len(seconds) < len(tails) and len(set(map(len, tails))) > 1
+    return first if count >= 0.75 * len(commands) and verbs and varied else ""
 
 
 def find(name: Words, among: Words) -> int:

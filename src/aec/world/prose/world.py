@@ -10,7 +10,7 @@ from aec.core.records import Percept, Transition
 from aec.world.prose.graph import Place, PlaceGraph
 from aec.world.prose.notes import Notes
 from aec.world.prose.scenery import CONTAINER, DOOR, SceneryReader
-from aec.world.prose.words import Command, Words, parse, sentences, words
+from aec.world.prose.words import Command, Words, parse, program_of, sentences, words
 
 
 class Whereabouts(Protocol):
@@ -72,6 +72,7 @@ class ProseWorld:
         self, opening: Percept, whereabouts: Whereabouts, reader: SceneryReader, ways_back: Mapping[str, str]
     ) -> None:
         self.percept, self.whereabouts, self._reader = opening, whereabouts, reader
+        self._program = "" if whereabouts.place else program_of(opening.actions)
         self.graph, self.notes = PlaceGraph(ways_back), Notes()
         self.deeds: list[Deed] = []
         self.tries: Counter[tuple[str, str]] = Counter()
@@ -106,6 +107,9 @@ class ProseWorld:
     def has_places(self) -> bool:
         return bool(self.graph.here.name)
 
+    def parse(self, text: str) -> Command:
+        return parse(text, self._program)
+
     def done_to(self, name: Words, place: Place) -> list[Deed]:
         return self._done_to.get(self._scope(name, place), [])
 
@@ -134,7 +138,7 @@ class ProseWorld:
 
     def update(self, transition: Transition) -> Change:
         before, after, graph = self.percept, transition.percept, self.graph
-        command, step, origin = parse(transition.action), len(self.deeds), graph.here
+        command, step, origin = self.parse(transition.action), len(self.deeds), graph.here
         shown, earlier = sentences(after.text), set(sentences(before.text))
         reply = [sentence for sentence in shown if sentence not in earlier]
         answer = () if self.has_places else _without_echoes(reply, command.text, after.mission)
@@ -168,6 +172,9 @@ class ProseWorld:
         things = self._look(step, self.whereabouts.reply(after.text) if self.has_places else ())
         graph.here.exits = {exit: to for exit, to in graph.here.exits.items() if exit in after.actions}
         told = 0 if moved or relisted else len(unseen)
+        if self.tried(command, origin) > 1:
+            # A second answer may differ in nothing but its clock.
+            told = min(told, 1)
         return Change(
             graph.here.found == step, bool(things) and not moved, told, not unseen and transition.reward <= 0, record
         )
@@ -192,7 +199,7 @@ class ProseWorld:
         if not command.names or not self.has_places:
             return
         name, place = command.names[0], self.graph.here
-        uses = {use.text: use.form for use in map(parse, self.percept.actions) if use.names[:1] == (name,)}
+        uses = {use.text: use.form for use in map(self.parse, self.percept.actions) if use.names[:1] == (name,)}
         if name in self.held:
             if self.held[name].uses.isdisjoint(uses.values()):
                 del self.held[name]
@@ -230,7 +237,7 @@ class ProseWorld:
         """Record the commands on offer, and return the names in them that are new to the episode."""
         here = self.graph.here
         before = {command.text for command in here.commands}
-        here.commands = tuple(map(parse, self.percept.actions))
+        here.commands = tuple(map(self.parse, self.percept.actions))
         things = []
         for command in here.commands:
             if command.text not in before:
