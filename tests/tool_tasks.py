@@ -1,5 +1,6 @@
 """Small environments of the kinds that users bring. Each is a generator of screens that is sent actions."""
 
+import json
 import random
 from typing import NamedTuple
 
@@ -272,3 +273,33 @@ def tidying(rng, things=slice(3)):
             return True
         room = {"climb up": "attic", "climb down": "hall"}.get(action, room)
         where, reward = {"stow": (room, -0.25), "lift": (None, 0.25)}.get(verb, (where, 0.0))
+
+
+def invoices(rng):
+    """Indented JSON, in which one field picks out a record, far from its name."""
+    ids = [f"INV-{number}" for number in rng.sample(range(1000, 9999), 4)]
+    records = [{"id": id, "sum": rng.randint(5, 900), "vat": 20, "kind": "sale", "paid": id != ids[0]} for id in ids]
+    actions, text = shuffled(rng, ["list_invoices()", *(f"send_reminder('{id}')" for id in ids)]), ""
+    while (action := (yield Screen("Chase the open invoice.", text, actions))) == "list_invoices()":
+        text = json.dumps({"invoices": shuffled(rng, records)}, indent=2)
+    return ids[0] in action
+
+
+def quotes(rng):
+    """A program's subcommands, and a table whose middle column decides."""
+    prices = dict(zip(map(str.title, names(rng, 4)), rng.sample(range(10, 99), 4), strict=True))
+    actions, text = ["post quote", *(f"post book {carrier}" for carrier in prices)], ""
+    while (action := (yield Screen("Book the cheapest carrier.", text, actions))) == "post quote":
+        text = "\n".join(f"{name} Ltd, {price} euros, {rng.randint(1, 9)} days" for name, price in prices.items())
+    return action.endswith(min(prices, key=prices.get))
+
+
+def cloakroom(rng):
+    """Prose that could pass for offsets on a grid."""
+    guests, lockers = [name.title() for name in names(rng, 4)], rng.sample(range(10, 99), 4)
+    actions, text = shuffled(rng, ["read ledger", *(f"open locker {number}" for number in lockers)]), ""
+    while (action := (yield Screen(f"Serve {guests[0]}.", text, actions))) == "read ledger":
+        text = " ".join(
+            shuffled(rng, [f"{g} left a coat in locker {n}." for g, n in zip(guests, lockers, strict=True)])
+        )
+    return action.endswith(str(lockers[0]))

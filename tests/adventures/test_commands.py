@@ -12,7 +12,7 @@ import aec
 from aec.core.contract import TextEnv
 from aec.core.errors import InputError
 from aec.core.records import Recording
-from aec.world.prose.words import parse
+from aec.world.prose.words import parse, program_of
 
 
 def agent(**options):
@@ -25,7 +25,16 @@ def success(player, env, episodes=40):
 
 @pytest.mark.parametrize(
     ("task", "frames"),
-    [("lockers", 400), ("signals", 300), ("echo", 200), ("combination", 600), ("cheapest", 500), ("loans", 2000)],
+    [
+        ("lockers", 400),
+        ("signals", 300),
+        ("echo", 200),
+        ("combination", 600),
+        ("cheapest", 500),
+        ("loans", 2000),
+        ("invoices", 600),
+        ("quotes", 600),
+    ],
 )
 def test_it_learns_a_task_that_an_empty_memory_cannot_do(task, frames):
     env, player = Scripted(getattr(tool_tasks, task)), agent()
@@ -168,6 +177,31 @@ def test_a_part_that_does_not_fit_is_refused_and_not_called(target):
 )
 def test_commands_are_parsed_by_form(text, form, names):
     assert (parse(text).form, parse(text).names) == (form, names)
+
+
+@pytest.mark.parametrize(
+    ("commands", "program"),
+    [
+        (["git status", "git add a.py", "git add b.py", "help"], "git"),
+        (["go to kitchen", "go to back yard", "go home"], ""),
+        (["pick red ball", "pick red box", "pick blue ball"], ""),
+        (["call Ann", "call Ann Lee", "call Bo"], ""),
+        (["stop"], ""),
+    ],
+)
+def test_a_program_is_told_from_a_verb(commands, program):
+    assert program_of(commands) == program
+    assert parse("git add a.py", program).form == ("git add ‹1›" if program else "git ‹1›")
+
+
+def test_text_that_reads_as_offsets_does_not_make_a_grid_of_commands():
+    class Credulous(RuleReader):
+        def is_spatial(self, text):
+            return " left " in text
+
+    env, player = Scripted(tool_tasks.cloakroom), aec.Agent(reader=Credulous(), encoder=HashEncoder())
+    player.learn(env, 400)
+    assert success(player, env) == 1
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)

@@ -97,7 +97,7 @@ def _warnings(played: list[Recording], replayed: Recording, max_steps: int) -> I
     if not any(ending.success for ending in endings):
         rewarded = any(step.reward > 0 for episode in played for step in episode.transitions)
         yield (
-            'Random play never succeeded. That is usual in a hard task; otherwise set info["success"] at the end.'
+            'Random play never succeeded. That is usual in a hard task. If yours is easy, check info["success"].'
             + ("" if rewarded else " It earned no reward either: reward progress, or record some with `aec play`.")
         )
     elif all(ending.success for ending in endings):

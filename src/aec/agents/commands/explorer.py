@@ -32,6 +32,8 @@ MOMENTUM, WANDERING, INDEPENDENCE = 0.7, 0.2, 0.25
 DARING = 0.25
 """The chance of trying a command that has both paid and lost."""
 FAIR_BET = 0.3
+TIED_DOUBT, NOISY = 0.3, 0.02
+"""The least doubt where memory cannot tell commands apart though their returns vary, however well the task goes."""
 
 
 class Explorer:
@@ -142,8 +144,12 @@ class Explorer:
         if intended.estimate.risk < RISKY:
             # A choice among equals is a guess too, though its cost comes later.
             lesser = [choice for choice in safe if choice.estimate.gain < intended.estimate.gain / 2]
-            rivals = len(safe) - len(lesser) > 1
-            safe = lesser if rivals and not intended.estimate.rule.sure and self._rng.random() < self._doubt else []
+            rivals = len(safe) - len(lesser) > 1 and not intended.estimate.rule.sure
+            tied = (
+                sum(choice.score == intended.score for choice in safe) > 1 and intended.estimate.rule.variance > NOISY
+            )
+            doubt = max(self._doubt * rivals, TIED_DOUBT * tied)
+            safe = lesser if doubt and self._rng.random() < doubt else []
         questions = list(filter(self._tells, safe))
         return self._draw(questions if questions and self._rng.random() < 0.8 else safe) if safe else None
 

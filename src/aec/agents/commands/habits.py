@@ -6,38 +6,57 @@ command that departs from all of that ranks below one that does not.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain, takewhile
+from typing import NamedTuple
 
 from aec.agents.commands.cues import NAMED, Cues, cues_of
 
-Habits = dict[str, frozenset[str]]
-"""The cues that nearly always held: under "" in all successes, and under a name's clause in those with that name."""
-
-FEWEST_CASES, MOST_CASES = 10, 50
+FEWEST_CASES, LATEST_CASES = 10, 50
 NEARLY_ALWAYS = 0.9
+EXPECTED = 2.5
+"""A cue is alien to some cases if none of them has it, though chance would have put it in this many."""
 MOST_LOST = 0.25
 """The share of its gain that a command loses by breaking every habit."""
 
 
-def of(successes: Iterable[Sequence[str]]) -> Habits:
-    """From the clauses of each success, oldest first."""
-    groups: defaultdict[str, list[Sequence[str]]] = defaultdict(list)
-    for clauses in successes:
-        for key in ["", *(text for text in clauses if text.startswith(NAMED))]:
-            groups[key].append(clauses)
-    return {key: _usual(cases[-MOST_CASES:]) for key, cases in groups.items() if len(cases) >= FEWEST_CASES}
+class Habit(NamedTuple):
+    usual: frozenset[str]
+    alien: frozenset[str]
 
 
-def broken(habits: Habits, situation: Sequence[Cues]) -> int:
-    """How many of the usual cues a situation lacks."""
-    relevant = (usual for key, usual in habits.items() if not key or any(key in cues for cues in situation))
-    return len(frozenset[str]().union(*relevant).difference(*situation))
+Habits = dict[str, Habit]
+"""Under "" is the habit of all successes, and under a name's clause that of the successes with that name."""
+
+
+class Cases:
+    """The cases of one form, each as its clauses."""
+
+    def __init__(self, cases: Sequence[Sequence[str]]) -> None:
+        self._cases = cases
+        self._cues = [cues_of(clauses).keys() for clauses in cases]
+        self._commonest = Counter(chain.from_iterable(self._cues)).most_common()
+
+    def habits(self, successes: Iterable[int]) -> Habits:
+        """`successes` are positions among the cases, oldest first."""
+        groups: defaultdict[str, list[int]] = defaultdict(list)
+        for at in successes:
+            for key in ["", *(text for text in self._cases[at] if text.startswith(NAMED))]:
+                groups[key].append(at)
+        return {key: self._habit(group) for key, group in groups.items() if len(group) >= FEWEST_CASES}
+
+    def _habit(self, group: Sequence[int]) -> Habit:
+        latest = group[-LATEST_CASES:]
+        times = Counter(chain.from_iterable(self._cues[at] for at in latest))
+        usual = frozenset(cue for cue, count in times.items() if count >= NEARLY_ALWAYS * len(latest))
+        least = EXPECTED * len(self._cases) / len(group)
+        common = frozenset(cue for cue, _ in takewhile(lambda pair: pair[1] >= least, self._commonest))
+        return Habit(usual, common.difference(*(self._cues[at] for at in group)))
 
 
 def discount(habits: Habits, situation: Sequence[Cues]) -> float:
-    lacking = broken(habits, situation) if habits else 0
-    return 1 - MOST_LOST * lacking / (lacking + 4)
-
-
-def _usual(cases: Sequence[Sequence[str]]) -> frozenset[str]:
-    times = Counter(cue for clauses in cases for cue in cues_of(clauses))
-    return frozenset(cue for cue, count in times.items() if count >= NEARLY_ALWAYS * len(cases))
+    """From 1 down, as a situation lacks more of the usual cues and holds more of the alien ones."""
+    oddities = set[str]()
+    for key, (usual, alien) in habits.items():
+        if not key or any(key in cues for cues in situation):
+            oddities.update(usual.difference(*situation), *(alien.intersection(cues) for cues in situation))
+    return 1 - MOST_LOST * len(oddities) / (len(oddities) + 4)

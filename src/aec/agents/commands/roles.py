@@ -120,7 +120,8 @@ class Roles:
         yield from self._mentions(slot, name, place)
         if len(name) > 1 and not world.has_places:
             # "parcel 12" may be plain "12" elsewhere. In a world of places, things go by their full names.
-            for at, word in enumerate(name[-3:]):
+            numbered = name[-1].isdigit() and len(world.stems[name[:-1]]) > 1
+            for at, word in enumerate(name[-1:] if numbered else name[-3:]):
                 yield from self._mentions(
                     f"{slot}'s {'last' if word == name[-1] else f'word {at + 1}'}", (word,), None, name
                 )

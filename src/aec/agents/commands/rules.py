@@ -91,7 +91,7 @@ class Rule(Struct):
     def familiarity(self, situation: Sequence[Cues]) -> float:
         """From 1 down to 0.3, as a situation lacks more of the usual cues."""
         share = 0.3 + 0.7 ** (1 + len(self.usual.difference(*situation))) if self.usual else 1.0
-        return share * habits.discount(self.habits, situation)
+        return share * habits.discount(self.habits, situation) if self.habits else share
 
     def highest_gain(self) -> float:
         return max(self.split[1].highest_gain(), self.split[2].highest_gain()) if self.split else self.gain
@@ -125,6 +125,8 @@ def fit(samples: Sequence[Sample]) -> Rule:
     noise = np.array([sample.variance for sample in samples], np.float32)
     merit = np.array([_merit(test) for test in tests], np.float32)
     repeated = np.array([any(text.startswith(TRIED) for text in sample.clauses) for sample in samples])
+    # Among places, successes share whatever their few games happened to hold, which is no habit.
+    cases = None if any(sample.game for sample in samples) else habits.Cases([sample.clauses for sample in samples])
 
     def grow(rows: NDArray[np.intp], parent: Rule, conditions: Conditions) -> Rule:
         weights = counts[rows]
@@ -140,10 +142,8 @@ def fit(samples: Sequence[Sample]) -> Rule:
                 test, side = tests[best], passed[rows, best] > 0
                 yes = grow(rows[side], rule, (*conditions, (test, True)))
                 rule.split = test, yes, grow(rows[~side], rule, (*conditions, (test, False)))
-        if not rule.split and gain > max(risk, PRIOR_GAIN):
-            # Among places, successes share whatever their few games happened to hold.
-            cases = [samples[row] for row in rows if not samples[row].game]
-            rule.habits = habits.of(case.clauses for case in cases if case.gain >= gain / 2)
+        if cases and not rule.split and gain > max(risk, PRIOR_GAIN):
+            rule.habits = cases.habits(row for row in rows.tolist() if samples[row].gain >= gain / 2)
         return rule
 
     root = grow(np.arange(len(samples)), Rule(), ())

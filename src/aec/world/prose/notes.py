@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from aec.world.prose.words import LINKS, Command, Words, find, proper, words
 
 ASKED, NOTED, OTHER = "‹mission›", "‹noted›", "‹other›"
+LINKED = "about an earlier reply"
 LONGEST_LINE = 40
 MOST_SEARCHED = 24
 FEWEST_ROWS = 3
@@ -55,10 +56,17 @@ class Notes:
             telling = {w for w in piece if w in identifiers or (len(pieces) > 1 and spread[w] == 1 and w not in LINKS)}
             subject = "about the mission" if telling & asked else ""
             if not subject and piece not in self.lines and any(word in self for word in telling):
-                subject = "about an earlier reply"
+                subject = LINKED
             remark = len(reply) < 3 and all(find(name, piece) < 0 for name in names)
             lines.append(Line(sentence, piece, step, source, verb, names, subject, remark))
         self._naming.clear()
+        for word in identifiers.difference(asked, *names):
+            # A list may be read before the reply that says which of its lines matters.
+            if (
+                len(earlier := self._with_word.get(word, {})) == 1
+                and not (line := self.lines[next(iter(earlier))]).subject
+            ):
+                self.lines[line.words] = structs.replace(line, subject=LINKED)
         for line in lines:
             known = self.lines.pop(line.words, None)
             # Asking again earns nothing for what the first answer told.

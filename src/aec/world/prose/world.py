@@ -140,7 +140,7 @@ class ProseWorld:
         before, after, graph = self.percept, transition.percept, self.graph
         command, step, origin = self.parse(transition.action), len(self.deeds), graph.here
         shown, earlier = sentences(after.text), set(sentences(before.text))
-        reply = [sentence for sentence in shown if sentence not in earlier]
+        reply = [sentence for sentence in shown if sentence not in earlier and not _echoes(sentence, command)]
         answer = () if self.has_places else _without_echoes(reply, command.text, after.mission)
         deed = Deed(step, command, transition.reward, self.by_role(command), answer)
         self.percept = after
@@ -253,6 +253,11 @@ class ProseWorld:
 
     def _command_scope(self, command: Command, place: Place) -> tuple[str, str]:
         return "" if command.names and command.names[0] in self.held else place.name, command.text
+
+
+def _echoes(sentence: str, command: Command) -> bool:
+    """Whether this is a transcript's line for the command, as in "> open locker"."""
+    return sentence.lstrip(">$#% ") == command.text
 
 
 def _without_echoes(reply: list[str], command: str, mission: str) -> Words:
