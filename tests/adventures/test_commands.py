@@ -55,9 +55,13 @@ def test_it_learns_a_task_whose_mistakes_show_only_at_the_end(task, tmp_path):
 
 
 def test_a_discrete_space_with_a_cost_for_each_step():
-    env, player = Scripted(tool_tasks.corridor, limit=20, discrete=3), agent()
-    player.learn(env, 1000)
-    assert aec.evaluate(player, env, 5).mean_steps <= 9
+    env, results = Scripted(tool_tasks.corridor, limit=20, discrete=3), []
+    for seed in range(4):
+        (player := agent()).learn(env, 1000, seed)
+        results.append(aec.evaluate(player, env, 5))
+    assert all(result.success == 1 for result in results)
+    # The shortest way takes 7 steps. A needless step that the wins have shared may be kept.
+    assert sum(result.mean_steps for result in results) / len(results) <= 11
 
 
 def test_raw_text_carries_nothing_to_new_names():
@@ -171,9 +175,13 @@ def test_a_part_that_does_not_fit_is_refused_and_not_called(target):
         ("Move the crate to bay 4", "move ‹1› to ‹2›", (("crate",), ("bay", "4"))),
         ("get_user(id=7, scope=all)", "get_user ‹1› and ‹2›", (("id", "7"), ("scope", "all"))),
         ("choose A", "choose ‹1›", (("a",),)),
+        ("get_plan_a(7)", "get_plan_a ‹1›", (("7",),)),
+        ("move a to b", "move ‹1› to ‹2›", (("a",), ("b",))),
+        (" " * 2000 + "take key", "take ‹1›", (("key",),)),
         ("42", "‹1›", (("42",),)),
         ("?", "question mark", ()),
     ],
+    ids=lambda value: str(value)[-20:],
 )
 def test_commands_are_parsed_by_form(text, form, names):
     assert (parse(text).form, parse(text).names) == (form, names)
@@ -190,7 +198,7 @@ def test_commands_are_parsed_by_form(text, form, names):
     ],
 )
 def test_a_program_is_told_from_a_verb(commands, program):
-    assert program_of(commands) == program
+    assert program_of(tuple(commands)) == program
     assert parse("git add a.py", program).form == ("git add ‹1›" if program else "git ‹1›")
 
 

@@ -4,10 +4,10 @@ A clause is "label: words". A label may have qualifiers after commas, as in "a r
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from aec.world.prose.words import SLOTS
 
@@ -63,8 +63,16 @@ def cues_of_clause(text: str) -> Cues:
     return cues
 
 
-def cues_of(clauses: Iterable[str]) -> Cues:
+def cues_of(clauses: Sequence[str]) -> Cues:
+    """A number that several clauses give has its highest value, since a rule asks whether any passes a threshold."""
     cues: Cues = {}
     for text in clauses:
         cues.update(cues_of_clause(text))
+    for cue, value in chain.from_iterable(map(_measures, clauses)):
+        cues[cue] = max(cues[cue], value)
     return cues
+
+
+@lru_cache(16384)
+def _measures(text: str) -> list[tuple[str, float]]:
+    return [(cue, value) for cue, value in cues_of_clause(text).items() if cue.endswith("#")]

@@ -1,6 +1,6 @@
 """Parts that users may supply, and the control that remembers raw text."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from importlib import import_module
 from random import Random
 from typing import Any, Protocol
@@ -60,7 +60,8 @@ class OwnFacts:
         self._history.append(self._world.percept)
 
     def describe(self, command: Command, place: Place) -> tuple[str, list[Aspect]]:
-        facts = [clause("a fact", words(fact)) for fact in self._augmenter.facts(self._history, command.text)]
+        given = self._augmenter.facts(self._history, command.text)
+        facts = [clause("a fact", words(fact)) for fact in (sorted(given) if isinstance(given, Set) else given)]
         return command.form, [Aspect({fact: self._since.setdefault(fact, len(self._history) - 2) for fact in facts})]
 
 

@@ -164,10 +164,10 @@ class CommandEpisode:
 def _outcome(transition: Transition, change: Change, offered: bool) -> str:
     if transition.success:
         return credit.WON
-    if transition.reward > 0:
-        return credit.PAID
     if transition.terminated:
         return credit.LOST
+    if transition.reward > 0:
+        return credit.PAID
     if offered:
         return credit.OFFERED
     if change.told >= MUCH:

@@ -129,11 +129,12 @@ class Explorer:
             command = self._own.choose(self._world.percept, list(offered), self._rng)
             if command is not None and command not in offered:
                 raise InputError(f"The explorer chose {command!r}, which is not among the commands that it was given.")
-            return offered.get(command or "")
+            return None if command is None else offered[command]
         if self._chat and not (self._learning and self._rng.random() < INDEPENDENCE):
             untried = sorted(self._untried(here), key=lambda choice: -choice.score)[:MOST_OFFERED]
             if len(offered := {choice.command.text: choice for choice in untried}) > 1:
-                return offered.get(self._chat.choose("explorer", self._prompt(), sorted(offered)) or "")
+                command = self._chat.choose("explorer", self._prompt(), sorted(offered))
+                return None if command is None else offered[command]
         return None
 
     def _inquiry(self, intended: Choice, here: Sequence[Choice]) -> Choice | None:

@@ -21,7 +21,7 @@ from aec.core.settings import setting
 from aec.memory import Evidence
 from aec.world.prose.headings import HeadingReader, Locator
 from aec.world.prose.scenery import SceneryReader
-from aec.world.prose.words import parse, proper
+from aec.world.prose.words import parse, program_of, proper
 from aec.world.prose.world import ProseWorld
 
 HEADINGS, WAYS_BACK = "headings", "ways back"
@@ -71,7 +71,8 @@ class CommandPolicy(Remembering):
     def recognises(self, percept: Percept) -> bool:
         """Whether these are commands whatever the text seems: they have won before, or take its names and numbers."""
         books = self.experience.books
-        forms = {parse(action).form for action in percept.actions}
+        program = program_of(percept.actions)
+        forms = {parse(action, program).form for action in percept.actions}
         if sum(books[form].outcomes[credit.WON] for form in forms if form in books) >= FEW:
             return True
         mentioned = {word for word in proper(percept.mission) | proper(percept.text) if len(word) > 1}

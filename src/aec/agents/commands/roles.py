@@ -119,12 +119,7 @@ class Roles:
         yield clause(f"{slot} is", name), -1
         yield from self._mentions(slot, name, place)
         if len(name) > 1 and not world.has_places:
-            # "parcel 12" may be plain "12" elsewhere. In a world of places, things go by their full names.
-            numbered = name[-1].isdigit() and len(world.stems[name[:-1]]) > 1
-            for at, word in enumerate(name[-1:] if numbered else name[-3:]):
-                yield from self._mentions(
-                    f"{slot}'s {'last' if word == name[-1] else f'word {at + 1}'}", (word,), None, name
-                )
+            yield from self._parts(slot, name)
         if kind := place.scenery.kinds.get(name):
             yield clause(f"{slot} is read as", [kind]), -1
         if world.has_places and len(name) > 1 and len(world.stems[name[:-1]]) > 1:
@@ -134,9 +129,22 @@ class Roles:
                 yield clause(f"done to {slot}", [deed.command.verb, _result(deed.reward)]), deed.step
             yield clause(f"last done to {slot}", [deeds[-1].command.verb, _result(deeds[-1].reward)]), deeds[-1].step
             if not world.has_places:
-                answers = [line for line in self._lines if name in line.asked_about]
-                for line in answers[-MOST_MENTIONS:]:
+                answers = [line for asked, line in world.notes.answers(name[-1]) if asked == name]
+                for line in reversed(answers[:MOST_MENTIONS]):
                     yield clause(f"said of {slot}", self._masked(line.words, name)), line.step
+
+    def _parts(self, slot: str, name: Words) -> Iterator[Clause]:
+        """The words of a name, one by one: "parcel 12" may be plain "12" in a reply, or part of another name."""
+        world = self._world
+        numbered = name[-1].isdigit() and len(world.stems[name[:-1]]) > 1
+        parts = [word for word in name if word[0].isalnum()][-1 if numbered else -3 :]
+        for at, word in enumerate(parts):
+            label = f"{slot}'s {'last' if word == parts[-1] else f'word {at + 1}'}"
+            yield from self._mentions(label, (word,), None, name)
+            if 1 < world.spread[word] <= len(world.things) / 3:
+                answers = [line for asked, line in world.notes.answers(word) if asked != name]
+                for line in reversed(answers[:MOST_MENTIONS]):
+                    yield clause(f"said of {label}", self._masked(line.words, (word,))), line.step
 
     def _mentions(self, label: str, name: Words, place: Place | None, whole: Words = ()) -> Iterator[Clause]:
         """Where a name occurs, with the words around it. A part of a `whole` name counts only where that does not."""

@@ -72,7 +72,7 @@ class PlaceGraph:
             distance, first = routes[place.name]
             for exit, name in place.exits.items():
                 if name not in routes:
-                    routes[name] = distance + 1, first or exit
+                    routes[name] = distance + 1, first if distance else exit
                     queue.append(self.places[name])
         del routes[self.here.name]
         return routes

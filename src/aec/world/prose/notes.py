@@ -39,6 +39,7 @@ class Notes:
         self.lines: dict[Words, Line] = {}
         self._with_word: defaultdict[str, dict[Words, None]] = defaultdict(dict)
         self._naming: dict[Words, list[Line]] = {}
+        self._answers: defaultdict[str, dict[tuple[Words, Words], Line]] = defaultdict(dict)
 
     def __contains__(self, word: str) -> bool:
         return word in self._with_word
@@ -74,6 +75,14 @@ class Notes:
             self.lines[line.words] = structs.replace(line, step=known.step) if known and again else line
             for word in line.words:
                 self._with_word[word][line.words] = None
+            for name in names:
+                for word in name:
+                    self._answers[word].setdefault((name, line.words), line)
+
+    def answers(self, word: str) -> Iterator[tuple[Words, Line]]:
+        """The latest replies to commands that had this word in a name, each with that name, newest first."""
+        found = islice(reversed(self._answers.get(word, {}).items()), MOST_SEARCHED)
+        return ((name, line) for (name, _), line in found)
 
     def naming(self, name: Words) -> list[Line]:
         """The latest lines with this name in them, oldest first."""

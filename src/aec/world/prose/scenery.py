@@ -100,7 +100,11 @@ def _spans_after(tokens: list[str], at: int) -> Iterator[tuple[int, int, Words]]
     if article not in _INDEFINITE | ARTICLES:
         return
     last = at + 1
-    while last < len(tokens) and tokens[last][0].isalnum() and tokens[last] not in ARTICLES:
+    while (
+        last < min(len(tokens), at + 1 + MOST_ADJECTIVES + LONGEST_NAME)
+        and tokens[last][0].isalnum()
+        and tokens[last] not in ARTICLES
+    ):
         last += 1
     # After "the", one word may be a direction, which the model has to see.
     adjectives, shortest = (MOST_ADJECTIVES, 1) if article in _INDEFINITE else (0, 2)

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec import Struct
+
+from aec.world.prose.layout import one_record_a_line
 
 Words = tuple[str, ...]
 
@@ -17,7 +18,6 @@ SLOTS = ("‹1›", "‹2›", "‹3›")
 _WORD = re.compile(r"[^\W_]+(?:[-.@'][^\W_]+)*|[^\w\s.,;:!?\"'`()\[\]{}=#|]")
 _CALL = re.compile(r"[^\W\d_]+(?:_[^\W\d_]+)+(?=[ (:]+\S)")
 """A function's name before its arguments, as in get_user(id=7)."""
-_RECORD = re.compile(r"\{[^{}]*\}")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 
 
@@ -32,10 +32,7 @@ class Command(Struct, frozen=True):
 
 @lru_cache(4096)
 def sentences(text: str) -> tuple[str, ...]:
-    """Among several JSON records, each is one sentence, however it is laid out."""
-    if len(_RECORD.findall(text)) > 1:
-        text = _RECORD.sub(lambda record: "\n" + " ".join(re.split(r"[,;]?\s+", record[0])) + "\n", text)
-    return tuple(dict.fromkeys(filter(None, map(str.strip, _SENTENCE_END.split(text)))))
+    return tuple(dict.fromkeys(filter(None, map(str.strip, _SENTENCE_END.split(one_record_a_line(text))))))
 
 
 @lru_cache(16384)
@@ -45,7 +42,7 @@ def words(text: str) -> Words:
     return tuple(
         word.lower().removesuffix("'s")
         for at, word in enumerate(found)
-        if word.lower() not in ARTICLES or at == len(found) - 1 or (at and word == "A")
+        if word.lower() not in ARTICLES or at == len(found) - 1 or found[at + 1] in LINKS or (at and word == "A")
     )
 
 
@@ -64,14 +61,15 @@ def proper(text: str) -> frozenset[str]:
 def parse(text: str, program: str = "") -> Command:
     """The first word is the verb, unless it is `program`. Prepositions and commas part the names."""
     first, _, rest = text.partition(" ")
-    if first == program and rest:
+    if program and first == program and rest:
         inner = parse(rest)
         return Command(text, f"{program} {inner.form}", inner.verb, inner.names)
-    spoken = [word for piece in text.split(",") for word in (",", *words(piece))][1:]
+    call = _CALL.match(text)
+    pieces = text[call.end() if call else 0 :].split(",")
+    spoken = [call[0].lower()] if call else []
+    spoken += [word for piece in pieces for word in (",", *words(piece))][1:]
     if not set(spoken) - {","}:
         spoken = [unicodedata.name(mark, "mark").lower() for mark in text] or ["nothing"]
-    if call := _CALL.match(text):
-        spoken = [call[0].lower(), *spoken[len(words(call[0])) :]]
     verb = "" if any(map(str.isdigit, spoken[0])) else spoken.pop(0)
     form, names = [verb] if verb else [], list[list[str]]()
     for word in spoken:
@@ -85,7 +83,8 @@ def parse(text: str, program: str = "") -> Command:
     return Command(text, " ".join(form), verb, tuple(map(tuple, names)))
 
 
-def program_of(commands: Sequence[str]) -> str:
+@lru_cache(64)
+def program_of(commands: tuple[str, ...]) -> str:
     """The word, such as "git", that begins most of these commands and is followed by the real verb. It may be empty.
 
     Subcommands recur and differ in what they take, which the options of one verb seldom both do.

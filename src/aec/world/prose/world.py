@@ -12,6 +12,9 @@ from aec.world.prose.notes import Notes
 from aec.world.prose.scenery import CONTAINER, DOOR, SceneryReader
 from aec.world.prose.words import Command, Words, parse, program_of, sentences, words
 
+PROMPTS = ">$#% "
+"""What a transcript puts before a command."""
+
 
 class Whereabouts(Protocol):
     """Names the agent's place in one episode. Both names are None while the world seems to have no places."""
@@ -86,6 +89,8 @@ class ProseWorld:
         self.fixed_commands = True
         self.things: set[Words] = set()
         """The names that commands have listed."""
+        self.spread: Counter[str] = Counter()
+        """How many of those names have each word."""
         self.stems: defaultdict[Words, set[Words]] = defaultdict(set)
         """The names that were read or listed, by all their words but the last."""
         self.matches = 0
@@ -97,6 +102,7 @@ class ProseWorld:
         self._done_to: dict[tuple[str, Words], list[Deed]] = {}
         self._listed: dict[tuple[str, str], tuple[int, int]] = {}
         self._seen: set[str] = set()
+        self._replaces_text = False
         if whereabouts.place:
             self.graph.name_start(whereabouts.place)
         else:
@@ -139,9 +145,9 @@ class ProseWorld:
     def update(self, transition: Transition) -> Change:
         before, after, graph = self.percept, transition.percept, self.graph
         command, step, origin = self.parse(transition.action), len(self.deeds), graph.here
-        shown, earlier = sentences(after.text), set(sentences(before.text))
-        reply = [sentence for sentence in shown if sentence not in earlier and not _echoes(sentence, command)]
-        answer = () if self.has_places else _without_echoes(reply, command.text, after.mission)
+        shown = sentences(after.text)
+        reply = [] if self.has_places else self._reply(before.text, after.text, command)
+        answer = _without_echoes(reply, command.text, after.mission)
         deed = Deed(step, command, transition.reward, self.by_role(command), answer)
         self.percept = after
         self.deeds.append(deed)
@@ -178,6 +184,19 @@ class ProseWorld:
         return Change(
             graph.here.found == step, bool(things) and not moved, told, not unseen and transition.reward <= 0, record
         )
+
+    def _reply(self, before: str, after: str, command: Command) -> list[str]:
+        """The sentences that a command added to the text, which may be a growing transcript or just the last reply."""
+        if after == before:
+            # The same question about another thing may get the same answer.
+            last = self.deeds[-1].command if self.deeds else command
+            again = self._replaces_text and last.form == command.form and last != command
+            return list(sentences(after)) if again else []
+        earlier = set(sentences(before))
+        self._replaces_text = earlier.isdisjoint(sentences(after))
+        if after.startswith(f"{before}\n"):
+            after, earlier = after[len(before) :], set()
+        return [line for line in sentences(after) if line not in earlier and line.lstrip(PROMPTS) != command.text]
 
     def _move(self, command: Command, step: int) -> bool:
         whereabouts, graph = self.whereabouts, self.graph
@@ -217,7 +236,8 @@ class ProseWorld:
         here, shown = self.graph.here, sentences(self.percept.text)
         self._seen.update(shown)
         earlier = here.view
-        if view := [sentence for sentence in shown if sentence not in reply]:
+        answered = set(reply)
+        if view := [sentence for sentence in shown if sentence not in answered]:
             here.view = {sentence: earlier.get(sentence, step) for sentence in view}
         things = self._list(step)
         self.local_news = set().union(*map(words, here.view.keys() ^ earlier.keys()))
@@ -245,6 +265,7 @@ class ProseWorld:
                 self._listed[scope] = self._listed.get(scope, (step,))[0], step
                 things += [name for name in command.names if name not in self.things]
                 self.things.update(command.names)
+        self.spread.update(word for name in things for word in set(name))
         return things
 
     def _scope(self, name: Words, place: Place) -> tuple[str, Words]:
@@ -253,11 +274,6 @@ class ProseWorld:
 
     def _command_scope(self, command: Command, place: Place) -> tuple[str, str]:
         return "" if command.names and command.names[0] in self.held else place.name, command.text
-
-
-def _echoes(sentence: str, command: Command) -> bool:
-    """Whether this is a transcript's line for the command, as in "> open locker"."""
-    return sentence.lstrip(">$#% ") == command.text
 
 
 def _without_echoes(reply: list[str], command: str, mission: str) -> Words:
