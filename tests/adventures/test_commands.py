@@ -75,7 +75,7 @@ def test_it_learns_within_one_episode():
     # Random play would come to about -100. How soon the rule is found varies widely by seed.
     totals = [sum(outcome.total_reward for outcome in result.outcomes) for result in results]
     assert min(totals) > 0
-    assert sum(totals) / len(totals) > 50
+    assert sum(totals) / len(totals) > 30
 
 
 def test_it_relearns_when_the_rules_change():

@@ -5,6 +5,7 @@ from doubles import HashEncoder
 from aec.agents.commands import credit
 from aec.agents.commands.cues import cues_of
 from aec.agents.commands.experience import Experience
+from aec.agents.commands.habits import Cases, discount
 from aec.agents.commands.relearning import STREAK, Sceptic
 from aec.memory import AgentMemory, Evidence, Identity
 
@@ -47,6 +48,12 @@ def test_successes_alone_rank_the_names():
     experience = flawless_experience()
     for fault, right in TEAMS.items():
         assert max(TEAMS.values(), key=lambda team: estimate(experience, fault, team).gain) == right
+
+
+def test_a_number_outside_all_that_succeeded_ranks_lower():
+    cases = Cases([[f"a reply: weight {weight}"] for weight in range(20, 50)])
+    light, heavy = (discount(cases.habits(range(30)), [cues_of([f"a reply: weight {n}"])]) for n in (33.5, 80))
+    assert heavy < light == 1
 
 
 def test_only_failures_where_it_used_to_win_make_it_forget():

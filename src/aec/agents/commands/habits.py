@@ -22,6 +22,8 @@ MOST_LOST = 0.25
 class Habit(NamedTuple):
     usual: frozenset[str]
     alien: frozenset[str]
+    ranges: dict[str, tuple[float, float]]
+    """The lowest and the highest that each usual number has been."""
 
 
 Habits = dict[str, Habit]
@@ -33,7 +35,7 @@ class Cases:
 
     def __init__(self, cases: Sequence[Sequence[str]]) -> None:
         self._cases = cases
-        self._cues = [cues_of(clauses).keys() for clauses in cases]
+        self._cues = [cues_of(clauses) for clauses in cases]
         self._commonest = Counter(chain.from_iterable(self._cues)).most_common()
 
     def habits(self, successes: Iterable[int]) -> Habits:
@@ -50,13 +52,20 @@ class Cases:
         usual = frozenset(cue for cue, count in times.items() if count >= NEARLY_ALWAYS * len(latest))
         least = EXPECTED * len(self._cases) / len(group)
         common = frozenset(cue for cue, _ in takewhile(lambda pair: pair[1] >= least, self._commonest))
-        return Habit(usual, common.difference(*(self._cues[at] for at in group)))
+        values = {
+            cue: [self._cues[at][cue] for at in latest if cue in self._cues[at]] for cue in usual if cue[-1] == "#"
+        }
+        ranges = {cue: (min(taken), max(taken)) for cue, taken in values.items()}
+        return Habit(usual, common.difference(*(self._cues[at] for at in group)), ranges)
 
 
 def discount(habits: Habits, situation: Sequence[Cues]) -> float:
-    """From 1 down, as a situation lacks more of the usual cues and holds more of the alien ones."""
+    """From 1 down, as a situation lacks usual cues, holds alien ones, or has numbers out of their range."""
     oddities = set[str]()
-    for key, (usual, alien) in habits.items():
+    for key, (usual, alien, ranges) in habits.items():
         if not key or any(key in cues for cues in situation):
-            oddities.update(usual.difference(*situation), *(alien.intersection(cues) for cues in situation))
+            oddities |= usual.difference(*situation)
+            for cues in situation:
+                oddities |= alien.intersection(cues)
+                oddities.update(cue for cue, (low, high) in ranges.items() if not low <= cues.get(cue, low) <= high)
     return 1 - MOST_LOST * len(oddities) / (len(oddities) + 4)
