@@ -68,7 +68,6 @@ class Chooser:
             exact = situation_of(aspects) if self._learning or not (self._new_game and self._world.has_places) else ""
             estimate = self._experience.estimate(form, exact, [aspect.cues for aspect in aspects])
             self._estimates[key] = estimate
-        among_places = self._world.has_places and bool(command.names)
         score = estimate.gain
         if self._world.has_places:
             score = searching.worth(self._world, command, place, aspects, estimate, self._experience)
@@ -77,7 +76,7 @@ class Chooser:
         if (placing := self._placer.score(command, place)) is not None and not names_are_pointed_to(aspects):
             worth_a_look = placing and len(command.names) == 1 and self._experience.books[form].reveals
             score = max(score, placing) if worth_a_look else placing
-        if self._learning and among_places:
+        if self._learning and self._world.has_places and command.names:
             book = self._experience.books[form]
             score = max(score, leads.worth(self._world, command, place, aspects, estimate, book) or score)
         score -= TIE_BREAK * (self._idle[place.name, command.text] + estimate.risk)
@@ -127,7 +126,7 @@ class Chooser:
                 world.progress,
                 len(world.notes.lines),
                 len(world.held),
-                world.matches,
+                world.names.matches,
                 len(place.exits),
             )
             if name not in self._errands or self._errands[name][0] != basis:

@@ -122,7 +122,7 @@ class Roles:
             yield from self._parts(slot, name)
         if kind := place.scenery.kinds.get(name):
             yield clause(f"{slot} is read as", [kind]), -1
-        if world.has_places and len(name) > 1 and len(world.stems[name[:-1]]) > 1:
+        if world.has_places and world.names.has_match(name):
             yield clause(f"{slot} matches", ["another", "thing"]), -1
         if deeds := world.done_to(name, place):
             for deed in deeds[-MOST_DEEDS:]:
@@ -136,12 +136,12 @@ class Roles:
     def _parts(self, slot: str, name: Words) -> Iterator[Clause]:
         """The words of a name, one by one: "parcel 12" may be plain "12" in a reply, or part of another name."""
         world = self._world
-        numbered = name[-1].isdigit() and len(world.stems[name[:-1]]) > 1
+        numbered = name[-1].isdigit() and world.names.has_match(name)
         parts = [word for word in name if word[0].isalnum()][-1 if numbered else -3 :]
         for at, word in enumerate(parts):
             label = f"{slot}'s {'last' if word == parts[-1] else f'word {at + 1}'}"
             yield from self._mentions(label, (word,), None, name)
-            if 1 < world.spread[word] <= len(world.things) / 3:
+            if world.names.links(word):
                 answers = [line for asked, line in world.notes.answers(word) if asked != name]
                 for line in reversed(answers[:MOST_MENTIONS]):
                     yield clause(f"said of {label}", self._masked(line.words, (word,))), line.step

@@ -8,12 +8,11 @@ from msgspec import Struct
 
 from aec.core.records import Percept, Transition
 from aec.world.prose.graph import Place, PlaceGraph
+from aec.world.prose.names import Names
 from aec.world.prose.notes import Notes
 from aec.world.prose.scenery import CONTAINER, DOOR, SceneryReader
+from aec.world.prose.transcript import Transcript, without_echoes
 from aec.world.prose.words import Command, Words, parse, program_of, sentences, words
-
-PROMPTS = ">$#% "
-"""What a transcript puts before a command."""
 
 
 class Whereabouts(Protocol):
@@ -87,14 +86,7 @@ class ProseWorld:
         self.progress = -1
         """The last step that paid or changed what is held, after which other places may offer something new."""
         self.fixed_commands = True
-        self.things: set[Words] = set()
-        """The names that commands have listed."""
-        self.spread: Counter[str] = Counter()
-        """How many of those names have each word."""
-        self.stems: defaultdict[Words, set[Words]] = defaultdict(set)
-        """The names that were read or listed, by all their words but the last."""
-        self.matches = 0
-        """How many names have turned out to share a stem with an earlier one."""
+        self.names = Names()
         self.news: set[str] = set()
         """The words of all that the last step may have changed, wherever it is."""
         self.local_news: set[str] = set()
@@ -102,7 +94,7 @@ class ProseWorld:
         self._done_to: dict[tuple[str, Words], list[Deed]] = {}
         self._listed: dict[tuple[str, str], tuple[int, int]] = {}
         self._seen: set[str] = set()
-        self._replaces_text = False
+        self._transcript = Transcript(opening.text)
         if whereabouts.place:
             self.graph.name_start(whereabouts.place)
         else:
@@ -143,60 +135,51 @@ class ProseWorld:
         return last if retried else first, last
 
     def update(self, transition: Transition) -> Change:
-        before, after, graph = self.percept, transition.percept, self.graph
-        command, step, origin = self.parse(transition.action), len(self.deeds), graph.here
-        shown = sentences(after.text)
-        reply = [] if self.has_places else self._reply(before.text, after.text, command)
-        answer = _without_echoes(reply, command.text, after.mission)
-        deed = Deed(step, command, transition.reward, self.by_role(command), answer)
+        before, after, origin = self.percept, transition.percept, self.graph.here
+        command, step = self.parse(transition.action), len(self.deeds)
+        reply = [] if self.has_places else self._transcript.reply(command, after.text)
+        answer = without_echoes(reply, command.text, after.mission)
+        record = self._note(Deed(step, command, transition.reward, self.by_role(command), answer))
         self.percept = after
-        self.deeds.append(deed)
-        self.news = {word for name in command.names for word in name}
-        self.tries[self._command_scope(command, origin)] += 1
-        for name in command.names:
-            self._done_to.setdefault(self._scope(name, origin), []).append(deed)
-        self._total += transition.reward
-        if transition.reward > 0:
-            self.progress, origin.paid = step, True
-        self._highest, record = max(self._highest, self._total), self._total > self._highest + 1e-9
         if transition.done:
             return Change()
 
-        moved = self._move(command, step)
-        relisted = after.actions != before.actions
+        moved, relisted = self._move(command, step), after.actions != before.actions
+        self.fixed_commands &= not relisted
         if not moved:
             origin.exits.pop(command.text, None)
-        if relisted and not moved:
-            self._grip(command, before.actions, step)
-        unseen = [sentence for sentence in shown if sentence not in self._seen]
+            if relisted:
+                self._grip(command, before.actions, step)
+        unseen = [sentence for sentence in sentences(after.text) if sentence not in self._seen]
+        told = [] if moved or relisted else unseen
         if not self.has_places:
             self.notes.add(reply, step, command, after.mission)
-        elif unseen and not moved and not relisted:
-            self.notes.add(unseen, step, command, after.mission)
-            self.news.update(*map(words, unseen))
-        self.fixed_commands &= not relisted
+        elif told:
+            self.notes.add(told, step, command, after.mission)
+            self.news.update(*map(words, told))
         things = self._look(step, self.whereabouts.reply(after.text) if self.has_places else ())
-        graph.here.exits = {exit: to for exit, to in graph.here.exits.items() if exit in after.actions}
-        told = 0 if moved or relisted else len(unseen)
-        if self.tried(command, origin) > 1:
-            # A second answer may differ in nothing but its clock.
-            told = min(told, 1)
         return Change(
-            graph.here.found == step, bool(things) and not moved, told, not unseen and transition.reward <= 0, record
+            new_place=self.graph.here.found == step,
+            new_things=bool(things) and not moved,
+            # A second answer may differ in nothing but its clock.
+            told=len(told[:1] if self.tried(command, origin) > 1 else told),
+            idle=not unseen and transition.reward <= 0,
+            record=record,
         )
 
-    def _reply(self, before: str, after: str, command: Command) -> list[str]:
-        """The sentences that a command added to the text, which may be a growing transcript or just the last reply."""
-        if after == before:
-            # The same question about another thing may get the same answer.
-            last = self.deeds[-1].command if self.deeds else command
-            again = self._replaces_text and last.form == command.form and last != command
-            return list(sentences(after)) if again else []
-        earlier = set(sentences(before))
-        self._replaces_text = earlier.isdisjoint(sentences(after))
-        if after.startswith(f"{before}\n"):
-            after, earlier = after[len(before) :], set()
-        return [line for line in sentences(after) if line not in earlier and line.lstrip(PROMPTS) != command.text]
+    def _note(self, deed: Deed) -> bool:
+        """Keep a deed, and say whether it has raised the return to a record."""
+        command, here = deed.command, self.graph.here
+        self.deeds.append(deed)
+        self.news = {word for name in command.names for word in name}
+        self.tries[self._command_scope(command, here)] += 1
+        for name in command.names:
+            self._done_to.setdefault(self._scope(name, here), []).append(deed)
+        if deed.reward > 0:
+            self.progress, here.paid = deed.step, True
+        self._total += deed.reward
+        self._highest, record = max(self._highest, self._total), self._total > self._highest + 1e-9
+        return record
 
     def _move(self, command: Command, step: int) -> bool:
         whereabouts, graph = self.whereabouts, self.graph
@@ -243,14 +226,11 @@ class ProseWorld:
         self.local_news = set().union(*map(words, here.view.keys() ^ earlier.keys()))
         if self.has_places and (self.local_news or not here.scenery.kinds):
             here.worded_view = [(words(sentence), since) for sentence, since in here.view.items()]
-            here.scenery = self._reader.read(self.whereabouts.scene(here.view), self.things)
+            here.scenery = self._reader.read(self.whereabouts.scene(here.view), self.names.listed)
         here.present = {name for command in here.commands for name in command.names}.union(here.scenery.kinds)
         here.present -= self.held.keys()
-        for name in [*things, *here.scenery.kinds]:
-            if len(name) > 1 and name not in self.stems[name[:-1]]:
-                self.stems[name[:-1]].add(name)
-                self.matches += len(self.stems[name[:-1]]) > 1
-                self.news.add(name[0])
+        here.exits = {exit: to for exit, to in here.exits.items() if exit in self.percept.actions}
+        self.news |= self.names.add_stems([*things, *here.scenery.kinds])
         return things
 
     def _list(self, step: int) -> list[Words]:
@@ -258,15 +238,11 @@ class ProseWorld:
         here = self.graph.here
         before = {command.text for command in here.commands}
         here.commands = tuple(map(self.parse, self.percept.actions))
-        things = []
-        for command in here.commands:
-            if command.text not in before:
-                scope = self._command_scope(command, here)
-                self._listed[scope] = self._listed.get(scope, (step,))[0], step
-                things += [name for name in command.names if name not in self.things]
-                self.things.update(command.names)
-        self.spread.update(word for name in things for word in set(name))
-        return things
+        new = [command for command in here.commands if command.text not in before]
+        for command in new:
+            scope = self._command_scope(command, here)
+            self._listed[scope] = self._listed.get(scope, (step,))[0], step
+        return self.names.add_listed(name for command in new for name in command.names)
 
     def _scope(self, name: Words, place: Place) -> tuple[str, Words]:
         """A name means the same thing everywhere if the thing is held, and otherwise only within a place."""
@@ -274,8 +250,3 @@ class ProseWorld:
 
     def _command_scope(self, command: Command, place: Place) -> tuple[str, str]:
         return "" if command.names and command.names[0] in self.held else place.name, command.text
-
-
-def _without_echoes(reply: list[str], command: str, mission: str) -> Words:
-    echoes = {*words(command), *words(mission)}
-    return tuple(word for sentence in reply for word in words(sentence) if word not in echoes)
