@@ -303,3 +303,26 @@ def cloakroom(rng):
             shuffled(rng, [f"{g} left a coat in locker {n}." for g, n in zip(guests, lockers, strict=True)])
         )
     return action.endswith(str(lockers[0]))
+
+
+def registers(rng):
+    """Two whole lists, which must be joined."""
+    pupils, teachers = ([name.title() for name in names(rng, 4)] for _ in range(2))
+    classes = [f"C{number}" for number in rng.sample(range(10, 99), 4)]
+    lists = {
+        "read register": [f"{pupil} is in {room}." for pupil, room in zip(pupils, classes, strict=True)],
+        "read rota": [f"Mrs. {teacher}son takes {room}." for teacher, room in zip(teachers, classes, strict=True)],
+    }
+    actions, text = shuffled(rng, [*lists, *(f"ring {teacher}son" for teacher in teachers)]), ""
+    while (action := (yield Screen(f"Ring the teacher of {pupils[0]}.", text, actions))) in lists:
+        text = " ".join(shuffled(rng, lists[action]))
+    return action == f"ring {teachers[0]}son"
+
+
+def tenders(rng):
+    """Numbers from separate replies, which must be compared."""
+    bids = dict(zip(map(str.title, names(rng, 3)), rng.sample(range(10, 999), 3), strict=True))
+    actions, text = [f"{verb} {firm}" for verb in ("ask", "hire") for firm in bids], ""
+    while (action := (yield Screen("Hire the cheapest firm.", text, actions))).startswith("ask"):
+        text = f"They would charge {bids[action[4:]]} euros."
+    return action.endswith(min(bids, key=bids.get))

@@ -34,6 +34,8 @@ def success(player, env, episodes=40):
         ("loans", 2000),
         ("invoices", 600),
         ("quotes", 600),
+        ("registers", 1500),
+        ("tenders", 3000),
     ],
 )
 def test_it_learns_a_task_that_an_empty_memory_cannot_do(task, frames):
@@ -176,6 +178,7 @@ def test_a_part_that_does_not_fit_is_refused_and_not_called(target):
         ("get_user(id=7, scope=all)", "get_user ‹1› and ‹2›", (("id", "7"), ("scope", "all"))),
         ("choose A", "choose ‹1›", (("a",),)),
         ("get_plan_a(7)", "get_plan_a ‹1›", (("7",),)),
+        ("deliver --item cot --room 12", "deliver ‹1› and ‹2›", (("item", "cot"), ("room", "12"))),
         ("move a to b", "move ‹1› to ‹2›", (("a",), ("b",))),
         (" " * 2000 + "take key", "take ‹1›", (("key",),)),
         ("42", "‹1›", (("42",),)),

@@ -149,7 +149,7 @@ def _names(clauses: Sequence[str]) -> list[Words]:
 
 
 def _introductions(clauses: Iterable[str]) -> set[str]:
-    """The words that stand just before the first name in replies, as "roast" does in "roast the onion"."""
+    """The words that stand just before the first name in replies, as "file" does in "file the report"."""
     mentions = (text.partition(": ")[2].split() for text in clauses if subject(text) == f"{SLOTS[0]} in a reply")
     return {word for mention in mentions for word, following in pairwise(mention) if following == IT}
 

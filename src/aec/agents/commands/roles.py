@@ -132,11 +132,13 @@ class Roles:
                 answers = [line for asked, line in world.notes.answers(name[-1]) if asked == name]
                 for line in reversed(answers[:MOST_MENTIONS]):
                     yield clause(f"said of {slot}", self._masked(line.words, name)), line.step
+                if figures := next((line for line in answers if numbers(line.words)), None):
+                    yield from self._ranks(f"{slot}'s answer", figures)
 
     def _parts(self, slot: str, name: Words) -> Iterator[Clause]:
         """The words of a name, one by one: "parcel 12" may be plain "12" in a reply, or part of another name."""
         world = self._world
-        numbered = name[-1].isdigit() and world.names.has_match(name)
+        numbered = len(name) == 2 and name[-1].isdigit() and world.names.has_match(name)
         parts = [word for word in name if word[0].isalnum()][-1 if numbered else -3 :]
         for at, word in enumerate(parts):
             label = f"{slot}'s {'last' if word == parts[-1] else f'word {at + 1}'}"
@@ -215,6 +217,11 @@ class Roles:
                 yield clause("done again", [deed.command.verb]), -1
         for label, deed in zip(["just did", "did before that"], world.deeds[:-3:-1], strict=False):
             yield clause(f"{label}, {deed.by_role}", words(deed.command.text)), deed.step
+        forms = {deed.command.form: deed for deed in world.deeds[-MOST_LINES:]}
+        for form, deed in forms.items():
+            alike = [command for command in place.commands if command.form == form]
+            if len(alike) > 1 and all(world.tried(command, place) for command in alike):
+                yield clause("done to all", [deed.command.verb]), deed.step
         if uses := [world.done_to(name, place) for name in place.present if self._told_of(name)]:
             step = max(deeds[0].step for deeds in uses) if all(uses) else -1
             yield clause("names in replies", ["all" if all(uses) else "some", "used"]), step
@@ -223,10 +230,14 @@ class Roles:
         return any(line.step >= 0 and name not in line.asked_about for line in self._world.notes.naming(name))
 
     def _record(self, label: str, name: Words, line: Line) -> Iterator[Clause]:
-        """What a name's line says beyond the name's reach, and how its numbers rank among the lines like it."""
+        """What a name's line says beyond the name's reach."""
         at = find(name, line.words)
         if far := (*line.words[: max(at - REACH, 0)], *line.words[at + len(name) + REACH :]):
             yield clause(f"{label} is on a line with", self._masked(far)), line.step
+        yield from self._ranks(label, line)
+
+    def _ranks(self, label: str, line: Line) -> Iterator[Clause]:
+        """Whether each of a line's numbers is the lowest or the highest among the lines like it."""
         own = numbers(line.words)
         alike = [numbers(other.words) for other in self._lines if other.verb == line.verb]
         alike = [found for found in alike if len(found) == len(own)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from itertools import islice
 
 from msgspec import Struct, structs
@@ -10,7 +10,8 @@ from msgspec import Struct, structs
 from aec.world.prose.words import LINKS, Command, Words, find, proper, words
 
 ASKED, NOTED, OTHER = "‹mission›", "‹noted›", "‹other›"
-LINKED = "about an earlier reply"
+ON_TOPIC, LINKED = "about the mission", "about an earlier reply"
+CHAINED = f"{LINKED}, on the mission's trail"
 LONGEST_LINE = 40
 MOST_SEARCHED = 24
 FEWEST_ROWS = 3
@@ -39,6 +40,8 @@ class Notes:
         self.lines: dict[Words, Line] = {}
         self._with_word: defaultdict[str, dict[Words, None]] = defaultdict(dict)
         self._naming: dict[Words, list[Line]] = {}
+        self._leads: set[str] = set()
+        """The other telling words of the lines that are about the mission."""
         self._answers: defaultdict[str, dict[tuple[Words, Words], Line]] = defaultdict(dict)
 
     def __contains__(self, word: str) -> bool:
@@ -47,37 +50,48 @@ class Notes:
     def add(self, reply: Sequence[str], step: int, command: Command | None, mission: str) -> None:
         """Keep a reply's sentences. The opening text has no command."""
         source = "at the start" if command is None else f"after {self.by_role(command, mission)}"
+        verb, names = (command.verb, command.names) if command else ("", ())
         pieces = list(_pieces(reply))
         spread = Counter(word for _, piece in pieces for word in set(piece))
-        identifiers = proper(mission).union(*map(proper, reply))
-        asked = set(words(mission))
-        verb, names = (command.verb, command.names) if command else ("", ())
-        lines = []
+        identifiers, asked = proper(mission).union(*map(proper, reply)), set(words(mission))
+        lines, leads = [], set[str]()
         for sentence, piece in pieces:
             telling = {w for w in piece if w in identifiers or (len(pieces) > 1 and spread[w] == 1 and w not in LINKS)}
-            subject = "about the mission" if telling & asked else ""
-            if not subject and piece not in self.lines and any(word in self for word in telling):
-                subject = LINKED
+            if telling & (proper(mission) or asked):
+                leads |= telling - asked
             remark = len(reply) < 3 and all(find(name, piece) < 0 for name in names)
-            lines.append(Line(sentence, piece, step, source, verb, names, subject, remark))
+            lines.append(Line(sentence, piece, step, source, verb, names, self._subject(piece, telling, asked), remark))
         self._naming.clear()
-        for word in identifiers.difference(asked, *names):
-            # A list may be read before the reply that says which of its lines matters.
-            if (
-                len(earlier := self._with_word.get(word, {})) == 1
-                and not (line := self.lines[next(iter(earlier))]).subject
-            ):
-                self.lines[line.words] = structs.replace(line, subject=LINKED)
+        self._link_earlier(identifiers.difference(asked, *names), leads)
+        self._leads |= leads
         for line in lines:
-            known = self.lines.pop(line.words, None)
+            self._keep(line)
+
+    def _subject(self, piece: Words, telling: set[str], asked: set[str]) -> str:
+        if telling & asked:
+            return ON_TOPIC
+        if piece in self.lines:
+            return ""
+        return CHAINED if telling & self._leads else LINKED if any(word in self for word in telling) else ""
+
+    def _link_earlier(self, identifiers: Set[str], leads: set[str]) -> None:
+        """A list may be read before the reply that says which of its lines matters."""
+        for word in sorted(identifiers | leads, key=leads.__contains__):
+            earlier = self._with_word.get(word, {})
+            if len(earlier) == 1 and (line := self.lines[next(iter(earlier))]).subject in ("", LINKED):
+                self.lines[line.words] = structs.replace(line, subject=CHAINED if word in leads else LINKED)
+
+    def _keep(self, line: Line) -> None:
+        known = self.lines.pop(line.words, None)
+        if known and (known.verb, known.asked_about) == (line.verb, line.asked_about):
             # Asking again earns nothing for what the first answer told.
-            again = known and (known.verb, known.asked_about) == (line.verb, line.asked_about)
-            self.lines[line.words] = structs.replace(line, step=known.step) if known and again else line
-            for word in line.words:
-                self._with_word[word][line.words] = None
-            for name in names:
-                for word in name:
-                    self._answers[word].setdefault((name, line.words), line)
+            line = structs.replace(line, step=known.step, subject=line.subject or known.subject)
+        self.lines[line.words] = line
+        for word in line.words:
+            self._with_word[word][line.words] = None
+        for name in line.asked_about:
+            for word in name:
+                self._answers[word].setdefault((name, line.words), line)
 
     def answers(self, word: str) -> Iterator[tuple[Words, Line]]:
         """The latest replies to commands that had this word in a name, each with that name, newest first."""

@@ -18,7 +18,8 @@ SLOTS = ("‹1›", "‹2›", "‹3›")
 _WORD = re.compile(r"[^\W_]+(?:[-.@'][^\W_]+)*|[^\w\s.,;:!?\"'`()\[\]{}=#|]")
 _CALL = re.compile(r"[^\W\d_]+(?:_[^\W\d_]+)+(?=[ (:]+\S)")
 """A function's name before its arguments, as in get_user(id=7)."""
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
+_SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)\s+|\n")
+_FLAG = re.compile(r"\s--?(?=[^\W\d])")
 
 
 class Command(Struct, frozen=True):
@@ -59,13 +60,13 @@ def proper(text: str) -> frozenset[str]:
 
 @lru_cache(16384)
 def parse(text: str, program: str = "") -> Command:
-    """The first word is the verb, unless it is `program`. Prepositions and commas part the names."""
+    """The first word is the verb, unless it is `program`. Prepositions, commas and flags part the names."""
     first, _, rest = text.partition(" ")
     if program and first == program and rest:
         inner = parse(rest)
         return Command(text, f"{program} {inner.form}", inner.verb, inner.names)
     call = _CALL.match(text)
-    pieces = text[call.end() if call else 0 :].split(",")
+    pieces = _FLAG.sub(",", text[call.end() if call else 0 :]).split(",")
     spoken = [call[0].lower()] if call else []
     spoken += [word for piece in pieces for word in (",", *words(piece))][1:]
     if not set(spoken) - {","}:
@@ -74,7 +75,7 @@ def parse(text: str, program: str = "") -> Command:
     form, names = [verb] if verb else [], list[list[str]]()
     for word in spoken:
         if (word in LINKS or word == ",") and len(names) < len(SLOTS):
-            form.append("and" if word == "," else word)
+            form += [word] if word != "," else ["and"] * bool(names)
         elif form and form[-1] in SLOTS:
             names[-1].append(word)
         else:
