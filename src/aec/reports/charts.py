@@ -20,7 +20,7 @@ with needs_extra("reports", "A report"):
     from matplotlib.figure import Figure
     from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-PALETTE = ("#0b63c5", "#e8710a", "#1b9e77", "#c2408f", "#7b5cc4", "#8c6d31", "#17a5c4", "#c62828", "#93a800")
+PALETTE = ("#0b63c5", "#e8710a", "#1b9e77", "#c2408f", "#7b5cc4", "#8c6d31", "#17a5c4", "#c62828", "#93a800", "#5d1049")
 GREY = "#6b7280"
 STYLE: Any = {
     "svg.fonttype": "none",
