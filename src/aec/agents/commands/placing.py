@@ -49,10 +49,11 @@ class Placer:
             return self._chance(command.form, name, command.names[1]) if name in world.held else 0
         if name in world.held:
             return None
-        deeds = world.done_to(name, place)
-        if deeds and deeds[-1].command.form in self._books and deeds[-1].command.names[0] == name:
-            return 0 if deeds[-1].reward > 0 else None
-        forms = [form for form, book in self._books.items() if _opens(command, book) and not deeds]
+        if deeds := world.done_to(name, place):
+            last = deeds[-1]
+            placed = last.command.form in self._books and last.command.names[0] == name and last.reward > 0
+            return 0 if placed else None
+        forms = [form for form, book in self._books.items() if command.form == book.opener and name in book.endings]
         return max((self._chance(form, thing, name) for form in forms for thing in world.held), default=None)
 
     def note(self, command: Command) -> None:
@@ -103,7 +104,3 @@ def common_sense(reader: ProseReader, form: str, thing: Words, endings: Sequence
         usual = reader.sensible(stem.replace(SLOTS[0], "thing"), spelt) or [0.0] * len(endings)
         return [(this - any_thing) / 2 for this, any_thing in zip(own, usual, strict=True)]
     return [0.0] * len(endings)
-
-
-def _opens(command: Command, book: Casebook) -> bool:
-    return command.form == book.opener and command.names[0] in book.endings

@@ -130,8 +130,7 @@ class Roles:
             yield clause(f"last done to {slot}", [deeds[-1].command.verb, _result(deeds[-1].reward)]), deeds[-1].step
             if not world.has_places:
                 answers = [line for asked, line in world.notes.answers(name[-1]) if asked == name]
-                for line in reversed(answers[:MOST_MENTIONS]):
-                    yield clause(f"said of {slot}", self._masked(line.words, name)), line.step
+                yield from self._said_of(slot, name, answers)
                 if figures := next((line for line in answers if numbers(line.words)), None):
                     yield from self._ranks(f"{slot}'s answer", figures)
 
@@ -145,8 +144,12 @@ class Roles:
             yield from self._mentions(label, (word,), None, name)
             if world.names.links(word):
                 answers = [line for asked, line in world.notes.answers(word) if asked != name]
-                for line in reversed(answers[:MOST_MENTIONS]):
-                    yield clause(f"said of {label}", self._masked(line.words, (word,))), line.step
+                yield from self._said_of(label, (word,), answers)
+
+    def _said_of(self, label: str, name: Words, answers: Sequence[Line]) -> Iterator[Clause]:
+        """The latest of some answers, which are given newest first."""
+        for line in reversed(answers[:MOST_MENTIONS]):
+            yield clause(f"said of {label}", self._masked(line.words, name)), line.step
 
     def _mentions(self, label: str, name: Words, place: Place | None, whole: Words = ()) -> Iterator[Clause]:
         """Where a name occurs, with the words around it. A part of a `whole` name counts only where that does not."""
@@ -238,7 +241,8 @@ class Roles:
 
     def _ranks(self, label: str, line: Line) -> Iterator[Clause]:
         """Whether each of a line's numbers is the lowest or the highest among the lines like it."""
-        own = numbers(line.words)
+        if not (own := numbers(line.words)):
+            return
         alike = [numbers(other.words) for other in self._lines if other.verb == line.verb]
         alike = [found for found in alike if len(found) == len(own)]
         for back in range(1, 1 + min(len(own), MOST_COLUMNS)) if len(alike) > 1 else ():
