@@ -1,19 +1,49 @@
 """What passes between an environment, the loop and an agent."""
 
-from typing import Literal
+import json
+from typing import Any, Literal
 
 from msgspec import Struct
 
-Source = Literal["recall", "explore", "policy", "random", "fallback"]
-"""Where an action came from. `fallback` stands in for a choice that failed, and is always counted."""
+Source = Literal["recall", "plan", "prior", "explore", "teacher", "policy", "random", "fallback"]
+"""Where an action came from.
+
+`recall`: remembered outcomes chose it. `plan`: it is a move along a route on the World-Graph. `prior`: it is a best guess
+where memory does not decide. `explore`: it is an experiment or a search. `teacher`: someone else chose it, live or in a
+demonstration. `policy`: a baseline's network or prompt chose it. `fallback` stands in for a choice that failed.
+"""
+
+
+class Tool(Struct, frozen=True, cache_hash=True):
+    """`schema` is the JSON Schema of its arguments, as JSON text."""
+
+    name: str
+    description: str = ""
+    schema: str = "{}"
+    read_only: bool = False
+
+
+class Call(Struct, frozen=True):
+    """A tool call. As an action it is `str(call)`, which is the same text for equal calls."""
+
+    name: str
+    arguments: dict[str, Any] = {}
+
+    def __str__(self) -> str:
+        return json.dumps({"arguments": self.arguments, "name": self.name}, sort_keys=True, ensure_ascii=False)
+
+    @classmethod
+    def parse(cls, action: str) -> "Call":
+        return cls(**json.loads(action))
 
 
 class Percept(Struct, frozen=True):
-    """All that an agent sees at one step."""
+    """All that an agent sees at one step. Where there are `tools`, no `actions` are listed, and an action is a `Call`."""
 
     mission: str
     text: str
     actions: tuple[str, ...]
+    tools: tuple[Tool, ...] = ()
 
 
 class Decision(Struct, frozen=True):
@@ -30,6 +60,7 @@ class Transition(Struct, frozen=True):
     terminated: bool
     truncated: bool
     success: bool = False
+    source: Source = "teacher"
 
     @property
     def done(self) -> bool:
