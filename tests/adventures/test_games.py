@@ -43,6 +43,28 @@ def test_missing_java_names_its_install_command(monkeypatch):
         make("ExpressCoin")
 
 
+def test_a_java_that_fails_is_named(monkeypatch, tmp_path):
+    (tmp_path / "java").write_text("#!/bin/sh\necho 'Unable to locate a Java Runtime.' >&2\nexit 1\n")
+    (tmp_path / "java").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+    with pytest.raises(InputError, match=r"could not start .*java -version"):
+        make("ExpressCoin")
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords"), [("TextWorldCoin", {"games": 1}), pytest.param("ExpressCoin", {}, marks=needs_java)]
+)
+def test_a_command_cannot_hold_a_second_one(name, keywords):
+    with closing(make(name, **keywords)) as env:
+        first, info = env.reset(seed=1)
+        move = next(action for action in info["actions"] if action.startswith(("go", "move")))
+        for separator in ("\n", "\r", "\0", "\\_"):
+            with pytest.raises(InputError, match="one line"):
+                env.step(f"inventory{separator}{move}")
+        assert env.step("inventory\n")[0]["text"].endswith(first["text"])
+
+
 def test_a_generated_game_hides_its_walkthrough_and_plays_as_a_users_own(tmp_path):
     from aec.envs.adventures.generation import generated
 

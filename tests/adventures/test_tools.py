@@ -53,7 +53,7 @@ def endless(actions, text=lambda: "Here."):
         (Scripted(endless([])), "error", "is empty"),
         (Scripted(endless(["a", "b", "c"]), discrete=2), "error", "Discrete(2)"),
         (Scripted(endless(["a"], lambda: 1 / 0)), "error", "ZeroDivisionError"),
-        (Scripted(endless(["a", "a"])), "warning", "appears twice"),
+        (Scripted(endless(["a", "a"])), "error", "appears twice"),
         (Scripted(endless(["a"]), limit=999), "warning", "No episode ended"),
         (Scripted(endless(["a"], map(str, range(9999)).__next__)), "warning", "different episode"),
     ],

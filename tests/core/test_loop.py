@@ -5,7 +5,8 @@ import pytest
 
 import aec
 from aec.core import loop
-from aec.core.contract import MAX_ACTIONS, MAX_CHARACTERS, TextEnv
+from aec.core.actions import MAX_ACTIONS
+from aec.core.contract import MAX_CHARACTERS, TextEnv
 from aec.core.records import Decision, Explanation
 
 

@@ -268,8 +268,8 @@ def test_demonstrations_round_trip_and_teach_an_agent(tmp_path):
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
-        ({"steps": [{"action": "fly", "text": ""}]}, "'fly', which is not an allowed action"),
-        ({"steps": [{"action": 2, "text": ""}]}, "takes 2"),
+        ({"steps": [{"action": " ", "text": ""}]}, "' ' is not an allowed action"),
+        ({"steps": [{"action": 2, "text": ""}]}, "2 is not an allowed action"),
         ({"steps": [{"action": "eat", "text": "", "rewrad": 1}]}, "rewrad"),
         ({"steps": []}, "steps"),
         ({"text": None}, "text"),

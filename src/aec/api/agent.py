@@ -15,10 +15,11 @@ import gymnasium
 from aec.api.assembly import assemble
 from aec.api.results import Result
 from aec.core import loop
+from aec.core.actions import allowed_actions
 from aec.core.contract import Env, TextEnv, as_command, read_percept, read_transition
 from aec.core.errors import InputError
 from aec.core.protocols import Episode, Start
-from aec.core.records import EpisodeResult, Explanation, Recording
+from aec.core.records import EpisodeResult, Explanation, Percept, Recording
 from aec.envs import make
 
 if TYPE_CHECKING:
@@ -80,15 +81,15 @@ class Agent:
         self._end_episode()
         description = "" if env is None else TextEnv(env).description
         episode = self.policy.begin(Start(percept, Random(self._rng.random()), learn, description))
-        self._own = _OwnEpisode(episode, percept.actions, learn, getattr(env, "action_space", None))
+        self._own = _OwnEpisode(episode, percept, info, learn, getattr(env, "action_space", None))
 
     def act(self) -> Action | int:
         """Choose an action: its name, or its index if `begin` was given an environment with a Discrete space."""
         own = self._current("act")
         if own.action is None:
             own.action = Action(own.episode.act().action)
-            own.action.position = own.actions.index(own.action)
-        command = as_command(own.action, own.actions, own.space)
+            own.action.position = allowed_actions(own.info)[own.action]
+        command = as_command(own.action, own.percept, own.info, own.space)
         return command if isinstance(command, int) else own.action
 
     def explain(self) -> Explanation:
@@ -106,7 +107,7 @@ class Agent:
             raise InputError("Call act() before observe().")
         transition = read_transition(str(own.action), (observation, reward, terminated, truncated, info), own.reward)
         own.episode.observe(transition)
-        own.actions, own.action, own.observed = transition.percept.actions, None, True
+        own.percept, own.info, own.action, own.observed = transition.percept, info, None, True
         own.reward += transition.reward
         if transition.done:
             self._end_episode()
@@ -173,7 +174,8 @@ class _OwnEpisode:
     """An episode in a loop that the user owns."""
 
     episode: Episode
-    actions: tuple[str, ...]
+    percept: Percept
+    info: Mapping[str, Any]
     learning: bool
     space: object
     action: Action | None = None

@@ -1,4 +1,6 @@
+import json
 import sys
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import count
 from pathlib import Path
@@ -8,12 +10,12 @@ import click
 
 from aec.cli import options
 from aec.cli.output import say
-from aec.core.errors import suggestion
+from aec.core.errors import InputError, suggestion
 from aec.core.files import require_folder
 
 if TYPE_CHECKING:
     from aec.core.contract import TextEnv
-    from aec.core.records import Percept, Recording
+    from aec.core.records import Percept, Recording, Tool
 
 QUIT = "/quit"
 
@@ -26,6 +28,8 @@ QUIT = "/quit"
 @options.seed_option
 def command(env: str, record: Path | None, episodes: int | None, env_args: dict[str, Any], seed: int) -> None:
     """Play ENV yourself. Type an action or its number, and /quit or Ctrl-D to stop.
+
+    With tools, type a tool's name or number and then its arguments as JSON: get_order {"id": "A17"}
 
     The episodes are training's, so a recording never gives away one that `aec eval` plays.
     """
@@ -52,12 +56,17 @@ def _play(env: "TextEnv", seed: int) -> "Recording | None":
     from aec.core.records import Recording
 
     first = percept = env.reset(seed)
-    transitions, mission = [], None
+    transitions, mission, tools = [], None, None
     while True:
         if percept.mission != mission:
             mission = percept.mission
             say(f"\nMission: {mission}")
-        if (action := _ask(percept)) is None:
+        say(f"\n{percept.text}\n")
+        if percept.tools != tools:
+            tools = percept.tools
+            for number, tool in enumerate(tools, 1):
+                say(f"{number:>4}  {_signature(tool)}")
+        if (action := _ask_call(percept) if tools else _ask(percept)) is None:
             return None
         transition = env.step(action)
         transitions.append(transition)
@@ -72,7 +81,6 @@ def _play(env: "TextEnv", seed: int) -> "Recording | None":
 
 
 def _ask(percept: "Percept") -> str | None:
-    say(f"\n{percept.text}\n")
     numbered = {str(number): action for number, action in enumerate(percept.actions, 1)}
     # An action that is itself a number means that action, so such lists are not numbered.
     if any(action.strip() in numbered for action in percept.actions):
@@ -80,17 +88,52 @@ def _ask(percept: "Percept") -> str | None:
     for line in [f"{number:>4}  {action}" for number, action in numbered.items()] or percept.actions:
         say(line)
     named = {action.strip().casefold(): action for action in percept.actions}
-    while True:
-        click.echo("> ", nl=False)
-        line = sys.stdin.readline()
-        typed = line.strip()
-        if not line or typed == QUIT:
-            return None
+    for typed in _typed_lines():
         if typed in percept.actions:
             return typed
         if (action := named.get(typed.casefold(), numbered.get(typed))) is not None:
             return action
         say(f"Type one of the listed actions, or {QUIT}.{suggestion(typed, percept.actions)}")
+    return None
+
+
+def _ask_call(percept: "Percept") -> str | None:
+    from aec.core.tools import read_action
+
+    numbered = {str(number): tool.name for number, tool in enumerate(percept.tools, 1)}
+    for typed in _typed_lines():
+        name, brace, rest = typed.partition("{")
+        call = {"name": numbered.get(name.strip(), name.strip()), "arguments": brace + rest}
+        try:
+            return read_action(call if name else typed, percept)
+        except InputError as error:
+            say(f'{error} Type a tool and its arguments, as in NAME {{"key": "value"}}, or {QUIT}.')
+    return None
+
+
+def _typed_lines() -> Iterator[str]:
+    """What the user types, until they quit."""
+    while True:
+        click.echo("> ", nl=False)
+        line = sys.stdin.readline()
+        if not line or line.strip() == QUIT:
+            return
+        yield line.strip()
+
+
+def _signature(tool: "Tool") -> str:
+    schema = json.loads(tool.schema)
+    parameters = ", ".join(
+        f"{name}{'' if name in schema.get('required', ()) else '?'}: {_kind(part)}"
+        for name, part in schema.get("properties", {}).items()
+    )
+    return f"{tool.name}({parameters})  {' '.join(tool.description.split())}".rstrip()
+
+
+def _kind(schema: Any) -> str:
+    """A plain type by its name, and any other as its schema."""
+    plain = isinstance(schema, dict) and schema.keys() - {"title", "description", "default"} == {"type"}
+    return str(schema["type"]) if plain else json.dumps(schema, ensure_ascii=False)
 
 
 def _append(path: Path, episode: "Recording") -> None:

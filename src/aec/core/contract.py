@@ -1,20 +1,28 @@
 """The contract between aec and a text environment, checked at every step."""
 
 import math
+import string
 from collections.abc import Callable, Mapping
-from itertools import repeat
 from time import perf_counter
 from typing import Any
 
 import gymnasium
+from gymnasium import spaces
 
+from aec.core.actions import allowed_actions
 from aec.core.errors import AecError, InputError, RunError
-from aec.core.records import Percept, Transition
+from aec.core.records import Call, Percept, Transition
+from aec.core.tools import read_tools
 
-MAX_CHARACTERS = 100_000
-MAX_ACTIONS = 5_000
+MAX_CHARACTERS = 1_000_000
 
 Env = gymnasium.Env[Any, Any]
+Observation = dict[str, str]
+
+
+def observation_space() -> spaces.Dict:
+    text = spaces.Text(MAX_CHARACTERS, min_length=0, charset=string.printable)
+    return spaces.Dict({"mission": text, "text": text})
 
 
 def read_percept(observation: Any, info: Any, *, final: bool = False) -> Percept:
@@ -28,16 +36,20 @@ def read_percept(observation: Any, info: Any, *, final: bool = False) -> Percept
         raise _unfit(observation, "mission")
     if not isinstance(text, str) or len(text) > MAX_CHARACTERS:
         raise _unfit(observation, "text")
-    actions = info.get("actions") if isinstance(info, (dict, Mapping)) else None
-    if actions is None:
-        raise InputError('reset and step must give the names of the allowed actions in info["actions"].')
-    if not isinstance(actions, (list, tuple)) or not all(map(isinstance, actions, repeat(str))):
-        raise InputError(f'info["actions"] must be a list of strings, not {repr(actions)[:80]}.')
-    if not actions and not final:
-        raise InputError('info["actions"] is empty, though the episode has not ended. List at least one action.')
-    if len(actions) > MAX_ACTIONS:
-        raise InputError(f'info["actions"] lists {len(actions):,} actions, and the limit is {MAX_ACTIONS:,}.')
-    return Percept(mission, text, tuple(actions))
+    given = info if isinstance(info, (dict, Mapping)) else {}
+    if given.get("actions") is None and given.get("tools") is None:
+        raise InputError(
+            'reset and step must give the names of the allowed actions in info["actions"], or tools in info["tools"].'
+        )
+    actions = () if given.get("actions") is None else tuple(allowed_actions(given))
+    # Beside a list of actions, "tools" is just another key of the environment's own.
+    calling = given.get("tools") is not None and (given.get("actions") is None or not (actions or final))
+    tools = read_tools(given["tools"]) if calling else ()
+    if not actions and not tools and not final:
+        lack = 'info["action_mask"] allows nothing' if given.get("actions") else 'info["actions"] is empty'
+        lack = 'info["tools"] is empty' if calling else lack
+        raise InputError(f"{lack}, though the episode has not ended. Allow at least one action.")
+    return Percept(mission, text, actions, tools)
 
 
 def _unfit(observation: Mapping[str, Any], part: str) -> InputError:
@@ -53,38 +65,44 @@ def read_transition(action: str, reply: Any, earlier_reward: float, *, cut_off: 
     if not isinstance(reply, tuple) or len(reply) != 5:
         raise InputError("step must return five values: observation, reward, terminated, truncated and info.")
     observation, reward, terminated, truncated, info = reply
-    if not hasattr(reward, "__float__") or not math.isfinite(reward):
+    if getattr(reward, "shape", None) == (1,):
+        reward = reward[0]
+    if not hasattr(reward, "__float__") or getattr(reward, "shape", ()) or not math.isfinite(reward):
         raise InputError(f"The reward must be a finite number, not {reward!r}.")
     percept = read_percept(observation, info, final=terminated or truncated)
     truncated = truncated or (cut_off and not terminated)
-    success = (terminated or truncated) and info.get("success", earlier_reward + reward > 0)
+    success = (terminated or truncated) and info.get("success", info.get("is_success", earlier_reward + reward > 0))
     return Transition(action, percept, float(reward), bool(terminated), bool(truncated), bool(success))
 
 
 class TextEnv:
-    """A Gymnasium environment in the loop's terms. It also keeps the time that the environment took."""
+    """A Gymnasium environment in the loop's terms. It also keeps the time that the environment took.
+
+    `observation` and `info` are the latest, as the environment gave them, and `percept` is what was read from them.
+    """
 
     def __init__(self, env: Env) -> None:
         self.env = env
         self.seconds = 0.0
         self.description = str(env.get_wrapper_attr("description")) if env.has_wrapper_attr("description") else ""
-        self._space = getattr(env, "action_space", None)
-        self._actions: tuple[str, ...] = ()
+        self.space = getattr(env, "action_space", None)
+        self.observation: Any = None
+        self.info: Any = None
+        self.percept = Percept("", "", ())
         self._reward = 0.0
 
     def reset(self, seed: int) -> Percept:
         reply = self._run(self.env.reset, seed=seed)
         if not isinstance(reply, tuple) or len(reply) != 2:
             raise InputError("reset must return two values: observation and info.")
-        percept = read_percept(*reply)
-        self._actions, self._reward = percept.actions, 0.0
-        return percept
+        self.observation, self.info = reply
+        self.percept, self._reward = read_percept(*reply), 0.0
+        return self.percept
 
     def step(self, action: str, *, cut_off: bool = False) -> Transition:
-        command = as_command(action, self._actions, self._space)
-        reply = self._run(self.env.step, command)
+        reply = self._run(self.env.step, as_command(action, self.percept, self.info, self.space))
         transition = read_transition(action, reply, self._reward, cut_off=cut_off)
-        self._actions = transition.percept.actions
+        self.observation, self.info, self.percept = reply[0], reply[-1], transition.percept
         self._reward += transition.reward
         return transition
 
@@ -100,6 +118,13 @@ class TextEnv:
             self.seconds += perf_counter() - began
 
 
-def as_command(action: str, actions: tuple[str, ...], space: object) -> int | str:
-    """What `step` takes for this action: its index in a Discrete space, else its name."""
-    return int(space.start) + actions.index(action) if isinstance(space, gymnasium.spaces.Discrete) else action
+def as_command(action: str, percept: Percept, info: Mapping[str, Any], space: object) -> int | str | dict[str, Any]:
+    """What `step` takes for this action: a call's mapping, the index in a Discrete space, or else the name."""
+    if percept.tools:
+        call = Call.parse(action)
+        return {"name": call.name, "arguments": call.arguments}
+    if not isinstance(space, spaces.Discrete):
+        return action
+    if (index := allowed_actions(info, space).get(action)) is None:
+        raise InputError(f"{action[:80]!r} is not among the allowed actions, so it has no index in a Discrete space.")
+    return index

@@ -29,6 +29,11 @@ def suggestion(name: str, valid: Sequence[str]) -> str:
     return f" Did you mean {closest[0]!r}?" if closest else ""
 
 
+def require_count(name: str, value: object) -> None:
+    if not isinstance(value, int) or value < 1:
+        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+
+
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0]
 

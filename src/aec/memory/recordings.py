@@ -1,7 +1,7 @@
 """Recorded episodes as JSON Lines, one episode a line."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -9,25 +9,28 @@ from msgspec import Meta, Struct
 from aec.core.contract import read_percept
 from aec.core.errors import InputError
 from aec.core.records import Percept, Recording, Transition
+from aec.core.tools import read_action, tool_spec
 from aec.memory.lines import at_line, read_lines
 
 
 class RecordedStep(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """An action and what followed it. The mission and the allowed actions are given only where they change."""
+    """An action and what followed it. The mission and the actions or tools are given only where they change."""
 
-    action: str | int
+    action: str | int | dict[str, Any]
     text: str
     reward: float = 0.0
     actions: tuple[str, ...] | None = None
     mission: str | None = None
+    tools: list[Any] | None = None
 
 
-class RecordedEpisode(Struct, forbid_unknown_fields=True):
+class RecordedEpisode(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """Where `success` is left out, an episode succeeded if its rewards add up to more than 0."""
 
     mission: str
     text: str
-    actions: tuple[str, ...]
+    actions: tuple[str, ...] | None = None
+    tools: list[Any] | None = None
     steps: Annotated[list[RecordedStep], Meta(min_length=1)]
     success: bool | None = None
     terminated: bool = True
@@ -38,13 +41,25 @@ def recording_line(recording: Recording) -> bytes:
     steps, before = [], recording.first
     for transition in recording.transitions:
         after = transition.percept
-        actions = None if after.actions == before.actions else after.actions
+        action = msgspec.json.decode(transition.action) if before.tools else transition.action
+        offer = {} if (after.actions, after.tools) == (before.actions, before.tools) else _offer(after)
         mission = None if after.mission == before.mission else after.mission
-        steps.append(RecordedStep(transition.action, after.text, transition.reward, actions, mission))
+        steps.append(RecordedStep(action, after.text, transition.reward, mission=mission, **offer))
         before = after
     first, last = recording.first, recording.transitions[-1]
-    episode = RecordedEpisode(first.mission, first.text, first.actions, steps, last.success, last.terminated)
+    episode = RecordedEpisode(
+        mission=first.mission,
+        text=first.text,
+        steps=steps,
+        success=last.success,
+        terminated=last.terminated,
+        **_offer(first),
+    )
     return msgspec.json.encode(episode) + b"\n"
+
+
+def _offer(percept: Percept) -> dict[str, Any]:
+    return {"tools": list(map(tool_spec, percept.tools))} if percept.tools else {"actions": percept.actions}
 
 
 def read_recordings(path: Path | str) -> list[Recording]:
@@ -59,21 +74,24 @@ def read_recordings(path: Path | str) -> list[Recording]:
 
 
 def _recording(episode: RecordedEpisode) -> Recording:
-    first = percept = _percept(episode.mission, episode.text, episode.actions, final=False)
+    if not (info := _info(episode)):
+        raise InputError("It needs the field `actions` or `tools`")
+    first = percept = read_percept({"mission": episode.mission, "text": episode.text}, info)
     success = sum(step.reward for step in episode.steps) > 0 if episode.success is None else episode.success
     transitions = []
     for position, step in enumerate(episode.steps):
-        action = dict(enumerate(percept.actions)).get(step.action) if isinstance(step.action, int) else step.action
-        if action is None or action not in percept.actions:
-            allowed = ", ".join(percept.actions)[:200]
-            raise InputError(f"`steps[{position}]` takes {step.action!r}, which is not an allowed action ({allowed})")
+        try:
+            action = read_action(step.action, percept, listed=False)
+        except InputError as error:
+            raise InputError(f"in `steps[{position}]`: {error}") from error
         last = step is episode.steps[-1]
         mission = percept.mission if step.mission is None else step.mission
-        percept = _percept(mission, step.text, percept.actions if step.actions is None else step.actions, final=last)
+        info = _info(step) or info
+        percept = read_percept({"mission": mission, "text": step.text}, info, final=last)
         ended, cut_off = last and episode.terminated, last and not episode.terminated
         transitions.append(Transition(action, percept, step.reward, ended, cut_off, last and success))
     return Recording(first, tuple(transitions))
 
 
-def _percept(mission: str, text: str, actions: tuple[str, ...], *, final: bool) -> Percept:
-    return read_percept({"mission": mission, "text": text}, {"actions": actions}, final=final)
+def _info(part: RecordedEpisode | RecordedStep) -> dict[str, Any]:
+    return {key: value for key, value in (("actions", part.actions), ("tools", part.tools)) if value is not None}

@@ -7,10 +7,8 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from aec.core.contract import MAX_CHARACTERS
-from aec.core.errors import InputError, unknown
-
-Observation = dict[str, str]
+from aec.core.contract import Observation, observation_space
+from aec.core.errors import InputError, require_count, unknown
 
 
 class Adventure(gymnasium.Env[Any, str]):
@@ -22,8 +20,7 @@ class Adventure(gymnasium.Env[Any, str]):
         require_count("max_steps", max_steps)
         self.fold, self.max_steps = fold, max_steps
         self.steps = 0
-        text = spaces.Text(MAX_CHARACTERS, min_length=0, charset=string.printable)
-        self.observation_space = spaces.Dict({"mission": text, "text": text})
+        self.observation_space = observation_space()
         self.action_space = spaces.Text(200, charset=string.printable)
 
     def draw(self, seed: int | None) -> tuple[str, int]:
@@ -42,6 +39,9 @@ def observation(mission: str, reply: str, room: str, inventory: str) -> Observat
     return {"mission": mission, "text": "\n\n".join(filter(None, parts))}
 
 
-def require_count(name: str, value: Any) -> None:
-    if not isinstance(value, int) or value < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+def one_command(action: object) -> str:
+    """An interpreter keeps what follows a line break, or a backslash that stands for one, and runs it a step late."""
+    command = str(action).strip()
+    if not command.isprintable() or "\\" in command:
+        raise InputError(f"A command must be one line, with no control character or backslash, not {command[:80]!r}.")
+    return command

@@ -4,8 +4,9 @@ import logging
 import shutil
 from typing import Any
 
+from aec.core.contract import Observation
 from aec.core.errors import InputError, RunError, needs_extra, unknown
-from aec.envs.adventures.base import Adventure, Observation, observation
+from aec.envs.adventures.base import Adventure, observation, one_command
 
 with needs_extra("adventures", "TextWorldExpress"):
     from py4j.protocol import Py4JError
@@ -13,6 +14,7 @@ with needs_extra("adventures", "TextWorldExpress"):
 
 FIRST_SEEDS = {"train": 0, "dev": 10_000, "test": 20_000}
 SEEDS_A_FOLD = 1000
+INSTALL_JAVA = "`apt install default-jre-headless`, `brew install openjdk` or `conda install openjdk`"
 USUAL_SETTINGS = {
     "coin": {"numLocations": 11, "includeDoors": 1},
     "cookingworld": {"numLocations": 3, "numIngredients": 2},
@@ -41,15 +43,18 @@ class ExpressEnv(Adventure):
     def __init__(self, game: str = "coin", fold: str | None = None, max_steps: int = 50, **settings: int) -> None:
         super().__init__(fold, list(FIRST_SEEDS), max_steps)
         if not shutil.which("java"):
-            raise InputError(
-                "TextWorldExpress needs Java, and there is no `java` on the PATH. "
-                "Run `apt install default-jre-headless`, `brew install openjdk` or `conda install openjdk`."
-            )
+            raise InputError(f"TextWorldExpress needs Java, and there is no `java` on the PATH. Run {INSTALL_JAVA}.")
         for name, value in settings.items():
             if not isinstance(value, int):
                 raise InputError(f"The setting {name} must be a whole number, not {value!r}.")
         chosen = {**USUAL_SETTINGS.get(game, {}), **settings}
-        self.server = Server(envStepLimit=max_steps + 1)
+        try:
+            self.server = Server(envStepLimit=max_steps + 1)
+        except (ValueError, OSError, Py4JError) as error:  # py4j reads a port number from the process's first line.
+            raise InputError(
+                f"TextWorldExpress could not start {shutil.which('java')}. Run `java -version` to see why, "
+                f"and check JAVA_HOME and JAVA_TOOL_OPTIONS. To install Java, run {INSTALL_JAVA}."
+            ) from error
         try:
             if game not in (games := self.server.getGameNames()):
                 raise unknown("game", game, games)
@@ -64,7 +69,7 @@ class ExpressEnv(Adventure):
         return _shown(state)
 
     def step(self, action: str) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        _, reward, _, state = self._call("step", str(action))
+        _, reward, _, state = self._call("step", one_command(action))
         self.steps += 1
         shown, info = _shown(state)
         over = info["success"] or state["taskfailure"]

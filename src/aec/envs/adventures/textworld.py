@@ -7,8 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from aec.core.errors import InputError, needs_extra, unknown
-from aec.envs.adventures.base import Adventure, Observation, observation, require_count
+from aec.core.contract import Observation
+from aec.core.errors import InputError, needs_extra, require_count, unknown
+from aec.envs.adventures.base import Adventure, observation, one_command
 
 with needs_extra("adventures", "TextWorld"):
     import textworld
@@ -46,7 +47,7 @@ class TextWorldEnv(Adventure):
         return self._shown(self._game.reset(), "")
 
     def step(self, action: str) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        state, score, _ = self._game.step(str(action))
+        state, score, _ = self._game.step(one_command(action))
         self.steps += 1
         reward, self._score = (score - self._score) / (state.max_score or 1), score
         shown, info = self._shown(state, PROMPT.sub("", state.feedback))
@@ -59,7 +60,7 @@ class TextWorldEnv(Adventure):
 
     def _shown(self, state: Any, reply: str) -> tuple[Observation, dict[str, Any]]:
         parts = (re.sub(r"\n{3,}", "\n\n", part or "") for part in (reply, state.description, state.inventory))
-        info = {"actions": list(state.admissible_commands), "success": bool(state.won), "score": self._score}
+        info = {"actions": sorted(set(state.admissible_commands)), "success": bool(state.won), "score": self._score}
         return observation(state.objective if self._mission is None else self._mission, *parts), info
 
 
