@@ -3,16 +3,12 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import httpx2
 import pytest
 
 from aec.core.errors import InputError, RunError
-from aec.core.usage import Usage
-from aec.experiments.scripted.http import Answer, completion, serve
-from aec.language.cache import ReplyCache
-from aec.language.chat import Chat
+from aec.experiments.scripted.http import Answer, completion
 from aec.language.chat.backend import Request
 from aec.language.chat.server import Server
 
@@ -20,47 +16,6 @@ pytestmark = pytest.mark.usefixtures("empty_cache", "no_back_off")
 
 GOOD = '{"choice": "run"}'
 TOO_LONG = Answer({"error": {"message": "This model's maximum context length is 4096 tokens"}}, 400)
-
-
-class Mock:
-    """Gives its answers in turn, and the last one from then on."""
-
-    def __init__(self, answers, timeout=5, max_calls=None):
-        self.calls, self._answers, self._stack = [], answers, ExitStack()
-        self.url = self._stack.enter_context(serve(self._answer))
-        self.reopen(timeout, max_calls)
-
-    def reopen(self, timeout=5, max_calls=None):
-        self.usage = Usage(max_calls)
-        self.chat = Chat(Server(self.url, "m", timeout), ReplyCache(), self.usage)
-
-    def ask(self, prompt="Choose."):
-        return self.chat.choose("role", prompt, ["wait", "run"])
-
-    @property
-    def cost(self):
-        return self.usage.roles["role"]
-
-    def stop(self):
-        self._stack.close()
-
-    def _answer(self, call):
-        self.calls.append(call)
-        answer = self._answers[min(len(self.calls), len(self._answers)) - 1]
-        answer = answer(call) if callable(answer) else answer
-        return answer if isinstance(answer, Answer) else completion(call, answer)
-
-
-@pytest.fixture
-def mock():
-    with ExitStack() as stack:
-
-        def make(*answers, **settings):
-            server = Mock(answers, **settings)
-            stack.callback(server.stop)
-            return server
-
-        yield make
 
 
 def after(seconds):

@@ -40,6 +40,18 @@ def _pairs(context: click.Context, parameter: click.Parameter, pairs: tuple[str,
     return values
 
 
+class _Json(click.ParamType):
+    name = "json"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return json.loads(value)
+        except ValueError as error:
+            self.fail(f"""it is not JSON ({error}). Write it as in '{{"top_k": 20}}'""", param, ctx)
+
+
+_KINDS: dict[Any, Any] = {int: int, float: float, dict[str, Any]: _Json()}
+
 pairs_option = partial(click.option, multiple=True, metavar="KEY=VALUE", callback=_pairs)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object; progress goes to stderr.")
 seed_option = click.option("--seed", type=int, default=0, show_default=True, help="Fixes every random choice.")
@@ -49,7 +61,7 @@ env_arg_option = pairs_option("--env-arg", "env_args", help="A keyword for gymna
 def settings_options(command: Command) -> Command:
     """One option for each field of `Settings`."""
     for declared in reversed(fields(Settings)):
-        kind = next((number for number in (int, float) if declared.type in (number, number | None)), str)
+        kind = next((_KINDS[kind] for kind in _KINDS if declared.type in (kind, kind | None)), str)
         default = "" if declared.default is None else f"  [default: {declared.default}]"
         option = click.option(
             f"--{declared.name.replace('_', '-')}", type=kind, help=declared.metadata["help"] + default

@@ -11,6 +11,8 @@ from aec.core.errors import InputError, unknown, without_root
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
+LONGEST_TIMEOUT = 1_000_000
+
 T = TypeVar("T")
 
 
@@ -24,7 +26,10 @@ class Settings:
     model: str | None = setting(None, "A Hugging Face name, a local folder, or a model on the --base-url server.")
     base_url: str | None = setting(None, "An OpenAI-compatible server. Its key is read from AEC_API_KEY.")
     encoder: str | None = setting(None, "The sentence encoder: a Hugging Face name or a local folder.")
-    timeout: float = setting(60.0, "Seconds to wait for a server's reply before trying again.")
+    timeout: float = setting(60.0, "Seconds to wait for the whole of a server's reply before trying again.")
+    request_fields: dict[str, Any] | None = setting(
+        None, "Further fields for each request to the server, as a JSON object. A null leaves a field out."
+    )
     device: str = setting("auto", "Where torch models run: auto, cpu, cuda or mps.")
     max_model_calls: int | None = setting(None, "Stop a run before it makes more model calls than this.")
     parallel: int | None = setting(None, "Episodes played at once by an agent that prompts a server.")
@@ -38,8 +43,11 @@ class Settings:
             value = getattr(self, name)
             if value is not None and value < least:
                 raise InputError(f"{name} must be at least {least}, not {value}.")
-        if not self.timeout > 0:
-            raise InputError(f"timeout must be above 0, not {self.timeout}.")
+        if not 0 < self.timeout <= LONGEST_TIMEOUT:
+            raise InputError(f"timeout must be above 0 and at most {LONGEST_TIMEOUT:,}, not {self.timeout}.")
+        for name in ("model", "messages", "tools", "stream"):
+            if name in (self.request_fields or ()):
+                raise InputError(f"request_fields cannot have {name!r}, which aec decides. Take it out.")
 
 
 def parse_settings(schema: type[T], values: Mapping[str, Any], what: str = "option") -> T:

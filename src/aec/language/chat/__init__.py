@@ -14,4 +14,5 @@ def open_chat(settings: Settings, usage: Usage) -> Chat:
     """The model that the settings name. Nothing is loaded or contacted until a reply is missing from the cache."""
     if settings.base_url is None:
         return Chat(EmbeddedModel(settings.model or DEFAULT_MODEL, settings.device), ReplyCache(), usage)
-    return Chat(Server(settings.base_url, settings.model, settings.timeout), ReplyCache(), usage)
+    server = Server(settings.base_url, settings.model, settings.timeout, extra=settings.request_fields)
+    return Chat(server, ReplyCache(), usage)

@@ -11,9 +11,10 @@ import msgspec
 from msgspec import Struct, structs
 
 from aec.core.errors import RunError
+from aec.core.records import Call
 from aec.core.usage import Cost, Usage
 from aec.language.cache import ReplyCache
-from aec.language.chat.backend import Backend, PromptTooLongError, Request
+from aec.language.chat.backend import Backend, Json, PromptRejectedError, Request
 from aec.language.chat.replies import Reply, parse, schema_of, with_choice
 
 ATTEMPTS = 3
@@ -21,6 +22,8 @@ GROWTH, MOST_GROWTH = 4, 32
 """A reply that was cut off gets this many times the room, up to a limit."""
 WINDOW, TOLERATED = 20, 4
 """A run stops when most of a role's last `WINDOW` questions, and more than `TOLERATED`, got no usable reply."""
+
+CALL_TOKENS = 1024
 
 _NO_REPLY = ""
 
@@ -65,21 +68,19 @@ class Chat:
         prompt = (
             f"{prompt}\n\nReply with one JSON object that fits this schema:\n{msgspec.json.encode(schema).decode()}"
         )
-        request = Request(role, prompt, schema, max_tokens, temperature, sample)
+        return self._answer(Request(role, prompt, schema, max_tokens, temperature, sample), kind, check)
 
-        def read(text: str) -> Reply:
-            reply = parse(text, kind)
-            if check:
-                check(reply)
-            return reply
-
-        try:
-            reply = self._recall_or_ask(request, read)
-        except _UnusableError as error:
-            self._note(role, str(error))
-            return None
-        self._note(role, None)
-        return reply
+    def call(
+        self,
+        role: str,
+        system: str,
+        history: tuple[Json, ...],
+        tools: tuple[Json, ...],
+        *,
+        check: Callable[[Call], object] | None = None,
+    ) -> Call | None:
+        """The tool call that a model on a server makes next, or None as in `ask`."""
+        return self._answer(Request(role, system, {}, CALL_TOKENS, 0.0, 0, history, tools), Call, check)
 
     def choose(
         self, role: str, prompt: str, options: Sequence[str], *, temperature: float = 0.0, sample: int = 0
@@ -89,9 +90,26 @@ class Chat:
         reply = self.ask(role, prompt, kind, temperature=temperature, sample=sample)
         return reply.choice if reply else None
 
+    def _answer(self, request: Request, kind: type[Reply], check: Callable[[Reply], object] | None) -> Reply | None:
+        def read(text: str) -> Reply:
+            reply = parse(text, kind)
+            if check:
+                check(reply)
+            return reply
+
+        try:
+            reply = self._recall_or_ask(request, read)
+        except _UnusableError as error:
+            self._note(request.role, str(error))
+            return None
+        self._note(request.role, None)
+        return reply
+
     def _recall_or_ask(self, request: Request, read: Callable[[str], Reply]) -> Reply:
         replies = self._cache.texts(f"{request.role}: {self.name}")
         key = f"{request.prompt}\n(temperature {request.temperature:g}, sample {request.seed})"
+        if request.tools:
+            key += "\n" + msgspec.json.encode([request.tools, request.history]).decode()
         # Episodes that ask the same thing at once get one reply, as they would in a replay.
         with self._lock:
             turn = self._asking.setdefault(key, Lock())
@@ -121,16 +139,16 @@ class Chat:
         raise _UnusableError(f"it was unusable before, and the model cannot be asked again ({self._outage})")
 
     def _ask(self, first: Request, read: Callable[[str], Reply]) -> Reply:
-        role = first.role
+        role, wanted = first.role, "Call one tool." if first.tools else "Give the JSON alone."
         request = structs.replace(first, max_tokens=max(first.max_tokens, self._needed_tokens.get(role, 0)))
         for attempt in range(1, ATTEMPTS + 1):
             self._usage.reserve()
             began = perf_counter()
             try:
                 completion = self._backend.complete(request)
-            except PromptTooLongError as error:
+            except PromptRejectedError as error:
                 self._usage.add(role, Cost(failures=1, seconds=perf_counter() - began))
-                raise _UnusableError(f"the prompt is too long for the model's context ({error})") from None
+                raise _UnusableError(str(error)) from None
             self._outage = None
             seconds = perf_counter() - began
             read_tokens, written_tokens = completion.prompt_tokens, completion.completion_tokens
@@ -138,6 +156,8 @@ class Chat:
             try:
                 if completion.cut_off:
                     raise ValueError(f"it was cut off at {request.max_tokens} tokens")
+                if completion.fault:
+                    raise ValueError(completion.fault)
                 reply = read(completion.text)
             except ValueError as error:
                 self._usage.add(role, Cost(failures=1))
@@ -146,7 +166,7 @@ class Chat:
                 room = min(request.max_tokens * (GROWTH if completion.cut_off else 1), first.max_tokens * MOST_GROWTH)
                 request = structs.replace(
                     request,
-                    prompt=f"{first.prompt}\n\nYour last reply was refused, because {fault}. Give the JSON alone.",
+                    prompt=f"{first.prompt}\n\nYour last reply was refused, because {fault}. {wanted}",
                     max_tokens=room,
                     seed=first.seed + attempt,
                 )

@@ -11,7 +11,7 @@ from transformers.cache_utils import DynamicCache, DynamicLayer
 
 from aec.core.errors import InputError, first_line
 from aec.core.sequences import shared_start
-from aec.language.chat.backend import Completion, PromptTooLongError, Request
+from aec.language.chat.backend import Completion, Request, too_long
 from aec.language.device import torch_device
 from aec.language.runtime.checkpoint import Checkpoint
 
@@ -53,7 +53,7 @@ class Decoder:
         prompt = [*self._before, *text, *self._after]
         room = min(request.max_tokens, self._context - len(prompt)) if self._context else request.max_tokens
         if room < 1:
-            raise PromptTooLongError(f"it has {len(prompt):,} tokens, and the model takes {self._context:,}")
+            raise too_long(f"it has {len(prompt):,} tokens, and the model takes {self._context:,}")
         layout = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
         matcher = LLMatcher(self._vocabulary, LLMatcher.grammar_from_json_schema(request.schema, layout), log_level=0)  # type: ignore[arg-type]
         chance = torch.Generator().manual_seed(request.seed)

@@ -1,181 +1,85 @@
-"""Any OpenAI-compatible server, through the official client. Every quirk of a server is kept here."""
+"""Any OpenAI-compatible server as a backend, which adapts its requests to what the server refuses."""
 
 import logging
-import os
 import re
 from threading import Lock
-from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from typing import Any
 
-import msgspec
-from msgspec import Struct
+from aec.core.errors import InputError
+from aec.core.terminal import printable
+from aec.language.chat.backend import Completion, Json, PromptRejectedError, Request, too_long
+from aec.language.chat.connection import Connection
+from aec.language.chat.dialect import Dialect
+from aec.language.chat.responses import read_completion, read_error
+from aec.language.labels import served_label
 
-from aec.core.errors import InputError, RunError
-from aec.language.chat.backend import Completion, PromptTooLongError, Request
-
-if TYPE_CHECKING:
-    from openai import OpenAI
-
-RETRIES = 3
-"""The client's own: on 408, 409, 429, 5xx, time-outs and lost connections, with back-off and Retry-After."""
-PATIENCE_SECONDS = 5
-"""How long a connection may take, and how long a wait goes unannounced."""
 SHORTEST_CONTEXT = 1000
-SHORTEST_SECRET = 8
+QUOTED = 300
 
 _TOO_LONG = re.compile(r"context.(length|size|window)|too long|too many tokens", re.IGNORECASE)
-_OPTIONAL_FIELDS = ("temperature", "top_p", "seed", "max_tokens", "response_format")
-_PLAIN_HEADERS = {"host", "accept", "accept-encoding", "connection", "content-type", "content-length", "user-agent"}
-_KEPT = "Finished episodes and replies are kept, so the same command goes on from here."
-
-
-class _Message(Struct):
-    content: str | None = None
-
-
-class _Choice(Struct):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Tokens(Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class _Response(Struct):
-    choices: list[_Choice]
-    usage: _Tokens | None = None
+_FILTERED = re.compile(
+    r"content.(filter|management|policy|exists risk)|usage polic|moderation|flagged|inappropriate content"
+    r"|prohibited.content",
+    re.IGNORECASE,
+)
+_OUT_OF_ROOM = re.compile(r"(output limit|max_\w*tokens) was reached", re.IGNORECASE)
 
 
 class Server:
-    """`transport` replaces the HTTP layer."""
+    """`extra` has further fields for each request. `transport` replaces the HTTP layer."""
 
-    def __init__(self, url: str, model: str | None, timeout: float, transport: Any = None) -> None:
-        self.url = _checked(url)
+    def __init__(
+        self, url: str, model: str | None, timeout: float, transport: Any = None, extra: Json | None = None
+    ) -> None:
+        self._connection = connection = Connection(url, timeout, transport)
         if not model:
             raise InputError("--base-url needs --model, the name of a model on that server.")
-        self.name = f"{model} at {self.url}"
-        self._model, self._timeout, self._transport = model, timeout, transport
-        self._is_openai = self.url.lower().startswith(("https://api.openai.com/", "https://api.openai.com:443/"))
-        self._key_name = "OPENAI_API_KEY" if self._is_openai and os.environ.get("OPENAI_API_KEY") else "AEC_API_KEY"
-        self._key = os.environ.get(self._key_name, "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError(f"{self._key_name} holds a character that cannot be in a key. Set it to the key alone.")
+        self.name = served_label(model, connection.url, extra)
         # OpenAI's reasoning models refuse `max_tokens`, and Ollama ignores the other name.
-        self._refused = {"max_tokens"} if self._is_openai else set()
-        self._client: OpenAI | None = None
+        self._dialect = Dialect(model, extra or {}, "max_completion_tokens" if connection.is_openai else "max_tokens")
+        self._announced: set[str] = set()
         self._lock = Lock()
 
     def complete(self, request: Request) -> Completion:
-        body = self._post(request)
-        try:
-            response = msgspec.json.decode(body, type=_Response)
-            choice, tokens = response.choices[0], response.usage or _Tokens()
-        except (ValueError, IndexError):
-            # Without its braces, the body cannot be taken for the model's answer.
-            shown = self._hidden(body.decode(errors="replace")).replace("{", "(")
-            return Completion(f"Not a chat completion: {shown}")
-        read = tokens.prompt_tokens or 0
+        completion = self._negotiate(request)
+        words = sum(
+            len(text.split()) for text in [request.prompt, *(turn["content"] or "" for turn in request.history)]
+        )
         # Ollama cuts a long prompt without saying so. No tokenizer gives fewer tokens than there are words.
-        if SHORTEST_CONTEXT < read < len(request.prompt.split()):
-            raise PromptTooLongError(f"the server read only {read:,} tokens of it; raise its context length")
-        text = self._hidden(choice.message.content or "")
-        return Completion(text, choice.finish_reason == "length", read, tokens.completion_tokens or 0)
+        if SHORTEST_CONTEXT < completion.prompt_tokens < words:
+            raise too_long(f"the server read only {completion.prompt_tokens:,} tokens of it; raise its context length")
+        return completion
 
-    def _post(self, request: Request) -> bytes:
-        import openai
+    def _negotiate(self, request: Request) -> Completion:
+        """Change the request until the server takes it. Changes are kept only if it does."""
+        dialect, changes = self._dialect, {}
+        while True:
+            status, body = self._connection.post(dialect.fields(request))
+            if status == 200:
+                completion = read_completion(body, bool(request.tools))
+                break
+            said, invalid = read_error(body), status in (400, 422)
+            if invalid and _OUT_OF_ROOM.search(said):
+                changes["Such a reply counts as cut off, and gets more room"] = said
+                completion = Completion("", cut_off=True)
+                break
+            if status == 413 or (invalid and _TOO_LONG.search(said)):
+                raise too_long(f"the server said: {said[:QUOTED]}")
+            if (invalid or status in (403, 451)) and _FILTERED.search(said):
+                self._announce("Such a prompt counts as a failure, and the run goes on", said)
+                raise PromptRejectedError(f"the server filtered the prompt ({said[:QUOTED]})")
+            if not (adapted := invalid and dialect.adapted(request, said)):
+                raise self._connection.failure(status, said[:QUOTED] or body[:QUOTED])
+            dialect, change = adapted
+            changes[change] = said
+        for change, said in changes.items():
+            self._dialect = dialect
+            self._announce(change, said)
+        return completion
 
-        fields = self._fields(request)
-        try:
-            # `post` skips the client's models of the request and the reply, which cost more than the rest of a call.
-            return self._connected().post("/chat/completions", body=fields, cast_to=bytes)
-        except openai.APITimeoutError:
-            raise RunError(
-                f"The server at {self.url} did not answer in {self._timeout:g} s, {RETRIES + 1} times running. "
-                f"If it is only slow, raise --timeout or lower --parallel. {_KEPT}"
-            ) from None
-        except openai.APIConnectionError as error:
-            cause = self._hidden(str(error.__cause__))
-            raise RunError(
-                f"The server at {self.url} cannot be reached ({cause}). Start it, or correct --base-url. {_KEPT}"
-            ) from None
-        except openai.APIStatusError as error:
-            status, said = error.status_code, " ".join(self._hidden(error.response.text).split())[:300]
-            refused = error.param
-        if status == 413 or (status in (400, 422) and _TOO_LONG.search(said)):
-            raise PromptTooLongError(f"the server said: {said}")
-        if status == 400 and refused in _OPTIONAL_FIELDS and refused in fields:
-            self._refused.add(refused)
-            return self._post(request)
-        advice = {
-            401: f"Set {self._key_name} to its key.",
-            403: f"Set {self._key_name} to its key.",
-            404: "Check --model, and that --base-url has the whole path, which usually ends in /v1.",
-            429: "Wait, or lower --parallel.",
-        }.get(status, "See the server's log.")
-        raise RunError(f"The server at {self.url} answered HTTP {status}: {said}. {advice} {_KEPT}")
-
-    def _fields(self, request: Request) -> dict[str, Any]:
-        fields = {
-            "model": self._model,
-            "messages": [{"role": "user", "content": request.prompt}],
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": re.sub(r"\W", "_", request.role), "schema": request.schema, "strict": True},
-            },
-            "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens": request.max_tokens,
-            # Servers' defaults for these differ.
-            "temperature": request.temperature,
-            "top_p": 1.0,
-            "seed": request.seed % 2**31,
-        }
-        return {name: value for name, value in fields.items() if name not in self._refused}
-
-    def _connected(self) -> "OpenAI":
-        import openai
-
+    def _announce(self, change: str, said: str) -> None:
         with self._lock:
-            self._client = self._client or openai.OpenAI(
-                base_url=self.url,
-                api_key=self._key or "none",
-                max_retries=RETRIES,
-                on_retry=self._announce,
-                timeout=openai.Timeout(self._timeout, connect=min(PATIENCE_SECONDS, self._timeout)),
-                http_client=openai.DefaultHttpxClient(
-                    follow_redirects=False,
-                    transport=self._transport,
-                    event_hooks={"request": [] if self._is_openai else [self._drop_openai_headers]},
-                ),
-            )
-            return self._client
-
-    def _announce(self, retry: Any) -> None:
-        """Say why a run has gone quiet."""
-        if retry.reason == "timeout" or retry.planned_delay > PATIENCE_SECONDS:
-            cause = f"HTTP {retry.status_code}" if retry.status_code else f"no answer in {self._timeout:g} s"
-            logging.getLogger(__name__).warning("%s: %s. Trying again in %.0f s.", self.url, cause, retry.planned_delay)
-
-    def _drop_openai_headers(self, request: Any) -> None:
-        """The client adds an organisation, a project and any header from OPENAI_* variables, whoever the server is."""
-        for name in set(request.headers) - _PLAIN_HEADERS:
-            del request.headers[name]
-        if self._key:
-            request.headers["Authorization"] = f"Bearer {self._key}"
-
-    def _hidden(self, text: str) -> str:
-        """A server may quote the key. One as short as the usual placeholders is no secret, and may be a real word."""
-        return text.replace(self._key, "[key]") if len(self._key) >= SHORTEST_SECRET else text
-
-
-def _checked(url: str) -> str:
-    try:
-        parts = urlsplit(url.strip())
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.strip().isprintable()
-    except ValueError:
-        valid = False
-    if not valid:
-        raise InputError("--base-url must be an http or https address, such as http://localhost:8000/v1.")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise InputError("--base-url cannot hold a login or a query. Put the server's key in AEC_API_KEY.")
-    return parts.geturl().rstrip("/")
+            if change not in self._announced:
+                self._announced.add(change)
+                notice = f'{self._connection.url} refused a request: "{said[:QUOTED]}". {change}.'
+                logging.getLogger(__name__).warning(printable(notice))

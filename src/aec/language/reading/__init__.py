@@ -6,6 +6,7 @@ from functools import cache, partial
 from aec.core.settings import DEFAULT_MODEL, Settings
 from aec.core.usage import Usage
 from aec.language.cache import ReplyCache, model_label
+from aec.language.labels import served_label
 from aec.language.reading import distilled
 from aec.language.reading.prose import ProseReader
 from aec.language.reading.reader import ModelReader
@@ -37,8 +38,10 @@ def open_prose_reader(settings: Settings, usage: Usage, readings: bytes | None =
 
 
 def _namespace(settings: Settings, *genres: Genre) -> str:
-    served = f"{settings.model} at {settings.base_url}"
-    model = served if settings.base_url else model_label(settings.model or DEFAULT_MODEL)
+    if settings.base_url:
+        model = served_label(settings.model, settings.base_url, settings.request_fields)
+    else:
+        model = model_label(settings.model or DEFAULT_MODEL)
     return f"readings {model} v{METHOD_VERSION}.{examples_digest(*genres)}"
 
 
