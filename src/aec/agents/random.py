@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from msgspec import structs
+
 from aec.agents.base import Remembering
 from aec.agents.parts import Parts
 from aec.core.protocols import Start
-from aec.core.records import Decision, Explanation, Transition
+from aec.core.records import Decision, Explanation, Recording, Transition
 from aec.memory import AgentMemory
 
 
@@ -16,25 +18,24 @@ class Options:
 
 class RandomEpisode:
     def __init__(self, start: Start, memory: AgentMemory) -> None:
-        self._rng, self._actions, self._memory = start.rng, start.percept.actions, memory
-        self._frames, self._success, self._truncated = 0, False, False
+        self._start, self._percept, self._memory = start, start.percept, memory
+        self._transitions: list[Transition] = []
+        self._chosen: str | None = None
 
     def act(self) -> Decision:
-        return Decision(self._rng.choice(self._actions), "random")
+        self._chosen = self._start.rng.choice(self._percept.actions)
+        return Decision(self._chosen, "random")
 
     def observe(self, transition: Transition) -> None:
-        self._actions, self._success, self._truncated = (
-            transition.percept.actions,
-            transition.success,
-            not transition.terminated,
-        )
-        self._frames += 1
+        own = transition.action == self._chosen
+        self._transitions.append(structs.replace(transition, source="random") if own else transition)
+        self._percept, self._chosen = transition.percept, None
 
     def explain(self) -> Explanation:
         return Explanation(intent="choose at random")
 
     def finish(self) -> None:
-        self._memory.commit(frames=self._frames, success=self._success, truncated=self._truncated)
+        self._memory.commit(Recording(self._start.percept, tuple(self._transitions)))
 
 
 class RandomPolicy(Remembering):

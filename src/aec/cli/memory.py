@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from itertools import groupby
 from pathlib import Path
-from shlex import quote
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from aec.memory.forgetting import Filter
 
 PREVIEW = 20
+_COUNTS = "{episodes:,} episodes, {entries:,} entries and {steps:,} stored steps"
 
 
 @click.group("memory", commands=[*memory_files.COMMANDS, *memory_predict.COMMANDS])
@@ -120,37 +120,40 @@ def search(file: Path, query: str, k: int, action: str | None, as_json: bool) ->
 @yes_option
 @options.json_option
 def forget(file: Path, dry_run: bool, yes: bool, as_json: bool, **conditions: Any) -> None:
-    """Remove the entries that meet every condition, and the stored steps that do. It says what will go, then asks."""
+    """Remove what meets every condition. It says what will go, then asks.
+
+    Text is erased with each episode that holds it, and from the reply cache.
+    """
+    from aec.language.cache import ReplyCache
     from aec.memory import forgetting
-    from aec.memory.distilled import READINGS
     from aec.memory.store import Store
 
-    chosen = _filter(**conditions)
+    chosen, cache = _filter(**conditions), ReplyCache()
+    texts = [chosen.containing] if chosen.containing else []
     with closing(Store.open(file)) as store, options.stdout_reserved() if as_json else nullcontext():
-        if chosen.containing and store.attachment(READINGS):
-            raise InputError(
-                f"{file} is distilled, and its readings would keep that text. Forget it in the memory that this was "
-                "made from, clear it from the cache, and distil again."
-            )
         going = forgetting.select(store, chosen)
-        summary = f"{len(going.entries):,} entries and {len(going.steps):,} stored steps"
-        say(f"{summary} of {file} match.")
+        replies = sum(one.replies for one in cache.holdings(containing=texts)) if texts else 0
+        say(f"{_COUNTS.format(**going.counts())} of {file} match.")
         _list(going.entries, PREVIEW)
-        if removing := bool(going.entries or going.steps) and not dry_run:
+        if texts:
+            say(f"{replies:,} replies in the cache {cache.path} hold the text.")
+        if removing := bool(going or replies) and not dry_run:
             confirm("Forget them?", yes)
-            going = forgetting.forget(store, chosen)
-            say(f"Forgot {len(going.entries):,} entries and {len(going.steps):,} stored steps.")
-        if removing and chosen.containing:
-            say(f"The reply cache may hold the text too: aec cache clear --containing {quote(chosen.containing)}")
+            if going:
+                going = forgetting.forget(store, chosen)
+                say(f"Forgot {_COUNTS.format(**going.counts())}.")
+            if replies:
+                replies = cache.clear(containing=texts)
+                say(f"Removed {replies:,} replies from the cache.")
     if as_json:
-        say_json({"entries": len(going.entries), "steps": len(going.steps), "removed": removing})
+        say_json({**going.counts(), "replies": replies, "removed": removing})
 
 
 @command.command()
 @file_argument
 @options.json_option
 def check(file: Path, as_json: bool) -> None:
-    """Read the whole file, and verify its structure, totals and vectors. A damaged one gives status 2."""
+    """Read the whole file, and verify its structure and every checksum. A damaged one gives status 2."""
     from aec.memory import inspection
     from aec.memory.store import Store
 

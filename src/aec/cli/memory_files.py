@@ -23,7 +23,7 @@ out_option = click.option("--out", required=True, type=options.FILE, help="The f
 @yes_option
 @options.json_option
 def merge(files: tuple[Path, ...], out: Path, mix: bool, yes: bool, as_json: bool) -> None:
-    """Add up the evidence of several memories of one agent, to have one for all their tasks."""
+    """Join several memories of one agent. An episode that is in several counts once."""
     from aec.memory import derived
 
     if len(files) < 2:
@@ -47,7 +47,7 @@ def export(file: Path, out: Path | None, yes: bool) -> None:
         sys.stdout.buffer.writelines(export_lines(file))
         return
     clear_way(out, yes, sparing=[file])
-    with sole_writer(out), replacing(out) as draft, draft.open("wb") as written:
+    with sole_writer(out), replacing(out, private=True) as draft, draft.open("wb") as written:
         written.writelines(export_lines(file))
     say(f"Exported {file} to {out}.")
 

@@ -47,18 +47,21 @@ def sole_writer(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path, companions: Iterable[str] = ()) -> Iterator[Path]:
+def replacing(path: Path, companions: Iterable[str] = (), *, private: bool = False) -> Iterator[Path]:
     """A draft for the sole writer to fill. It takes the place of `path` only once it is whole.
 
-    `companions` are the suffixes of files beside the old one, which go with it.
+    `companions` are the suffixes of files beside the old one, which go with it. A `private` file is for
+    its owner alone from its first byte. Any other keeps the old one's permissions.
     """
     draft = beside(path, "aec-draft")
     draft.unlink(missing_ok=True)
     try:
+        if private:
+            draft.touch(0o600, exist_ok=False)
         yield draft
         with draft.open("r+b") as written:
             os.fsync(written.fileno())
-        if path.exists():
+        if path.exists() and not private:
             draft.chmod(path.stat().st_mode)
         for suffix in companions:
             beside(path, suffix).unlink(missing_ok=True)

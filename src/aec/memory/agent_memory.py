@@ -1,22 +1,26 @@
 """The memory as agents use it: entries under text keys, matched exactly or by a sentence encoder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from aec.core.errors import InputError
 from aec.core.protocols import Encoder
+from aec.core.records import Percept, Recording, Transition
 from aec.memory.batches import Vectors, as_actions, packed, unpacked
 from aec.memory.distilled import READINGS, CarriedVectors
-from aec.memory.forgetting import Capacity
 from aec.memory.prediction import Prediction, Predictor, Rule
-from aec.memory.records import Ending, Entry, Evidence, Identity, Step
+from aec.memory.records import Entry, Evidence, Identity, Step
+from aec.memory.retention import Capacity, retain
 from aec.memory.search import Searches
 from aec.memory.store import Store
 
 CACHED_KEYS = 8192
 SAME_VECTOR = 0.98
+
+Text = TypeVar("Text")
 
 
 class AgentMemory:
@@ -46,29 +50,71 @@ class AgentMemory:
         self._lookup = lru_cache(CACHED_KEYS)(self._read_state)
         self._nearest = lru_cache(CACHED_KEYS)(self._search)
         self._query = lru_cache(CACHED_KEYS)(self._vector)
+        self._revision = self._stored_revision()
 
     @property
     def episodes(self) -> int:
-        return self._store.header().episodes
+        """The number of the last episode. Removing episodes never lowers it, so a run that goes on has new seeds."""
+        return self._store.header().last
 
     @property
     def frames(self) -> int:
         return self._store.header().frames
+
+    @property
+    def revision(self) -> int:
+        """It changes when anyone removes or reorders episodes or entries. What was derived from them is then void."""
+        with self._store.database.lock:
+            self._store.database.follow()
+            if (revision := self._stored_revision()) != self._revision:
+                self._store.require(self._identity)
+                for cache in (self._lookup, self._nearest, self._query):
+                    cache.cache_clear()
+                self._committed.clear()
+                self._searches.clear()
+                self._store.table.clear()
+                self._revision = revision
+            return revision
+
+    def log(self, world: str, after: int = 0) -> Iterator[tuple[int, Recording]]:
+        """That world's episodes whose numbers are above `after`, in order."""
+        episodes = self._store.episodes("world = ?", world, after=after)
+        return ((one.number, one.recording) for one in episodes if one.recording)
+
+    def recordings(self, numbers: Iterable[int]) -> dict[int, Recording]:
+        """Those of these episodes that are still stored."""
+        return {one.number: one.recording for one in self._store.numbered(numbers) if one.recording}
+
+    def episode_id(self, number: int) -> str:
+        """An episode's name in every file that has it."""
+        for (id,) in self._store.rows("SELECT id FROM episodes WHERE number = ?", int(number)):
+            return str(id)
+        raise InputError(f"There is no episode {number}. It may have been forgotten.")
+
+    def cached(self, name: str) -> bytes | None:
+        """What `cache` stored in this revision, if it is sound."""
+        return self._store.cached(name)
+
+    def cache(self, name: str, content: bytes, revision: int | None = None) -> None:
+        """Keep data that was derived at `revision`, by default the one last read. If that is past, nothing is kept."""
+        with self._store.database.writing():
+            if self._stored_revision() == (self._revision if revision is None else revision):
+                self._store.cache(name, bytes(content))
 
     def entries(self, topic: str | None = None) -> list[Entry]:
         return self._store.entries() if topic is None else self._store.entries("topic = ?", topic)
 
     def lookup(self, topic: str, key: str) -> list[Entry]:
         """The entries with exactly this key, one for each action."""
-        return list(self._lookup(topic, key))
+        return list(self._lookup(topic, _valid(key)))
 
     def nearest(self, topic: str, key: str, k: int = 1, action: str | None = None) -> list[tuple[Entry, float]]:
         """The k entries whose keys are most like this one, each with its cosine similarity."""
-        return list(self._nearest(topic, key, k, action))
+        return list(self._nearest(topic, _valid(key), k, action and _valid(action)))
 
     def vector(self, topic: str, text: str) -> Vectors | None:
         """One row, of unit length. A distilled memory has none for a phrase that is new to it."""
-        return self._query(topic, text)
+        return self._query(topic, _valid(text))
 
     def predict(self, states: str | Sequence[str], actions: str | Sequence[str], **rule: Any) -> Prediction:
         """What follows an action in an abstract state, or the last few steps, oldest first. Keywords make a `Rule`."""
@@ -79,33 +125,69 @@ class AgentMemory:
 
     def commit(
         self,
+        recording: Recording | None = None,
         *,
-        frames: int,
-        success: bool,
-        truncated: bool,
+        world: str = "",
         steps: Sequence[Step] = (),
         evidence: Iterable[Evidence] = (),
         forget: Iterable[tuple[str, str, str]] = (),
+        frames: int = 0,
+        success: bool = False,
+        truncated: bool = False,
     ) -> list[Entry]:
         """Store one episode, all or nothing, and return what was evicted for it. `forget` applies first."""
+        if recording is None:  # Until the last caller of the old keywords has gone.
+            blank = Percept("", "", ())
+            recording = Recording(blank, (Transition("", blank, 0, not truncated, truncated, success),) * frames)
         store = self._store
-        news = [Entry.of(one.topic, one.key, one.action, one.returns, one.outcomes) for one in evidence]
+        news = [
+            Entry.of(one.topic, _valid(one.key), _valid(one.action), one.returns, _valid_outcomes(one))
+            for one in evidence
+        ]
+        steps = [Step(_valid(one.key), _valid(one.action), one.reward, _valid(one.next_key)) for one in steps]
+        outdated = [(topic, _valid(key), _valid(action)) for topic, key, action in forget]
         vectors = self._vectors(news)
         dim = next((len(vector) // 4 for vector in vectors.values()), None)
         with store.database.writing():
             header = store.require(self._identity, dim)
             if header.identity != self._identity or (dim and not header.dim):
                 store.describe(self._identity, dim)
-            for name in forget:
-                if outdated := store.entry(*name):
-                    store.remove([outdated])
-            store.learn(
-                Ending(frames, bool(success), bool(truncated)), [(new, vectors[new.key]) for new in news], steps
+            _, evicted = store.learn(
+                header.last + 1,
+                [(new, vectors[new.key]) for new in news],
+                self._capacity.evict,
+                recording=recording,
+                world=world,
+                steps=steps,
+                forget=outdated,
             )
-            evicted = self._capacity.enforce(store)
+            self._capacity.bound_episodes(store)
         self._lookup.cache_clear()
         self._nearest.cache_clear()
         return evicted
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """The commits inside are stored together or not at all. Other threads wait for its end.
+
+        If it fails, `revision` changes.
+        """
+        try:
+            with self._store.database.writing():
+                yield
+        finally:
+            self._lookup.cache_clear()
+            self._nearest.cache_clear()
+
+    def retain(self, max_age_seconds: float | None = None, max_bytes: int | None = None) -> int:
+        """Drop the oldest episodes, with their evidence, until both limits hold, and say how many went.
+
+        It is cheap while they hold, and leaves some room when it drops, so that `revision` seldom changes.
+        """
+        dropped = retain(self._store, max_age_seconds, max_bytes)
+        self._lookup.cache_clear()
+        self._nearest.cache_clear()
+        return dropped
 
     def flush(self) -> None:
         """A run has ended: the file alone holds everything, and another writer may come."""
@@ -113,6 +195,9 @@ class AgentMemory:
 
     def close(self) -> None:
         self._store.close()
+
+    def _stored_revision(self) -> int:
+        return self._store.header().revision + self._store.database.rollbacks
 
     def _read_state(self, topic: str, key: str) -> list[Entry]:
         return self._store.entries("topic = ? AND key = ?", topic, key)
@@ -132,14 +217,15 @@ class AgentMemory:
 
     def _vectors(self, news: Sequence[Entry]) -> dict[str, bytes]:
         """Vectors by key, with every entry's among them. Those that the store lacks are encoded in one batch."""
-        if len(self._committed) > CACHED_KEYS:
-            self._committed.clear()
-        vectors = self._committed
+        vectors = {new.key: known for new in news if (known := self._committed.get(new.key))}
         for new in news:
             if new.key not in vectors and (stored := self._store.vector(new.topic, new.key)):
                 vectors[new.key] = stored
         if missing := list(dict.fromkeys(new.key for new in news if new.key not in vectors)):
             vectors.update(zip(missing, map(packed, self._encode(missing)), strict=True))
+        if len(self._committed) > CACHED_KEYS:
+            self._committed.clear()
+        self._committed.update(vectors)
         return vectors
 
     def _encode(self, texts: Sequence[str]) -> Vectors:
@@ -154,3 +240,12 @@ class AgentMemory:
                 )
         self._verified = True
         return vectors[: len(texts)]
+
+
+def _valid(text: Text) -> Text:
+    """A key as SQLite and the encoder can take it. Only recordings keep lone surrogates as they came."""
+    return cast(Text, text.encode(errors="backslashreplace").decode()) if isinstance(text, str) else text
+
+
+def _valid_outcomes(evidence: Evidence) -> dict[str, int]:
+    return {_valid(outcome): times for outcome, times in evidence.outcomes.items()}

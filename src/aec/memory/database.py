@@ -1,71 +1,68 @@
-"""The memory's file: its format, its one writer, and its transactions.
+"""The memory's file: its one writer, and its transactions.
 
-At rest it is a single plain SQLite file. A run writes ahead to a log, so that commits are cheap and readers never
-wait, and `flush` folds the log back in.
+At rest it is a single plain SQLite file. A run writes ahead to a log, so that readers never wait, and moves each commit
+on into the file at once, so that a copy of the file alone is up to date.
 """
 
-import re
+import json
+import os
 import sqlite3
 import weakref
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from threading import RLock
+from time import monotonic
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 
 from aec.core.errors import AecError, InputError, RunError
 from aec.core.files import beside, replacing, sole_writer, writable
+from aec.memory import format1, stamps
+from aec.memory.checksums import DamageError
+from aec.memory.schema import APPLICATION_ID, FORMAT_VERSION, TABLES, TABLES_OF_1
 
-APPLICATION_ID = int.from_bytes(b"AECM")
-FORMAT_VERSION = 1
 BUSY_MILLISECONDS = 60_000
+SYNCED_AFTER_SECONDS = 0.2
+"""A commit that comes this long after the last waits for the disk. In a faster run, that would dominate."""
+
 LOGS = ("wal", "shm", "journal")
 """The files that SQLite keeps beside a database. It would replay an old one's into a new one of the same name."""
 
-SCHEMA = f"""
-PRAGMA page_size = 8192;
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE header (identity TEXT NOT NULL, dim INTEGER, entries INTEGER NOT NULL, episodes INTEGER NOT NULL,
-    frames INTEGER NOT NULL);
-CREATE TABLE states (id INTEGER PRIMARY KEY, topic TEXT NOT NULL, key TEXT NOT NULL, vector BLOB NOT NULL,
-    UNIQUE (topic, key));
-CREATE TABLE entries (id INTEGER PRIMARY KEY AUTOINCREMENT, state INTEGER NOT NULL REFERENCES states, action NOT NULL,
-    count INTEGER NOT NULL, returns INTEGER NOT NULL, mean_return REAL NOT NULL, best_return REAL NOT NULL,
-    worst_return REAL NOT NULL, outcomes TEXT NOT NULL, written INTEGER NOT NULL, UNIQUE (state, action));
-CREATE TABLE episodes (id INTEGER PRIMARY KEY, frames INTEGER NOT NULL, success INTEGER NOT NULL,
-    truncated INTEGER NOT NULL, fingerprint TEXT NOT NULL);
-CREATE TABLE steps (id INTEGER PRIMARY KEY AUTOINCREMENT, episode INTEGER NOT NULL REFERENCES episodes, key NOT NULL,
-    action NOT NULL, reward REAL NOT NULL, next_key NOT NULL, return REAL NOT NULL);
-CREATE TABLE removals (id INTEGER PRIMARY KEY, entry INTEGER NOT NULL, heir INTEGER);
-CREATE TABLE attachments (name TEXT PRIMARY KEY, content BLOB NOT NULL);
-"""
-TABLES = set(re.findall(r"CREATE TABLE (\w+)", SCHEMA))
-
 _WRITE_MODE_AT, _LOG_MODE = 18, b"\x02"  # In SQLite's header.
-_FAULTS = (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeError)
+_FAULTS = (sqlite3.DatabaseError, msgspec.DecodeError, json.JSONDecodeError, UnicodeError, zlib.error, DamageError)
 
 
 class Database:
     """One connection, which threads may share. Until the first write makes the file, it is an empty one in RAM.
 
-    With `sync`, each commit also survives a power cut. Without it, that holds from the next `flush`.
+    With `sync`, every commit waits for the disk. `begin` fills a new database's header.
     """
 
-    def __init__(self, path: Path | None, identity: str, dim: int | None, *, sync: bool) -> None:
+    def __init__(self, path: Path | None, begin: Callable[[sqlite3.Connection], None], *, sync: bool) -> None:
         # Absolute, so that a later change of working folder does not move the memory.
         self.path, self.lock = path and path.absolute(), RLock()
-        self._sync, self._commits, self._writes = sync, 0, 0
+        self.format_version = FORMAT_VERSION
+        self.rollbacks = 0
+        self._sync, self._synced, self._claimed = sync, True, False
+        self._writes, self._written_at = 0, -float("inf")
+        self._file: object = None
         self._opened, self._claim = ExitStack(), ExitStack()
         self._close = weakref.finalize(self, _close, self._claim, self._opened)
         if path and path.exists():
             self._connect(_reading_mode(path))
         else:
             self._sql = self._opened.enter_context(closing(_connection(":memory:")))
-            self._sql.executescript(SCHEMA)
-            self._sql.execute("INSERT INTO header VALUES (?, ?, 0, 0, 0)", (identity, dim))
+            self._sql.execute("PRAGMA page_size = 4096")
+            self._sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            self._sql.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            for name, columns in TABLES.items():
+                self._sql.execute(f"CREATE TABLE {name} {columns}")
+            self._sql.execute("INSERT INTO stamp VALUES (?)", (stamps.first_stamps(),))
+            begin(self._sql)
 
     def rows(self, query: str, *values: object) -> list[Any]:
         """The rows of one query. Searches call this at every step, so it sets up as little as it can."""
@@ -86,77 +83,143 @@ class Database:
         """A value that changes whenever anyone writes."""
         return self._writes, self.rows("PRAGMA data_version")[0][0]
 
+    def follow(self) -> None:
+        """Open the file again if another has taken its name, or if someone has migrated it."""
+        with self.lock, self._explained():
+            self._require_open()
+            if self.path is None or self._claimed or self._sql.in_transaction:
+                return
+            migrated = self.format_version == 1 and _format_version(self._sql) != 1
+            if (file := _file_id(self.path)) and (migrated or file != self._file):
+                self._connect(_reading_mode(self.path))
+
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """One consistent view of the file."""
-        with self._transaction("BEGIN") as sql:
-            yield sql
-
-    @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """All or nothing. The first write claims the file until `flush`."""
-        with self.lock:
-            self._require_open()
-            self._writes += 1
-            if self.path and not self._sql.in_transaction:
-                with self._explained():
-                    self._prepare(self.path)
-            with self._transaction("BEGIN IMMEDIATE") as sql:
-                yield sql
-
-    def flush(self) -> None:
-        """Leave everything in the file itself, and let another writer in."""
-        with self.lock, self._explained():
-            self._commits = 0
-            self._claim.close()
-
-    def close(self) -> None:
-        with self.lock, self._explained():
-            self._close()
-
-    def _require_open(self) -> None:
-        if not self._close.alive:
-            raise InputError("This memory is closed. Open it again to use it.")
-
-    def _prepare(self, path: Path) -> None:
-        if self._commits == 0:
-            with ExitStack() as claim:
-                claim.enter_context(sole_writer(path))
-                if not path.exists():
-                    with replacing(path, LOGS) as draft, closing(sqlite3.connect(draft)) as copy:
-                        self._sql.backup(copy)
-                self._connect("mode=rw")
-                claim.callback(_fold_log, self._sql)
-                self._claim.push(claim.pop_all())
-        elif self._commits == 1:
-            # The log pays off from the second commit: a lone one is cheaper without it.
-            self._sql.execute("PRAGMA journal_mode = WAL")
-            self._sql.execute(f"PRAGMA synchronous = {'FULL' if self._sync else 'NORMAL'}")
-        self._commits += 1
-
-    def _connect(self, mode: str) -> None:
-        assert self.path
-        with self._explained(), ExitStack() as opened:
-            sql = opened.enter_context(closing(_connection(f"{self.path.resolve().as_uri()}?{mode}")))
-            if sql.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-                raise _foreign(self.path)
-            require_version(self.path, sql.execute("PRAGMA user_version").fetchone()[0])
-            if missing := TABLES - {name for (name,) in sql.execute("SELECT name FROM sqlite_master")}:
-                raise damaged(self.path, f"it lacks the table {min(missing)}")
-            self._opened.close()
-            self._opened.push(opened.pop_all())
-            self._sql = sql
-
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         with self.lock, self._explained():
             self._require_open()
             if self._sql.in_transaction:
                 yield self._sql
                 return
             with self._sql:
-                self._sql.execute(begin)
+                self._sql.execute("BEGIN")
                 yield self._sql
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing. The first write claims the file until `flush`."""
+        with self.lock, self._explained():
+            self._require_open()
+            self._writes += 1
+            if self._sql.in_transaction:
+                yield self._sql
+                return
+            sync = self._sync or not self._claimed or monotonic() - self._written_at > SYNCED_AFTER_SECONDS
+            if self.path and not self._claimed:
+                self._claim_file(self.path)
+            with self._committing(sync):
+                yield self._sql
+
+    def shrink(self) -> None:
+        """Give the free pages back, and leave no deleted text in the file or its log."""
+        with self.lock, self._explained():
+            if self._claimed and not self._sql.in_transaction:
+                self._sql.execute("VACUUM")
+                self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def flush(self) -> None:
+        """Leave everything in the file itself and on the disk, and let another writer in."""
+        with self.lock, self._explained():
+            if self._claimed and not self._sql.in_transaction:
+                with self._claim:
+                    self._claimed = False
+                    if not self._synced:
+                        with self._committing(sync=True):
+                            pass
+
+    def close(self) -> None:
+        with self.lock, self._explained():
+            try:
+                self.flush()
+            finally:
+                self._close()
+
+    def _require_open(self) -> None:
+        if not self._close.alive:
+            raise InputError("This memory is closed. Open it again to use it.")
+
+    @contextmanager
+    def _committing(self, sync: bool) -> Iterator[None]:
+        sql = self._sql
+        if sync != self._synced:
+            sql.execute(f"PRAGMA synchronous = {'FULL' if sync else 'OFF'}")
+            self._synced = sync
+        changes = sql.total_changes
+        try:
+            with sql:
+                sql.execute("BEGIN IMMEDIATE")
+                yield
+                stamps.stamp(sql)
+        except BaseException:
+            self._writes += 1
+            self.rollbacks += sql.total_changes != changes
+            raise
+        if self.path:
+            # The commit stands. If a reader or a full disk holds it in the log, a later one moves it on.
+            _attempt(sql, "PRAGMA wal_checkpoint(TRUNCATE)")
+        self._written_at = monotonic()
+
+    def _claim_file(self, path: Path) -> None:
+        with ExitStack() as claim:
+            claim.enter_context(sole_writer(path))
+            if not path.exists():
+                with replacing(path, LOGS, private=True) as draft, closing(sqlite3.connect(draft)) as copy:
+                    copy.execute("PRAGMA journal_mode = OFF")
+                    copy.execute("PRAGMA synchronous = OFF")
+                    self._sql.backup(copy)
+            self._connect("mode=rw")
+            sql = self._sql
+            if sql.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
+                # The switch changes only the file's header. A journal for it could be left behind by a kill.
+                sql.execute("PRAGMA main.journal_mode = OFF")
+                if sql.execute("PRAGMA main.journal_mode = WAL").fetchone()[0] != "wal":
+                    raise InputError(f"SQLite cannot keep a log beside {path}. Move the file to a local disk.")
+            claim.callback(_leave_log, sql)
+            sql.execute("PRAGMA synchronous = FULL")
+            self._synced = True
+            if self.format_version == 1:
+                with self._committing(sync=True):
+                    format1.migrate(sql)
+                self.format_version = FORMAT_VERSION
+            self._claim.push(claim.pop_all())
+            self._claimed = True
+
+    def _connect(self, mode: str) -> None:
+        assert self.path
+        with self._explained(), ExitStack() as opened:
+            file = _file_id(self.path)
+            if logged := beside(self.path, "wal").exists():
+                _require_own_log(self.path)
+            sql = opened.enter_context(closing(_connection(file_uri(self.path.resolve(), mode))))
+            if sql.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+                raise _foreign(self.path)
+            sql.execute("PRAGMA secure_delete = ON")
+            sql.execute("PRAGMA temp_store = MEMORY")
+            with sql:
+                sql.execute("BEGIN")
+                require_version(self.path, version := _format_version(sql))
+                found = {name for (name,) in sql.execute("SELECT name FROM sqlite_master")}
+                if version < 1 or (missing := (TABLES_OF_1 if version == 1 else set(TABLES)) - found):
+                    raise DamageError(f"it lacks the table {min(missing)}" if version >= 1 else "it has no version")
+                # SQLite would read the missing end of a last page as zeros.
+                if self.path.stat().st_size % sql.execute("PRAGMA page_size").fetchone()[0] and not logged:
+                    raise DamageError("it was cut short")
+                if version == 1:
+                    format1.overlay(sql, self.path.stat().st_mtime)
+            self._opened.close()
+            self._opened.push(opened.pop_all())
+            self._sql, self._file, self.format_version = sql, file, version
+            self._writes += 1
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -178,8 +241,25 @@ def damaged(path: Path | None, detail: object) -> InputError:
     return InputError(f"{path} is damaged ({detail}), and was left untouched. Restore a copy, or use a new file.")
 
 
+def file_uri(path: os.PathLike[str], mode: str) -> str:
+    """The whole name goes in the URI's path. SQLite refuses a URI with a host, as `as_uri` makes of a UNC path."""
+    return f"file:{quote(os.fsencode(path), safe='')}?{mode}"
+
+
 def _connection(uri: str) -> sqlite3.Connection:
     return sqlite3.connect(uri, BUSY_MILLISECONDS / 1000, isolation_level=None, check_same_thread=False, uri=True)
+
+
+def _format_version(sql: sqlite3.Connection) -> int:
+    return int(sql.execute("PRAGMA main.user_version").fetchone()[0])
+
+
+def _file_id(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _reading_mode(path: Path) -> str:
@@ -197,14 +277,34 @@ def _reading_mode(path: Path) -> str:
     return "mode=ro"
 
 
-def _fold_log(sql: sqlite3.Connection) -> None:
-    if sql.execute("PRAGMA journal_mode").fetchone()[0] == "wal":
-        sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        # While a reader has the file open it stays in this mode, with an empty log.
-        with suppress(sqlite3.OperationalError):
-            sql.execute("PRAGMA busy_timeout = 0")
-            sql.execute("PRAGMA journal_mode = DELETE")
-        sql.execute(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
+def _require_own_log(path: Path) -> None:
+    log = beside(path, "wal")
+    # A file that cannot be read alone was cut off while it took in its own log.
+    with suppress(OSError, sqlite3.DatabaseError):
+        if not (logged := stamps.logged_stamps(log)):
+            return
+        with closing(_connection(file_uri(path.resolve(), "immutable=1"))) as alone:
+            own = stamps.read_stamp(alone)
+        # A log that has changed meanwhile has a live writer.
+        if own not in logged and logged == stamps.logged_stamps(log):
+            raise InputError(
+                f"{log} is the log of a killed run, and {path} has been replaced since. Both were left untouched. "
+                f"To use {path.name} as it is, delete {log.name}."
+            )
+
+
+def _attempt(sql: sqlite3.Connection, statement: str) -> None:
+    """Run a statement that can wait for another time, without waiting for any reader."""
+    sql.execute("PRAGMA busy_timeout = 0")
+    with suppress(sqlite3.OperationalError):
+        sql.execute(statement)
+    sql.execute(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
+
+
+def _leave_log(sql: sqlite3.Connection) -> None:
+    sql.execute("PRAGMA main.wal_checkpoint(TRUNCATE)")
+    # While a reader has the file open it stays in log mode, with an empty log.
+    _attempt(sql, "PRAGMA main.journal_mode = OFF")
 
 
 def _close(claim: ExitStack, opened: ExitStack) -> None:
@@ -227,8 +327,12 @@ def _explain(path: Path | None, error: Exception) -> AecError:
                 f"Could not write to {path} ({error}): is the disk full? Every earlier episode is kept. "
                 "Free some space, and go on from the same file."
             )
-        case sqlite3.SQLITE_BUSY:
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED | sqlite3.SQLITE_PROTOCOL:
             return RunError(f"Another program has locked {path}. Close it, and try again.")
         case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
             return InputError(f"Could not open {path} ({error}). Check that it is a file, and its permissions.")
-    return damaged(path, error)
+        case 0 | sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_CONSTRAINT | sqlite3.SQLITE_MISMATCH:
+            return damaged(path, error)
+    if str(error).startswith(("no such column", "no such table", "unsupported file format")):
+        return damaged(path, error)
+    return RunError(f"SQLite {sqlite3.sqlite_version} could not use {path}: {error}. The file was left untouched.")

@@ -10,7 +10,8 @@ from msgspec import structs
 from aec.core.errors import InputError
 from aec.core.files import sole_writer
 from aec.core.protocols import Encoder
-from aec.memory.contents import Attachment, EntryItem, Item, build, head, items
+from aec.memory.batches import packed
+from aec.memory.contents import Attachment, Cached, Item, Keyed, build, head, items
 from aec.memory.distilled import READINGS, VECTORS, pack_vectors
 from aec.memory.merging import Merger, common_head
 from aec.memory.store import Store
@@ -19,13 +20,13 @@ ENCODED_AT_ONCE = 256
 
 
 def merge(sources: Sequence[Path], out: Path, *, mix: bool = False) -> list[str]:
-    """Add up the evidence of several memories, and return what their user should know about the result.
+    """Join the episodes of several memories, and return what their user should know about the result.
 
     With `mix`, their models and options may differ, and the first one's are kept.
     """
     with sole_writer(out), ExitStack() as opened:
         stores = [opened.enter_context(closing(Store.open(source))) for source in sources]
-        # Histories and entries are read apart, and must not move in between.
+        # Episodes and entries are read apart, and must not move in between.
         for store in stores:
             opened.enter_context(store.database.reading())
         first, merger = common_head(stores, mix=mix), Merger(stores)
@@ -51,10 +52,10 @@ def reindex(source: Path, out: Path, encoder: Encoder) -> None:
             with closing(store):
                 stream = items(store)
                 while batch := list(islice(stream, ENCODED_AT_ONCE)):
-                    keys = list(dict.fromkeys(item.key for item in batch if isinstance(item, EntryItem)))
-                    vectors = dict(zip(keys, encoder.encode(keys).tolist() if keys else [], strict=True))
+                    keys = list(dict.fromkeys(item.entry.key for item in batch if isinstance(item, Keyed)))
+                    vectors = dict(zip(keys, map(packed, encoder.encode(keys)) if keys else [], strict=True))
                     for item in batch:
-                        yield structs.replace(item, vector=vectors[item.key]) if isinstance(item, EntryItem) else item
+                        yield Keyed(item.entry, vectors[item.entry.key]) if isinstance(item, Keyed) else item
 
         identity = structs.replace(first.identity, encoder=encoder.name)
         build(out, structs.replace(first, identity=identity, dim=encoder.encode(["width"]).shape[1]), contents())
@@ -67,4 +68,6 @@ def distil(source: Path, out: Path, readings: bytes, texts: Sequence[str], vecto
         carried = pack_vectors(vectors, chain(texts, own))
         first = head(store)
         first.identity = structs.replace(first.identity, served=False)
-        build(out, first, chain(items(store), [Attachment(READINGS, readings), Attachment(VECTORS, carried)]))
+        names = store.rows("SELECT name FROM cached")
+        cached = [Cached(name, content) for (name,) in names if (content := store.cached(name)) is not None]
+        build(out, first, chain(items(store), cached, [Attachment(READINGS, readings), Attachment(VECTORS, carried)]))

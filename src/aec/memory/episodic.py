@@ -15,9 +15,10 @@ from aec.core.errors import InputError
 from aec.core.sequences import discounted
 from aec.memory import batches
 from aec.memory.batches import Ids, Vectors
-from aec.memory.forgetting import Capacity, Filter, forget
+from aec.memory.forgetting import Filter, forget
 from aec.memory.prediction import Prediction, Predictor, Rule
-from aec.memory.records import Action, Ending, Entry, Identity, Step
+from aec.memory.records import Action, Entry, Identity, Step
+from aec.memory.retention import Capacity
 from aec.memory.search import UNSAVED_CHANGES, Searches, exact_limit
 from aec.memory.store import Store
 
@@ -186,9 +187,9 @@ class EpisodicMemory:
         if not len(rows):
             return np.empty(0, np.int64)
         with self._store.database.writing():
-            self._store.require(self._identity, self.dim)
-            ids = np.array(self._store.learn(Ending(len(rows)), news(), steps), np.int64)
-            self._capacity.enforce(self._store)
+            number = self._store.require(self._identity, self.dim).last + 1
+            ids = np.array(self._store.learn(number, news(), self._capacity.evict, steps=steps)[0], np.int64)
+            self._capacity.bound_episodes(self._store)
         # A small batch is indexed by the next search; a large one now, so that no search has to wait for it.
         self._owes_index = True
         if len(rows) >= UNSAVED_CHANGES:

@@ -1,47 +1,21 @@
-"""How evidence leaves a memory: by a user's filter, or to make room."""
+"""Removing what a user chooses: entries, stored steps and whole episodes."""
 
-from dataclasses import dataclass
-from numbers import Integral
-from unicodedata import normalize
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from aec.core.errors import InputError, unknown
-from aec.memory.records import Action, Entry, State
+from aec.core.errors import InputError
+from aec.core.needle import Needle
+from aec.memory.distilled import READINGS
+from aec.memory.folding import Fold, Survivors, rewrite
+from aec.memory.records import Action, Entry, Episode, State, StepRow
 from aec.memory.store import Store
 
-EVICTION_ORDERS = {
-    "recency": "written",
-    "frequency": "count, written",
-    "importance": "max(abs(best_return), abs(worst_return)), count, written",
-}
-"""Entries go in this order. Only writing moves an entry up it, so being recalled never entrenches one."""
-
-STEPS_PER_ENTRY = 10
-"""A memory with a capacity keeps this many of its newest steps for each entry that it may hold."""
-
-
-class Capacity:
-    """The most entries that a writer leaves in the store, or no limit."""
-
-    def __init__(self, limit: int | None, rule: str | None) -> None:
-        if limit is not None and (not isinstance(limit, Integral) or limit < 1):
-            raise InputError(f"capacity must be a whole number of at least 1, not {limit!r}.")
-        if rule is not None and rule not in EVICTION_ORDERS:
-            raise unknown("eviction rule", rule, EVICTION_ORDERS)
-        self._limit, self._rule = limit and int(limit), rule or "recency"
-
-    def enforce(self, store: Store) -> list[Entry]:
-        """Evict what does not fit, and return it."""
-        if self._limit is None:
-            return []
-        order = EVICTION_ORDERS[self._rule]
-        store.rows(f"CREATE INDEX IF NOT EXISTS by_{self._rule} ON entries ({order})")
-        store.rows("DELETE FROM steps WHERE id <= (SELECT max(id) FROM steps) - ?", self._limit * STEPS_PER_ENTRY)
-        excess = max(store.header().entries - self._limit, 0)
-        evicted = store.entries(f"entries.id IN (SELECT id FROM entries ORDER BY {order}, id LIMIT ?)", excess)
-        store.remove(evicted)
-        return evicted
+LEARNED_FROM_EPISODES = "text"
+"""This world's learner reads the episodes themselves, so it forgets nothing while they stay."""
 
 
 @dataclass(frozen=True)
@@ -55,69 +29,134 @@ class Filter:
     before: int | None = None
 
     def __post_init__(self) -> None:
-        if self.containing is not None and not self.containing.strip():
-            raise InputError("The text to look for is blank, and would match everything. Give a word or a phrase.")
+        self._needle  # noqa: B018  # A blank text is refused at once.
+
+    @cached_property
+    def _needle(self) -> Needle | None:
+        return None if self.containing is None else Needle(self.containing)
+
+    @property
+    def names_entries(self) -> bool:
+        return self.ids is not None or self.topic is not None
 
     def matches(self, entry: Entry) -> bool:
-        # Where there is no topic, the key is a vector's digest and not text.
-        texts = (entry.topic, entry.key, *entry.outcomes) if entry.topic else ()
         return (
             (self.ids is None or entry.id in self.ids)
             and self.topic in (None, entry.topic)
-            and self._meets(entry.action, entry.written, *texts)
+            and self._meets(entry.written, entry.action)
+            and self._holds(*_texts(entry))
         )
 
-    def matches_step(self, episode: int, key: State, action: Action, next_key: State) -> bool:
-        return self.ids is None and self.topic is None and self._meets(action, episode, key, next_key)
+    def matches_step(self, episode: int, step: StepRow) -> bool:
+        key, action, _, next_key, _ = step
+        return not self.names_entries and self._meets(episode, action) and self._holds(key, action, next_key)
 
-    def _meets(self, action: Action, episode: int, *texts: State) -> bool:
-        return (
-            (self.actions is None or action in self.actions)
-            and (self.before is None or episode < self.before)
-            and (
-                self.containing is None
-                or any(isinstance(one, str) and _folded(self.containing) in _folded(one) for one in (action, *texts))
-            )
-        )
+    def matches_episode(self, episode: Episode) -> bool:
+        """By the conditions that do not name entries."""
+        taken = [one.action for one in episode.recording.transitions] if episode.recording else []
+        if not self._meets(episode.number, *taken, *(step[1] for step in episode.steps)):
+            return False
+        if self._needle is None or any(map(self._needle.within, _verbatim(episode))):
+            return True
+        derived = [text for one in episode.evidence for text in _texts(one)]
+        derived += [text for step in episode.steps for text in (step[0], step[1], step[3])]
+        derived += [text for address in (*episode.forget, *episode.evicted) for text in address[1:]]
+        return self._holds(*set(derived))
+
+    def _meets(self, episode: int, *actions: Action) -> bool:
+        if self.before is not None and episode >= self.before:
+            return False
+        if self.actions is None or not self.actions.isdisjoint(actions):
+            return True
+        # A call also goes by its tool's name, with which its text ends.
+        endings = tuple(f'"name": {json.dumps(name, ensure_ascii=False)}}}' for name in self.actions)
+        return any(str(action).endswith(endings) for action in actions)
+
+    def _holds(self, *texts: State | Action) -> bool:
+        needle = self._needle
+        return needle is None or any(isinstance(text, str) and needle.within_split(text) for text in texts)
 
 
 class Selection(Struct, frozen=True):
+    """The entries that go altogether, the numbers of the episodes that do, and the steps that go, by episode."""
+
     entries: list[Entry]
-    steps: list[int]
+    episodes: set[int]
+    steps: dict[int, list[StepRow]]
+
+    def __bool__(self) -> bool:
+        return bool(self.entries or self.episodes or self.steps)
+
+    def counts(self) -> dict[str, int]:
+        steps = sum(map(len, self.steps.values()))
+        return {"episodes": len(self.episodes), "entries": len(self.entries), "steps": steps}
 
 
 def select(store: Store, chosen: Filter) -> Selection:
-    """What forgetting would remove: the entries and steps that match, and the steps that those entries came from."""
+    """What forgetting would remove: all that matches, and the steps or episodes that those entries came from."""
     if chosen == Filter():
         raise InputError("Say what to forget: ids, a topic, an action, some text, or episodes before a number.")
-    with store.database.reading() as sql:
-        entries, origins = [], set()
+    if chosen.containing and store.attachment(READINGS):
+        raise InputError(
+            f"{store.path} is distilled, and its readings would keep that text. Forget it in the memory that this was "
+            "made from, and distil again."
+        )
+    with store.database.reading():
+        matched, origins, of_agent = set(), set(), bool(store.header().identity.agent)
         for entry, vector in store.everything(chosen.ids):
             if chosen.matches(entry):
-                entries.append(entry)
-                origins.add((entry.key if entry.topic else vector, entry.action))
-        steps = [
-            step
-            for step, episode, key, action, next_key in sql.execute(
-                "SELECT id, episode, key, action, next_key FROM steps"
-            )
-            if (key, action) in origins or chosen.matches_step(episode, key, action, next_key)
-        ]
-    return Selection(entries, steps)
+                matched.add(entry.address)
+                origins.add((entry.key if of_agent else vector, entry.action))
+        unworded = replace(chosen, containing=None)
+        named = {entry.address for entry in store.entries() if chosen.names_entries and unworded.matches(entry)}
+        survivors, left, going = Survivors(store), Fold(), Selection([], set(), {})
+        for base in store.bases():
+            left.add(survivors.base(base))
+        for episode in store.episodes():
+            alive = survivors.episode(episode)
+            touched = {one.address for one in alive.evidence}
+            bare = episode.recording is not None and not (episode.evidence or episode.steps)
+            whole = bare or episode.world == LEARNED_FROM_EPISODES
+            meets = (not chosen.names_entries or touched & named) and chosen.matches_episode(episode)
+            if (whole and (meets or touched & matched)) or (of_agent and chosen.containing and meets):
+                going.episodes.add(episode.number)
+                steps = list(episode.steps)
+            else:
+                left.add(alive)
+                steps = [one for one in episode.steps if one[:2] in origins or chosen.matches_step(episode.number, one)]
+            if steps:
+                going.steps[episode.number] = steps
+        going.entries.extend(one for one in store.entries() if one.address in matched or one.address not in left)
+    return going
 
 
 def forget(store: Store, chosen: Filter) -> Selection:
+    def change(episode: Episode) -> Episode | None:
+        if episode.number in going.episodes:
+            return None
+        steps = set(going.steps.get(episode.number, ()))
+        return structs.replace(episode, steps=[step for step in episode.steps if step not in steps])
+
     with store.database.lock:
-        with store.database.writing() as sql:
+        with store.database.writing():
             going = select(store, chosen)
-            store.remove(going.entries)
-            sql.executemany("DELETE FROM steps WHERE id = ?", zip(going.steps))
+            rewrite(store, change, without={entry.address for entry in going.entries})
         if chosen.containing or store.header().identity.agent:
-            # Deleted text would linger in free space and in the log.
-            store.rows("VACUUM")
+            store.database.shrink()
             store.database.flush()
     return going
 
 
-def _folded(text: str) -> str:
-    return normalize("NFKC", text).casefold()
+def _texts(entry: Entry) -> tuple[State | Action, ...]:
+    # Where there is no topic, the key is a vector's digest and not text.
+    keys = (entry.key, *entry.outcomes) if entry.topic else ()
+    return entry.action, *keys, *([] if entry.payload is None else [json.dumps(entry.payload)])
+
+
+def _verbatim(episode: Episode) -> Iterator[str]:
+    if recording := episode.recording:
+        percepts = [recording.first, *(one.percept for one in recording.transitions)]
+        yield from {text for one in percepts for text in (one.mission, one.text, *one.actions)}
+        yield from (one.action for one in recording.transitions)
+        for tool in {tool for one in percepts for tool in one.tools}:
+            yield from (tool.name, tool.description, tool.schema)

@@ -1,14 +1,18 @@
 """Looking into a memory: its totals, its soundness, and its entries as sentences."""
 
+import sqlite3
 from typing import Any
 
 import numpy as np
 from msgspec import structs
 
 from aec.memory.batches import digest
+from aec.memory.checksums import verify
 from aec.memory.database import damaged
 from aec.memory.distilled import READINGS
+from aec.memory.folding import fold
 from aec.memory.records import Entry
+from aec.memory.schema import TABLES
 from aec.memory.store import Store
 
 SHOWN_OUTCOMES = 3
@@ -24,34 +28,51 @@ def stats(store: Store) -> dict[str, Any]:
             "entries": header.entries,
             "episodes": header.episodes,
             "frames": header.frames,
-            "format_version": store.rows("PRAGMA user_version")[0][0],
+            "format_version": store.database.format_version,
             **{name: value or None for name, value in structs.asdict(header.identity).items()},
             "options": header.identity.options,
             "dim": header.dim,
             "topics": dict(store.rows(topics)),
             "successes": int(successes),
             "truncated": int(truncated),
-            "steps": store.rows("SELECT count(*) FROM steps")[0][0],
+            "steps": sum(len(episode.steps) for episode in store.episodes()),
             "distilled": store.attachment(READINGS) is not None,
             "bytes": store.rows("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0],
         }
 
 
 def check(store: Store) -> None:
-    """Read every page, total and vector, and raise InputError at the first that is wrong."""
-    with store.database.reading():
+    """Read every page and row, and raise InputError at the first that is wrong. Cached data is rebuilt if need be."""
+    with store.database.reading() as sql:
         store.require_sound("integrity_check")
         if orphans := store.rows("PRAGMA foreign_key_check"):
             raise damaged(store.path, f"row {orphans[0][1]} of its {orphans[0][0]} refers to one that is missing")
-        header = store.header()
-        [found] = store.rows("SELECT (SELECT count(*) FROM entries), count(*), total(frames) FROM episodes")
-        if found != (header.entries, header.episodes, header.frames):
-            raise damaged(store.path, "its totals of entries, episodes and frames do not match its contents")
+        if store.database.format_version > 1:
+            _check_rows(store, sql)
+        store.table.clear()
+        header, totals = store.header(), fold(store)
+        if not header.entries == len(totals) == store.rows("SELECT count(*) FROM entries")[0][0]:
+            raise damaged(store.path, "its number of entries does not match its contents")
         for entry, vector in store.everything():
+            if not totals.agrees(entry):
+                raise damaged(store.path, f"entry {entry.id} is not the sum of its episodes")
             if len(vector) != 4 * (header.dim or 0) or not np.isfinite(np.frombuffer(vector, "<f4")).all():
                 raise damaged(store.path, f"the vector of entry {entry.id} is not {header.dim} finite numbers")
-            if not header.identity.agent and digest(vector) != entry.key:
+            if not entry.topic and digest(vector) != entry.key:
                 raise damaged(store.path, f"the vector of entry {entry.id} has changed")
+
+
+def _check_rows(store: Store, sql: sqlite3.Connection) -> None:
+    defined = dict(store.rows("SELECT name, sql FROM sqlite_master"))
+    for name, columns in TABLES.items():
+        if defined[name] != f"CREATE TABLE {name} {columns}":
+            raise damaged(store.path, f"the definition of its table {name} has changed")
+    for row in sql.execute("SELECT states.*, checksum FROM states LEFT JOIN state_checksums ON state = id"):
+        verify(f"state {row[0]}", *row)
+    for row in sql.execute("SELECT * FROM payloads"):
+        verify(f"the payload of entry {row[0]}", *row)
+    for (name,) in store.rows("SELECT name FROM attachments"):
+        store.attachment(name)
 
 
 def sentence(entry: Entry) -> str:

@@ -1,102 +1,122 @@
-"""Adding memories up, without counting again what one of them inherited from another."""
+"""Memories as one: the union of their episodes, each counted once however many of the files have it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import permutations, takewhile
 
 from msgspec import structs
 
 from aec.core.errors import InputError
-from aec.memory.contents import EntryItem, EpisodeItem, Head, Item, head, items
+from aec.memory.contents import Head, Item, Keyed, head
 from aec.memory.distilled import READINGS
+from aec.memory.folding import Fold, Survivors
+from aec.memory.records import Base, Cover, Entry, Episode, run_and_serial
 from aec.memory.store import Store
 
 
 class Merger:
-    """The items of several stores as those of one. Once they have been read, `notes` has what a user should know.
+    """The items of several stores as those of one. `notes` has what a user should know.
 
-    An episode is known by its fingerprint. An entry holds only totals, and the number of the last episode that added
-    to them. So it can be left out whole where another store had all those episodes, but it cannot be taken apart.
+    What one file has forgotten goes from the episodes that it had, in every copy of them, and from no others.
     """
 
     def __init__(self, stores: Sequence[Store]) -> None:
         self.notes: list[str] = []
-        self._histories = {store: _history(store) for store in stores}
-        self._stores = self._without_copies(stores)
-        # For each pair of stores with a common past: how many of the first's opening episodes the second has too.
-        self._inherited = dict(self._shared_openings())
-        self._forks = [store for store in self._stores if any(store in pair for pair in self._inherited)]
-        self._recounted = 0
-        if any(store.attachment(READINGS) for store in self._stores):
+        self._stores = stores
+        self._survivors = {store: Survivors(store) for store in stores}
+        self._held = {store: dict(store.rows("SELECT id, number FROM episodes ORDER BY number")) for store in stores}
+        bases = [(store, self._survivors[store].base(base)) for store in stores for base in store.bases()]
+        self._covers = _widest([base for _, base in bases])
+        self._numbers = self._number_episodes()
+        self._bases = self._without_overlap([self._renumbered(*pair) for pair in bases])
+        if any(store.attachment(READINGS) for store in stores):
             self.notes.append("Distilled readings were left out. Distil the merged memory to have them.")
 
     def items(self) -> Iterator[Item]:
-        numbers, episodes = self._number_episodes(), 0
+        totals = Fold()
+        for base in self._bases:
+            totals.add(base)
+            yield base
+        for id, number in self._numbers.items():
+            totals.add(episode := self._episode(id, number))
+            yield episode
+        payloads = {one.address: one.payload for store in self._stores for one in store.entries(_HAS_PAYLOAD)}
         for store in self._stores:
-            own = iter(numbers[store][1:])
-            for item in items(store):
-                if isinstance(item, EntryItem):
-                    id = item.id if store is self._stores[0] else 0
-                    for source, version in self._versions(store, item):
-                        written = numbers[source][min(version.written, len(numbers[source]) - 1)]
-                        yield structs.replace(version, id=id, written=written)
-                elif isinstance(item, EpisodeItem) and next(own) > episodes:
-                    episodes += 1
-                    yield item
-        if self._recounted:
-            self.notes.append(
-                "Some files went on from the same start. Where several have added to an entry since, the start's "
-                f"part of it counts once for each. Such entries: {self._recounted:,}."
-            )
+            for entry, vector in store.everything():
+                if total := totals.pop(entry.address, None):
+                    id = entry.id if store is self._stores[0] else 0
+                    yield Keyed(structs.replace(total, id=id, payload=payloads.get(entry.address)), vector)
 
-    def _without_copies(self, stores: Sequence[Store]) -> list[Store]:
-        kept: set[Store] = set()
-        seen: set[str] = set()
-        for store in sorted(stores, key=lambda store: -len(self._histories[store])):
-            history = self._histories[store]
-            if history and seen.issuperset(history):
-                self.notes.append(f"{store.path} was left out: all its episodes are in the other files.")
-            else:
-                kept.add(store)
-                seen.update(history)
-        return [store for store in stores if store in kept]
+    def _number_episodes(self) -> dict[str, int]:
+        """They come file by file, and not by the clock, so that seeded runs merge alike every time."""
+        ids = [id for id in dict.fromkeys(id for held in self._held.values() for id in held) if not self._dropped(id)]
+        # A base covers a run up to some episode, so a run must stay in order even where the first file lacks its start.
+        runs: defaultdict[str, list[str]] = defaultdict(list)
+        for id in sorted(ids, key=run_and_serial, reverse=True):
+            runs[run_and_serial(id)[0]].append(id)
+        first = 1 + sum(cover.episodes for cover in self._covers.values())
+        return {runs[run_and_serial(id)[0]].pop(): number for number, id in enumerate(ids, first)}
 
-    def _shared_openings(self) -> Iterator[tuple[tuple[Store, Store], int]]:
-        # With no evidence in their fingerprints, separate episodes that end alike would pass for the same.
-        known = {store: set(self._histories[store]) for store in self._stores if store.header().entries}
-        for one, other in permutations(known, 2):
-            if opening := list(takewhile(known[other].__contains__, self._histories[one])):
-                yield (one, other), len(opening)
+    def _dropped(self, id: str) -> bool:
+        run, serial = run_and_serial(id)
+        cover = self._covers.get(run, Cover())
+        return bool(cover.episodes) and serial <= cover.serial
 
-    def _number_episodes(self) -> dict[Store, list[int]]:
-        """For each store, the new number of each old one. Episodes are numbered from 1, and 0 stays 0."""
-        numbers, last = {}, 0
-        shared: dict[str, int] = {}
-        for store in self._stores:
-            numbers[store] = own = [0]
-            for episode in self._histories[store]:
-                if store in self._forks and episode in shared:
-                    own.append(shared[episode])
-                else:
-                    last += 1
-                    own.append(last)
-            if store in self._forks:
-                shared = dict(zip(self._histories[store], own[1:], strict=True)) | shared
-        return numbers
+    def _episode(self, id: str, number: int) -> Episode:
+        episode, *copies = (
+            self._survivors[store].episode(next(store.episodes("number = ?", held[id])))
+            for store, held in self._held.items()
+            if id in held
+        )
+        evidence, steps = episode.evidence, episode.steps
+        for copy in copies:
+            addresses, kept = {one.address for one in copy.evidence}, set(copy.steps)
+            evidence, steps = [one for one in evidence if one.address in addresses], [s for s in steps if s in kept]
+        return structs.replace(episode, number=number, evidence=evidence, steps=steps)
 
-    def _versions(self, store: Store, item: EntryItem) -> list[tuple[Store, EntryItem]]:
-        """What to add for an entry. The forks' versions of it are weighed together, where the first is met."""
-        if store not in self._forks:
-            return [(store, item)]
-        found = {fork: entry for fork in self._forks if (entry := fork.entry(item.topic, item.key, item.action))}
-        if store is not next(iter(found)):
-            return []
-        kept: list[Store] = []
-        for fork in sorted(found, key=lambda fork: -found[fork].written):
-            if all(found[fork].written > self._inherited.get((fork, other), -1) for other in kept):
-                kept.append(fork)
-        if any((one, other) in self._inherited for one in kept for other in kept):
-            self._recounted += 1
-        return [(fork, structs.replace(item, **structs.asdict(found[fork]))) for fork in kept]
+    def _renumbered(self, store: Store, base: Base) -> Base:
+        numbers = {old: self._numbers.get(id, 0) for id, old in self._held[store].items()}
+        evidence = [structs.replace(one, written=numbers.get(one.written, 0)) for one in base.evidence]
+        return structs.replace(base, evidence=evidence)
+
+    def _without_overlap(self, bases: Sequence[Base]) -> list[Base]:
+        apart: list[Base] = []
+        for base in bases:
+            for other in [other for other in apart if not other.covers.keys().isdisjoint(base.covers)]:
+                apart.remove(other)
+                base = self._joined(other, base)
+            apart.append(base)
+        return apart
+
+    def _joined(self, one: Base, other: Base) -> Base:
+        """A base holds only totals, so two that share some episodes cannot be taken apart."""
+        covers, theirs = _widest([one, other]), {entry.address: entry for entry in other.evidence}
+        if one.covers == other.covers:
+            return structs.replace(one, evidence=[entry for entry in one.evidence if entry.address in theirs])
+        if covers in (one.covers, other.covers):
+            return one if covers == one.covers else other
+        if _FORKED not in self.notes:
+            self.notes.append(_FORKED)
+        evidence = [_fuller(entry, theirs.pop(entry.address, entry)) for entry in one.evidence]
+        return Base(min(one.time, other.time), covers, [*evidence, *theirs.values()])
+
+
+_HAS_PAYLOAD = "entries.id IN (SELECT entry FROM payloads)"
+_FORKED = (
+    "Some files went on from the same start in format 1 or under a capacity, which keep only totals. "
+    "Where several have added to such a total, the one with the most evidence was kept."
+)
+
+
+def _widest(bases: Sequence[Base]) -> dict[str, Cover]:
+    covers: dict[str, Cover] = {}
+    for base in bases:
+        covers.update({run: max(cover, covers.get(run, cover)) for run, cover in base.covers.items()})
+    return covers
+
+
+def _fuller(one: Entry, other: Entry) -> Entry:
+    both, fuller = one + other, other if other.count > one.count else one
+    return structs.replace(fuller, best_return=both.best_return, worst_return=both.worst_return)
 
 
 def common_head(stores: Sequence[Store], *, mix: bool) -> Head:
@@ -118,8 +138,4 @@ def common_head(stores: Sequence[Store], *, mix: bool) -> Head:
                     f"{stores[0].path} and {store.path} differ in their {what}: "
                     f"{one or 'none'} and {another or 'none'}. {fix}"
                 )
-    return structs.replace(first, dim=dim)
-
-
-def _history(store: Store) -> list[str]:
-    return [fingerprint for (fingerprint,) in store.rows("SELECT fingerprint FROM episodes ORDER BY id")]
+    return structs.replace(first, dim=dim, last=max(one.last for one in heads))

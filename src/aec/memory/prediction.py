@@ -79,6 +79,7 @@ class Predictor:
     def __init__(self, store: Store, embed: Callable[[Sequence[Any]], Vectors] | None) -> None:
         self._store, self._embed = store, embed
         self._version: object = None
+        self._revision: object = None
         self._reset()
 
     def predict(self, states: Sequence[State], actions: Sequence[Action], rule: Rule) -> Prediction:
@@ -97,6 +98,7 @@ class Predictor:
         return self._vote(state, neighbours, rule) if neighbours else Prediction()
 
     def _reset(self) -> None:
+        self._last = 0
         self._steps: dict[int, tuple[int, Any, Action, float, Any, float]] = {}
         self._taken: dict[Action, dict[State, list[int]]] = defaultdict(dict)
         self._scans: dict[Action, tuple[Scan, list[State]]] = {}
@@ -104,14 +106,15 @@ class Predictor:
     def _refresh(self) -> None:
         if (version := self._store.database.version()) == self._version:
             return
-        with self._store.database.reading() as sql:
-            last = next(reversed(self._steps), 0)
-            if sql.execute("SELECT count(*) FROM steps WHERE id <= ?", (last,)).fetchone()[0] != len(self._steps):
+        with self._store.database.reading():
+            if (revision := (self._store.header().revision, self._store.database.rollbacks)) != self._revision:
                 self._reset()
-                last = 0
-            for row in sql.execute("SELECT * FROM steps WHERE id > ?", (last,)):
-                self._steps[row[0]] = row[1:]
-                self._taken[row[3]].setdefault(row[2], []).append(row[0])
+                self._revision = revision
+            for episode in self._store.episodes(after=self._last):
+                for step in episode.steps:
+                    self._taken[step[1]].setdefault(step[0], []).append(len(self._steps))
+                    self._steps[len(self._steps)] = (episode.number, *step)
+                self._last = episode.number
         self._version = version
 
     def _candidates(self, state: State, action: Action, rule: Rule) -> list[tuple[int, float]]:

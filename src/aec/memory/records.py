@@ -6,9 +6,15 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from aec.core.records import Recording
+
 Action = str | int
 State = str | bytes
 """A state on a trajectory: an agent's abstraction of it, or a vector's bytes."""
+Address = tuple[str, str, Action]
+"""An entry's topic, key and action."""
+StepRow = tuple[State, Action, float, State, float]
+"""A step as it is stored: its four fields, then the sum of the rewards from there to the episode's end."""
 
 
 class Identity(Struct, frozen=True):
@@ -34,7 +40,7 @@ class Evidence(Struct, frozen=True):
 class Entry(Struct, frozen=True):
     """All the evidence on one action in one state. It was seen `count` times, of which `returns` had a return.
 
-    `written` is the number of the last episode that added to it. Reading changes nothing here.
+    `written` is the number of the last episode that added to it. `payload` is the last JSON value given with it.
     """
 
     id: int
@@ -48,6 +54,11 @@ class Entry(Struct, frozen=True):
     worst_return: float = 0.0
     outcomes: dict[str, int] = {}
     written: int = 0
+    payload: Any = None
+
+    @property
+    def address(self) -> Address:
+        return self.topic, self.key, self.action
 
     @classmethod
     def of(cls, topic: str, key: str, action: Action, returns: Sequence[float], outcomes: Mapping[str, int]) -> "Entry":
@@ -85,19 +96,61 @@ class Step(Struct, frozen=True):
     next_key: State
 
 
-class Ending(Struct, frozen=True):
-    """How long an episode was, and how it ended."""
+class Episode(Struct, frozen=True):
+    """An episode as it is stored. `id` names it in every file, and `number` is its place in this one.
 
+    It took away the entries in `forget`, then added `evidence`, and then those in `evicted` made room. It has no
+    `recording` if it is a batch of vectors, or was stored in format 1.
+    """
+
+    number: int
+    id: str
+    world: str
+    time: float
     frames: int
     success: bool = False
     truncated: bool = False
+    recording: Recording | None = None
+    steps: Sequence[StepRow] = ()
+    evidence: Sequence[Entry] = ()
+    forget: Sequence[Address] = ()
+    evicted: Sequence[Address] = ()
+
+
+class Cover(Struct, frozen=True, order=True, array_like=True):
+    """A base has the evidence of a run's episodes up to `serial`. So many of them, and their frames, are not stored."""
+
+    serial: int = 0
+    episodes: int = 0
+    frames: int = 0
+
+
+class Base(Struct, frozen=True):
+    """Evidence that no stored episode holds: it is from format 1, or from episodes that a capacity has dropped."""
+
+    time: float
+    covers: dict[str, Cover]
+    evidence: Sequence[Entry]
 
 
 class Header(Struct, frozen=True):
-    """A memory's identity and totals. `dim` is the width of its vectors, unknown until it has one."""
+    """A memory's identity and totals. `dim` is the width of its vectors, unknown until it has one.
+
+    `last` is the highest number that an episode has had, and `oldest` is the time of the oldest that is stored.
+    """
 
     identity: Identity
     dim: int | None
     entries: int
     episodes: int
     frames: int
+    last: int
+    revision: int
+    stored_frames: int
+    oldest: float
+
+
+def run_and_serial(episode_id: str) -> tuple[str, int]:
+    """An episode's id is its run's random name, and its place in that run."""
+    run, _, serial = episode_id.rpartition("-")
+    return run, int(serial)

@@ -25,6 +25,7 @@ _VECTORS = """SELECT entries.id, vector FROM entries CROSS JOIN states ON states
 _NEWER = f"{_VECTORS} AND entries.id > :entry ORDER BY entries.id LIMIT {CHUNK}"
 _HEIRS = f"""{_VECTORS} AND :action IS NULL AND +entries.id <= :entry
     AND entries.id IN (SELECT heir FROM removals WHERE id > :removal)"""
+_LAST = "SELECT (SELECT max(id) FROM entries), (SELECT max(id) FROM removals), (SELECT max(number) FROM episodes)"
 _SIBLINGS = """SELECT oldest.id, entries.id FROM json_each(?) CROSS JOIN entries AS oldest ON oldest.id = value
     JOIN entries USING (state) ORDER BY entries.id"""
 
@@ -100,8 +101,7 @@ class Search:
             header = store.header()
             if (dim := header.dim) is None:
                 return False
-            last = "SELECT (SELECT max(id) FROM entries), (SELECT max(id) FROM removals)"
-            entry, removal = (number or 0 for number in store.rows(last)[0])
+            entry, removal, episode = (number or 0 for number in store.rows(_LAST)[0])
             encoder = digest(header.identity.encoder.encode())
             if self._index is None and self._path and (saved := load_graph(self._path, dim, self._threads)):
                 (self._index, self._position), self._unsaved = saved, 0
@@ -111,7 +111,7 @@ class Search:
             among = {"topic": self._topic, "action": self._action, **msgspec.structs.asdict(self._position)}
             heirs = sql.execute(_HEIRS, among).fetchall() if gone else []
             rows = sql.execute(_NEWER, among).fetchall()
-            fingerprint = self._fingerprint(header.episodes, removal)
+            fingerprint = self._fingerprint(episode, removal)
         if gone:
             self._index.remove(np.array(gone).ravel())
         if heirs or rows:
@@ -123,7 +123,7 @@ class Search:
             contents, self._index = self._index.contents(), Graph(dim, self._threads)
             self._index.add(*contents)
         more = len(rows) == CHUNK
-        self._position = Position(rows[-1][0] if more else entry, removal, header.episodes, fingerprint, encoder)
+        self._position = Position(rows[-1][0] if more else entry, removal, episode, fingerprint, encoder)
         self._unsaved += len(gone) + len(rows)
         return more
 
@@ -134,7 +134,7 @@ class Search:
         return bool(logged) and self._fingerprint(seen.episode, seen.removal) == seen.fingerprint
 
     def _fingerprint(self, episode: int, removal: int) -> str:
-        query = "SELECT (SELECT fingerprint FROM episodes WHERE id = ?), (SELECT entry FROM removals WHERE id = ?)"
+        query = "SELECT (SELECT id FROM episodes WHERE number = ?), (SELECT entry FROM removals WHERE id = ?)"
         return str(self._store.rows(query, episode, removal)[0])
 
 

@@ -1,18 +1,25 @@
 """The one store beneath every memory: entries, their vectors, and the episodes that they came from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from hashlib import blake2b
+from itertools import count
+from math import inf
 from pathlib import Path
-from typing import Any
+from secrets import token_hex
+from time import time
+from typing import Any, NamedTuple
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from aec.core.errors import InputError
+from aec.core.records import Recording
 from aec.core.sequences import discounted
+from aec.memory.checksums import checksum, verify
 from aec.memory.database import Database, damaged
-from aec.memory.records import Action, Ending, Entry, Header, Identity, State, Step
+from aec.memory.records import Action, Address, Base, Entry, Episode, Header, Identity, Step
+from aec.memory.tables import EpisodeTable, read_bases, write_header
 
 CHECKED_BYTES = 2**27
 """A file up to this size has its structure checked whenever it is opened."""
@@ -20,7 +27,10 @@ CHECKED_BYTES = 2**27
 LOGGED_REMOVALS = 10_000
 """Indexes follow a log of removed entries. It keeps this many, and one more for each entry."""
 
-_COLUMNS = "entries.id, topic, key, action, count, returns, mean_return, best_return, worst_return, outcomes, written"
+EPISODES_AT_ONCE = 256
+
+_COLUMNS = """entries.id, topic, key, action, count, returns, mean_return, best_return, worst_return, outcomes, written,
+    (SELECT payload FROM payloads WHERE entry = entries.id)"""
 _JOINED = "entries JOIN states ON states.id = state"
 _AMONG = "entries.id IN (SELECT value FROM json_each(?))"
 _LOOK_UP = f"""SELECT states.id, {_COLUMNS} FROM states LEFT JOIN entries ON states.id = state AND action = ?
@@ -29,10 +39,22 @@ _UPDATE = """UPDATE entries SET count = ?, returns = ?, mean_return = ?, best_re
     outcomes = ?, written = ? WHERE id = ?"""
 _INSERT = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _INSERT_STATE = "INSERT INTO states VALUES (NULL, ?, ?, ?)"
+_decode_identity = msgspec.json.Decoder(Identity).decode
 _decode_outcomes = msgspec.json.Decoder(dict[str, int]).decode
 
-StepRow = tuple[State, Action, float, State, float]
-"""A step as it is stored: its four fields, then the sum of the rewards from there to the episode's end."""
+_TOTALS = "SELECT max(number), count(*), total(frames), min(time) FROM episodes WHERE number > ?"
+_BASE_TOTALS = "SELECT total(episodes), total(frames), min(time) FROM bases"
+
+
+class _Totals(NamedTuple):
+    """They are counted, and not stored, so that most commits change only one page of episodes."""
+
+    of: object = None
+    last: int = 0
+    episodes: int = 0
+    frames: int = 0
+    stored_frames: int = 0
+    oldest: float = inf
 
 
 class Store:
@@ -40,7 +62,9 @@ class Store:
 
     def __init__(self, path: Path | None, identity: Identity, dim: int | None = None, *, sync: bool = True) -> None:
         self.path = path
-        self.database = Database(path, _json(identity), dim, sync=sync)
+        self.database = Database(path, lambda sql: write_header(sql, identity, dim), sync=sync)
+        self.table = EpisodeTable()
+        self._run, self._serials, self._totals = token_hex(8), count(1), _Totals()
         self.rows = self.database.rows
         if path and path.exists() and path.stat().st_size <= CHECKED_BYTES:
             self.require_sound("quick_check")
@@ -64,7 +88,19 @@ class Store:
             row = sql.execute("SELECT * FROM header").fetchone()
             if row is None:
                 raise damaged(self.path, "it has no header")
-            return Header(msgspec.json.decode(row[0], type=Identity), *row[1:])
+            verify("its header", *row[:-1])
+            identity, dim, last, revision, _, entries = row
+            known = self._totals
+            if known.of != (state := (revision, self.database.rollbacks)):
+                episodes, frames, oldest = sql.execute(_BASE_TOTALS).fetchone()
+                known = _Totals(state, 0, int(episodes), int(frames), 0, oldest or inf)
+            newest, episodes, frames, oldest = sql.execute(_TOTALS, (known.last,)).fetchone()
+            if newest:
+                more = known.episodes + episodes, known.frames + int(frames), known.stored_frames + int(frames)
+                known = _Totals(state, newest, *more, min(known.oldest, oldest))
+            self._totals = known
+            counts = entries, known.episodes, known.frames, max(last, known.last)
+            return Header(_decode_identity(identity), dim, *counts, revision, known.stored_frames, known.oldest)
 
     def require(self, identity: Identity, dim: int | None = None) -> Header:
         """Refuse a user whose keys would not be comparable with the stored ones."""
@@ -84,7 +120,15 @@ class Store:
         return header
 
     def describe(self, identity: Identity, dim: int | None) -> None:
-        self.rows("UPDATE header SET identity = ?, dim = coalesce(dim, ?)", _json(identity), dim)
+        header = self.header()
+        write_header(self.database.sql, identity, header.dim or dim, header.last, header.revision)
+
+    def revise(self, last: int) -> None:
+        """Say that episodes or entries have gone, so that nothing derived from them is used again."""
+        header, sql = self.header(), self.database.sql
+        write_header(sql, header.identity, header.dim, last)
+        sql.execute("DELETE FROM cached")
+        self.table.drop_unused(sql)
 
     def entries(self, where: str = "TRUE", *values: object) -> list[Entry]:
         """The entries that meet an SQL condition, oldest first."""
@@ -112,8 +156,43 @@ class Store:
         return found[0][0] if found else None
 
     def attachment(self, name: str) -> bytes | None:
-        found = self.rows("SELECT content FROM attachments WHERE name = ?", name)
-        return found[0][0] if found else None
+        query = "SELECT name, content, checksum FROM attachments LEFT JOIN attachment_checksums USING (name)"
+        with self.database.reading() as sql:
+            row = sql.execute(f"{query} WHERE name = ?", (name,)).fetchone()
+            if row and self.database.format_version > 1:
+                verify(f"the attachment {name}", *row)
+        return row[1] if row else None
+
+    def attach(self, name: str, content: bytes) -> None:
+        self.rows("INSERT OR REPLACE INTO attachments VALUES (?, ?)", name, content)
+        self.rows("INSERT OR REPLACE INTO attachment_checksums VALUES (?, ?)", name, checksum(name, content))
+
+    def cached(self, name: str) -> bytes | None:
+        for stored, content in self.rows("SELECT checksum, CAST(content AS BLOB) FROM cached WHERE name = ?", name):
+            if stored == checksum(name, content):
+                return bytes(content)
+        return None
+
+    def cache(self, name: str, content: bytes) -> None:
+        self.rows("INSERT OR REPLACE INTO cached VALUES (?, ?, ?)", name, checksum(name, content), content)
+
+    def episodes(self, where: str = "TRUE", *values: object, after: int = 0) -> Iterator[Episode]:
+        """Those that meet an SQL condition, in order. They are read in batches, with no lock held in between."""
+        query = f"SELECT * FROM episodes WHERE number > ? AND {where} ORDER BY number LIMIT {EPISODES_AT_ONCE}"
+        while True:
+            with self.database.reading() as sql:
+                batch = [self.table.read(sql, row) for row in sql.execute(query, (after, *values)).fetchall()]
+            yield from batch
+            if len(batch) < EPISODES_AT_ONCE:
+                return
+            after = batch[-1].number
+
+    def numbered(self, numbers: Iterable[int]) -> Iterator[Episode]:
+        return self.episodes("number IN (SELECT value FROM json_each(?))", _json([int(one) for one in numbers]))
+
+    def bases(self) -> list[Base]:
+        with self.database.reading() as sql:
+            return list(read_bases(sql))
 
     def add(self, news: Iterable[tuple[Entry, bytes]]) -> list[int]:
         """Add evidence, and return its entries' ids. A repeat adds to its entry."""
@@ -121,58 +200,88 @@ class Store:
         for new, vector in news:
             row = sql.execute(_LOOK_UP, (new.action, new.topic, new.key)).fetchone()
             if row and row[1]:
-                sql.execute(_UPDATE, (*_evidence(_entry(row[1:]) + new), row[1]))
-                ids.append(row[1])
-                continue
-            state = row[0] if row else sql.execute(_INSERT_STATE, (new.topic, new.key, vector)).lastrowid
-            ids.append(sql.execute(_INSERT, (new.id or None, state, new.action, *_evidence(new))).lastrowid)
-            added += 1
+                self.update(_entry(row[1:]) + new)
+                id = row[1]
+            else:
+                state = row[0] if row else self._add_state(new.topic, new.key, vector)
+                id = sql.execute(_INSERT, (new.id or None, state, new.action, *_evidence(new))).lastrowid
+                added += 1
+            if new.payload is not None:
+                payload = json.dumps(new.payload)
+                sql.execute("INSERT OR REPLACE INTO payloads VALUES (?, ?, ?)", (id, payload, checksum(id, payload)))
+            ids.append(id)
         if added:
             sql.execute("UPDATE header SET entries = entries + ?", (added,))
         return ids
+
+    def update(self, entry: Entry) -> None:
+        self.database.sql.execute(_UPDATE, (*_evidence(entry), entry.id))
 
     def remove(self, entries: Sequence[Entry]) -> None:
         if not entries:
             return
         for entry in entries:
-            [(state,)] = self.rows("DELETE FROM entries WHERE id = ? RETURNING state", entry.id)
+            [(state,)] = self.rows("SELECT state FROM entries WHERE id = ?", entry.id)
+            self.rows("DELETE FROM entries WHERE id = ?", entry.id)
+            self.rows("DELETE FROM payloads WHERE entry = ?", entry.id)
             [(oldest,)] = self.rows("SELECT min(id) FROM entries WHERE state = ?", state)
             if oldest is None:
                 self.rows("DELETE FROM states WHERE id = ?", state)
+                self.rows("DELETE FROM state_checksums WHERE state = ?", state)
             # An index knows a state by its oldest entry, so it needs to hear of the next in line.
             heir = oldest if oldest and oldest > entry.id else None
             self.rows("INSERT INTO removals VALUES (NULL, ?, ?)", entry.id, heir)
-        [(left,)] = self.rows("UPDATE header SET entries = entries - ? RETURNING entries", len(entries))
-        self.rows("DELETE FROM removals WHERE id <= (SELECT max(id) FROM removals) - ?", LOGGED_REMOVALS + left)
+        self.rows("UPDATE header SET entries = entries - ?", len(entries))
+        kept = "(SELECT entries FROM header) + ?"
+        self.rows(f"DELETE FROM removals WHERE id <= (SELECT max(id) FROM removals) - ({kept})", LOGGED_REMOVALS)
 
-    def add_episode(self, ending: Ending, steps: Iterable[StepRow], fingerprint: str) -> None:
-        sql = self.database.sql
-        number = sql.execute(
-            "INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?)", (*astuple(ending), fingerprint)
-        ).lastrowid
-        sql.execute("UPDATE header SET episodes = ?, frames = frames + ?", (number, ending.frames))
-        sql.executemany("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?)", ((number, *step) for step in steps))
+    def add_episode(self, episode: Episode) -> None:
+        """It replaces any of the same number."""
+        self.table.write(self.database.sql, episode)
 
-    def learn(self, ending: Ending, news: Iterable[tuple[Entry, bytes]], steps: Sequence[Step]) -> list[int]:
-        """Add a new episode with its evidence, and return the ids of the entries that it touched."""
-        last = self.rows("SELECT id, fingerprint FROM episodes ORDER BY id DESC LIMIT 1")
-        number = last[0][0] + 1 if last else 1
-        # A fingerprint covers all that came before it, so files that share one share their history up to there.
-        digest = blake2b(msgspec.msgpack.encode((last, ending, steps)), digest_size=8)
+    def learn(
+        self,
+        number: int,
+        news: Iterable[tuple[Entry, bytes]],
+        evict: Callable[["Store"], list[Entry]],
+        *,
+        recording: Recording | None = None,
+        world: str = "",
+        steps: Sequence[Step] = (),
+        forget: Sequence[Address] = (),
+    ) -> tuple[list[int], list[Entry]]:
+        """Add a new episode. Return the ids of the entries that it touched, and the entries evicted for it."""
+        forgotten = [entry for address in dict.fromkeys(forget) if (entry := self.entry(*address))]
+        self.remove(forgotten)
+        evidence: list[Entry] = []
 
         def dated() -> Iterator[tuple[Entry, bytes]]:
             for new, vector in news:
-                digest.update(msgspec.msgpack.encode(new))
+                evidence.append(new)
                 yield replace(new, written=number), vector
 
-        ids = self.add(dated())
-        digest.update(msgspec.msgpack.encode(ids))
+        ids, evicted = self.add(dated()), evict(self)
         returns = discounted([step.reward for step in steps], 1)
-        rows = (
-            (one.key, one.action, one.reward, one.next_key, total) for one, total in zip(steps, returns, strict=True)
+        rows = [
+            (one.key, one.action, float(one.reward), one.next_key, float(total))
+            for one, total in zip(steps, returns, strict=True)
+        ]
+        frames, success, truncated = len(evidence), False, False
+        if recording:
+            frames, ending = len(recording.transitions), recording.transitions[-1:]
+            success, truncated = any(one.success for one in ending), not any(one.terminated for one in ending)
+        id = f"{self._run}-{next(self._serials)}"
+        gone = [entry.address for entry in forgotten], [entry.address for entry in evicted]
+        self.add_episode(
+            Episode(number, id, world, time(), frames, success, truncated, recording, rows, evidence, *gone)
         )
-        self.add_episode(ending, rows, digest.hexdigest())
-        return ids
+        return ids, evicted
+
+    def _add_state(self, topic: str, key: str, vector: bytes) -> int | None:
+        sql = self.database.sql
+        state = sql.execute(_INSERT_STATE, (topic, key, vector)).lastrowid
+        sql.execute("INSERT INTO state_checksums VALUES (?, ?)", (state, checksum(state, topic, key, vector)))
+        return state
 
 
 def read_identity(path: Path) -> Identity:
@@ -182,7 +291,7 @@ def read_identity(path: Path) -> Identity:
 
 
 def _entry(row: Sequence[Any]) -> Entry:
-    fields: list[Any] = [*row[:-2], _decode_outcomes(row[-2]), row[-1]]
+    fields: list[Any] = [*row[:-3], _decode_outcomes(row[-3]), row[-2], row[-1] and json.loads(row[-1])]
     return Entry(*fields)
 
 

@@ -13,6 +13,7 @@ from time import sleep
 import numpy as np
 
 from aec.core.errors import RunError
+from aec.core.records import Percept, Recording, Transition
 from aec.experiments.bench import Ratio
 from aec.memory import AgentMemory, EpisodicMemory, Evidence, Identity, Step
 from aec.memory.batches import Vectors
@@ -23,6 +24,8 @@ STEPS, DIM = 8, 32
 KILLS_A_FILE = 10
 FLUSH_EVERY = 5
 LAST_MOMENTS_SECONDS = 0.01
+PERCEPT = Percept("wait", "Time passes.", ("a",))
+RECORDING = Recording(PERCEPT, (Transition("a", PERCEPT, 0, False, False),) * STEPS)
 
 
 class ConstantEncoder:
@@ -75,7 +78,7 @@ def _write(path: Path, before: int, told: Connection, as_agent: bool) -> None:
         if isinstance(memory, AgentMemory):
             keys = [f"{before + number}/{step}" for step in range(STEPS)]
             evidence, steps = [Evidence("t", key, "a") for key in keys], [Step(key, "a", 0, key) for key in keys]
-            memory.commit(frames=STEPS, success=True, truncated=False, evidence=evidence, steps=steps)
+            memory.commit(RECORDING, evidence=evidence, steps=steps)
         else:
             memory.add_trajectory(np.random.default_rng(before + number).random((STEPS + 1, DIM)), 0, np.ones(STEPS))
         told.send(number)
@@ -88,7 +91,7 @@ def _whole_episodes(path: Path) -> int:
         return 0
     with closing(Store.open(path)) as store:
         check(store)
-        header, [(steps,)] = store.header(), store.rows("SELECT count(*) FROM steps")
+        header, steps = store.header(), sum(len(episode.steps) for episode in store.episodes())
     if not header.entries == header.frames == steps == STEPS * header.episodes:
         raise RunError(f"{path} holds part of an episode.")
     return header.episodes

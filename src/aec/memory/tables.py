@@ -1,0 +1,174 @@
+"""Episodes, bases and the header as rows: compressed, and checked whenever they are read."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from hashlib import blake2b
+from secrets import randbits
+from typing import Any
+
+import msgspec
+from msgspec.structs import astuple
+
+from aec.core.records import Percept, Recording, Tool, Transition
+from aec.memory.checksums import DamageError, checksum, verify
+from aec.memory.records import Base, Cover, Entry, Episode, Identity
+
+SHARED_FROM_BYTES = 100
+"""A mission, a list of actions or a list of tools of this size is stored once for the file, if it comes again."""
+REMEMBERED_PARTS = 4096
+
+Part = str | tuple[str, ...] | tuple[Tool, ...]
+
+
+class EpisodeTable:
+    """Within an episode each mission, list of actions and list of tools is a part, which its percepts refer to."""
+
+    def __init__(self) -> None:
+        self._met: set[int] = set()
+        self._shared: dict[int, Part] = {}
+
+    def write(self, sql: sqlite3.Connection, episode: Episode) -> None:
+        places: dict[Part, int] = {}
+        moments: list[tuple[object, ...]] = []
+        if recording := episode.recording:
+            moments.append(_percept_row(recording.first, places))
+            for step in recording.transitions:
+                ending = bool(step.terminated), bool(step.truncated), bool(step.success)
+                percept = _percept_row(step.percept, places)
+                moments.append((*percept, _bytes(step.action), float(step.reward), *ending, step.source))
+        parts = [self._stored(sql, part) for part in places]
+        evidence = [astuple(entry)[1:-2] for entry in episode.evidence]
+        content = _packed((parts, moments, episode.steps, evidence, episode.forget, episode.evicted))
+        row = (*astuple(episode)[:5], int(episode.success), int(episode.truncated), content)
+        sql.execute("INSERT OR REPLACE INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, checksum(*row)))
+
+    def read(self, sql: sqlite3.Connection, row: Any) -> Episode:
+        verify(f"episode {row[0]}", *row)
+        number, id, world, time, frames, success, truncated, content, _ = row
+        stored, moments, steps, evidence, forget, evicted = _unpacked(content)
+        parts: list[Any] = [self._part(sql, one) for one in stored]
+        percepts = [Percept(parts[one[0]], _text(one[1]), parts[one[2]], parts[one[3]]) for one in moments]
+        transitions = tuple(
+            Transition(_text(one[4]), percept, *one[5:]) for one, percept in zip(moments[1:], percepts[1:], strict=True)
+        )
+        return Episode(
+            *(number, id, world, time, frames, bool(success), bool(truncated)),
+            Recording(percepts[0], transitions) if percepts else None,
+            list(map(tuple, steps)),
+            [Entry(0, *one) for one in evidence],
+            list(map(tuple, forget)),
+            list(map(tuple, evicted)),
+        )
+
+    def drop_unused(self, sql: sqlite3.Connection) -> None:
+        """Remove the shared parts that no episode refers to."""
+        self.clear()
+        if unused := {digest for (digest,) in sql.execute("SELECT digest FROM shared")}:
+            for (content,) in sql.execute("SELECT content FROM episodes"):
+                unused.difference_update(_unpacked(content)[0])
+            sql.executemany("DELETE FROM shared WHERE digest = ?", zip(unused))
+
+    def clear(self) -> None:
+        self._shared.clear()
+        _encoded.cache_clear()
+
+    def _stored(self, sql: sqlite3.Connection, part: Part) -> bytes | int:
+        encoded, digest = _encoded(part)
+        if len(encoded) < SHARED_FROM_BYTES:
+            return encoded
+        if not sql.execute("SELECT 1 FROM shared WHERE digest = ?", (digest,)).fetchone():
+            # Most lists never come again, and compress better beside their episode's text. Tools always do.
+            if digest not in self._met and not isinstance(part[0], Tool):
+                if len(self._met) > REMEMBERED_PARTS:
+                    self._met.clear()
+                self._met.add(digest)
+                return encoded
+            sql.execute("INSERT INTO shared VALUES (?, ?)", (digest, zlib.compress(encoded)))
+        return digest
+
+    def _part(self, sql: sqlite3.Connection, stored: bytes | int) -> Part:
+        if isinstance(stored, bytes):
+            return _decoded(stored)
+        if stored not in self._shared:
+            row = sql.execute("SELECT content FROM shared WHERE digest = ?", (stored,)).fetchone()
+            if not row or not isinstance(row[0], bytes) or _digest(encoded := zlib.decompress(row[0])) != stored:
+                raise DamageError("a text that episodes share is missing or has changed")
+            if len(self._shared) > REMEMBERED_PARTS:
+                self._shared.clear()
+            self._shared[stored] = _decoded(encoded)
+        return self._shared[stored]
+
+
+def add_base(sql: sqlite3.Connection, base: Base) -> None:
+    content = _packed((base.covers, [astuple(entry)[1:-1] for entry in base.evidence]))
+    covers = base.covers.values()
+    row = (sum(one.episodes for one in covers), sum(one.frames for one in covers), base.time, content)
+    sql.execute("INSERT INTO bases VALUES (?, ?, ?, ?, ?)", (*row, checksum(*row)))
+
+
+def read_bases(sql: sqlite3.Connection) -> Iterator[Base]:
+    for row in sql.execute("SELECT * FROM bases ORDER BY rowid").fetchall():
+        verify("the evidence from before its episodes", *row)
+        covers, evidence = _unpacked(row[3])
+        yield Base(row[2], {run: Cover(*one) for run, one in covers.items()}, [Entry(0, *one) for one in evidence])
+
+
+def replace_bases(sql: sqlite3.Connection, bases: Iterable[Base]) -> None:
+    sql.execute("DELETE FROM bases")
+    for base in bases:
+        add_base(sql, base)
+
+
+def write_header(
+    sql: sqlite3.Connection, identity: Identity, dim: int | None, last: int = 0, revision: int | None = None
+) -> None:
+    """With no `revision`, it gets a new one."""
+    row = (msgspec.json.encode(identity).decode(), dim, last, randbits(62) if revision is None else revision)
+    sql.execute(
+        "INSERT OR REPLACE INTO header (rowid, identity, dim, last, revision, checksum, entries) "
+        "VALUES (1, ?, ?, ?, ?, ?, coalesce((SELECT entries FROM header), 0))",
+        (*row, checksum(*row)),
+    )
+
+
+def _percept_row(percept: Percept, places: dict[Part, int]) -> tuple[object, ...]:
+    mission, actions, tools = (
+        places.setdefault(part, len(places)) for part in (percept.mission, percept.actions, percept.tools)
+    )
+    return mission, _bytes(percept.text), actions, tools
+
+
+@lru_cache(64)
+def _encoded(part: Part) -> tuple[bytes, int]:
+    encoded = _bytes(json.dumps(part, ensure_ascii=False, separators=(",", ":"), default=astuple))
+    return encoded, _digest(encoded)
+
+
+def _decoded(encoded: bytes) -> Any:
+    part = json.loads(_text(encoded))
+    if isinstance(part, str):
+        return part
+    return tuple(Tool(*one) for one in part) if part and isinstance(part[0], list) else tuple(part)
+
+
+def _digest(encoded: bytes) -> int:
+    return int.from_bytes(blake2b(encoded, digest_size=8).digest(), signed=True)
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _text(encoded: bytes) -> str:
+    return encoded.decode(errors="surrogatepass")
+
+
+def _packed(value: object) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(value), 3)
+
+
+def _unpacked(content: bytes) -> Any:
+    return msgspec.msgpack.decode(zlib.decompress(content))
