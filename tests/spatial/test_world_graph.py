@@ -4,19 +4,22 @@ from random import Random
 import pytest
 from doubles import RuleReader
 
+from aec.agents.spatial.motion import infer_motion
+from aec.agents.spatial.topics import EFFECT, GOAL
+from aec.agents.spatial.tuning import DOUBT_COST
 from aec.agents.spatial.vocabulary import Event, Situation, same_word
 from aec.envs import make
 from aec.language.facts import Scene, Thing
 from aec.world.grid.board import board_of
 from aec.world.grid.graph import WorldGraph
 from aec.world.grid.routes import find_route
-from aec.world.grid.view import STILL, Motion, Reach, View, infer_motion
+from aec.world.grid.view import STILL, Motion, Reach, View
 
 MOVES = (("left", Motion(turn=3)), ("right", Motion(turn=1)), ("on", Motion(forward=1)))
 
 
 class KnownPhysics:
-    reach = Reach(6, 3)
+    reach, straight_walls, slip_cost = Reach(6, 3), True, DOUBT_COST
 
     def passable(self, thing):
         return "open" in thing.traits
@@ -114,9 +117,10 @@ def test_routes_are_as_short_as_a_plain_search_finds(seed):
 def test_stored_phrases_keep_a_compound_word_whole():
     situation = Situation(Thing("porte", ("fermée", "à clef")), Thing("clef"), sharing=True)
     change = Event("change", ("ouverte",), ("fermée", "à clef"))
-    assert Situation.parse(str(situation)) == situation
-    assert Event.from_outcome(change.as_outcome) == change
-    assert Event.from_deed(Event("change", ("à clef",)).as_deed) == Event("change", ("à clef",))
+    assert EFFECT.read(*EFFECT.write((situation, "use"))) == (situation, "use")
+    assert EFFECT.read_outcome(EFFECT.write_outcome(change)) == change
+    goal = ("ouvre", Event("change", ("à clef",)))
+    assert GOAL.read(*GOAL.write(goal)) == goal
 
 
 def test_words_match_across_a_short_ending_only():

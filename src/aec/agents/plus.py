@@ -7,8 +7,9 @@ from msgspec import structs
 from aec.agents import commands
 from aec.agents.base import Remembering
 from aec.agents.parts import Parts
-from aec.agents.spatial.episode import SpatialEpisode, SpatialOptions
-from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.grids import Grids
+from aec.agents.spatial.options import SpatialOptions
+from aec.agents.step import ControlledEpisode
 from aec.core import settings
 from aec.core.protocols import Episode, Start
 from aec.core.records import Decision, Explanation, Percept, Transition
@@ -27,21 +28,17 @@ class Options(SpatialOptions, commands.Options):
 class PlusPolicy(Remembering):
     def __init__(self, parts: Parts, options: Options) -> None:
         super().__init__(parts)
-        self._parts, self._options = parts, options
-        self.knowledge = Knowledge(self.memory, abstract=options.augment, outcomes=options.recall)
+        self.grids = Grids(parts, options)
         self.commands = commands.CommandPolicy(parts, options)
 
     def begin(self, start: Start) -> Episode:
         return self.begin_spatial(start) if self.is_spatial(start.percept) else UndecidedEpisode(self, start)
 
     def is_spatial(self, percept: Percept) -> bool:
-        """What is known of the actions settles it. Otherwise the model reads the text."""
-        if len(self.knowledge.body.controls(percept.actions).moves) > 1:
-            return True
-        return not self.commands.recognises(percept) and self._parts.reader.is_spatial(percept.text)
+        return not self.commands.recognises(percept) and self.grids.reads(percept)
 
-    def begin_spatial(self, start: Start, frames: int = 0) -> SpatialEpisode:
-        return SpatialEpisode(start, self.knowledge, self._parts.reader, self._options, frames)
+    def begin_spatial(self, start: Start) -> Episode:
+        return ControlledEpisode(start, self.grids.roles(start))
 
 
 class UndecidedEpisode:
@@ -60,7 +57,7 @@ class UndecidedEpisode:
         percept = transition.percept
         self._decided |= self._frames > SECOND_LOOKS or percept.actions != self._start.percept.actions
         if not self._decided and not transition.done and self._policy.is_spatial(percept):
-            self._episode = self._policy.begin_spatial(structs.replace(self._start, percept=percept), self._frames)
+            self._episode = self._policy.begin_spatial(structs.replace(self._start, percept=percept))
             self._decided = True
         else:
             self._episode.observe(transition)

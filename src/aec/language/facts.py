@@ -4,6 +4,8 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from aec.core.errors import RunError
+
 Side = Literal["forward", "back", "left", "right"]
 WAYS = {"forward": (1, 0), "back": (-1, 0), "left": (0, -1), "right": (0, 1)}
 """One step towards each side, as (forward, right)."""
@@ -50,6 +52,10 @@ class Clause(Struct, frozen=True):
 
 Mission = tuple[tuple[Clause, ...], ...]
 """Stages in the order that they must be done. The clauses of one stage may be done in any order."""
+
+
+class UnreadableGridError(RunError):
+    """The text or the mission of what seemed to be a grid cannot be read."""
 
 
 class Reader(Protocol):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from aec.agents.spatial.options import require_recogniser
 from aec.core.errors import InputError
 from aec.core.settings import setting
 
@@ -11,8 +12,8 @@ from aec.core.settings import setting
 class PaperOptions:
     augment: bool = setting(True, "Key the memory by the abstraction. If false, by the raw mission and observation.")
     working_memory: bool = setting(True, "Give the explorer a World-Graph.")
-    recogniser: Literal["default", "always", "never", "threshold"] = setting(
-        "default", "Which states are critical: the agent's own choice, all, none, or by Definition 1."
+    recogniser: str = setting(
+        "default", "Which states are critical: default, always, never, or threshold (Definition 1)."
     )
     critical_gap: float = setting(0.1, "Definition 1's threshold on the spread of the actions' values.")
     rule: Literal["best", "kernel"] = setting("best", "Recall by Equations 6 to 9, or by the kNN of Equations 1 to 3.")
@@ -24,6 +25,7 @@ class PaperOptions:
     epsilon_frames: int = setting(32_000, "The frames over which it falls.")
 
     def __post_init__(self) -> None:
+        require_recogniser(self.recogniser, "default", "always", "never", "threshold")
         for name, least, most in [
             ("critical_gap", 0, float("inf")),
             ("neighbours", 1, 1000),

@@ -9,18 +9,18 @@ from typing import Any
 from msgspec import Struct
 
 from aec.agents.paper.abstraction import Abstraction
-from aec.agents.paper.control import PaperPolicy
+from aec.agents.paper.control import PaperPolicy, PaperRoles
 from aec.agents.paper.options import PaperOptions
 from aec.agents.paper.rooms import Rooms, RoomUpdate
 from aec.agents.parts import Parts
 from aec.agents.prompting.history import History
 from aec.agents.prompting.prompts import PromptOptions, Prompts, lanes_for
 from aec.core.protocols import Start
-from aec.core.records import GraphView, Transition
+from aec.core.records import GraphView, Recording, Transition
 from aec.core.settings import DEFAULT_MODEL
 from aec.language.chat import Chat
 from aec.language.chat.replies import Phrase, Thought
-from aec.memory import AgentMemory, Evidence, Step
+from aec.memory import Evidence, Step
 
 __all__ = ["DEFAULT_MODEL", "Options", "build"]
 
@@ -44,31 +44,29 @@ class Verdict(Struct, frozen=True):
     critical: bool
 
 
-class PromptedRoles:
-    def __init__(self, chat: Chat, prompts: Prompts, memory: AgentMemory, options: Options, start: Start) -> None:
-        self._chat, self._prompts, self._memory = chat, prompts, memory
-        self._options, self._rng = options, start.rng
+class PromptedRoles(PaperRoles):
+    def __init__(self, chat: Chat, prompts: Prompts, options: Options, policy: PaperPolicy, start: Start) -> None:
+        super().__init__(policy, start)
+        self._chat, self._prompts, self._options = chat, prompts, options
         self._history = History(start, options.history)
         self._rooms = Rooms()
         self._unmapped = deque([("", "", start.percept.text)])
 
-    def augment(self) -> str | None:
+    def abstract(self) -> str | None:
         reply = self._chat.ask("augmenter", self._prompt("augmenter"), Augmented, max_tokens=384)
         return str(reply.state) if reply else None
 
-    def is_critical(self, key: str) -> bool | None:
+    def recognise(self, key: str) -> bool | None:
         reply = self._chat.ask("recogniser", self._prompt("recogniser", abstraction=key), Verdict)
         return reply.critical if reply else None
 
-    def explore(self) -> str | None:
+    def choose(self) -> str | None:
         prompt = self._prompt("explorer", graph=str(self._mapped()) if self._options.working_memory else "")
         temperature = self._options.temperature
-        sample = self._rng.getrandbits(30) if temperature else 0
-        return self._chat.choose(
-            "explorer", prompt, self._history.percept.actions, temperature=temperature, sample=sample
-        )
+        sample = self.rng.getrandbits(30) if temperature else 0
+        return self._chat.choose("explorer", prompt, self.percept.actions, temperature=temperature, sample=sample)
 
-    def observe(self, transition: Transition) -> None:
+    def track(self, key: str | None, transition: Transition) -> None:
         before, after = self._history.percept.text, transition.percept.text
         if after != before:
             self._unmapped.append((before, transition.action, after))
@@ -77,10 +75,15 @@ class PromptedRoles:
     def graph(self) -> GraphView:
         return self._mapped().view() if self._options.working_memory else GraphView()
 
-    def commit(
-        self, frames: int, steps: Sequence[Step], evidence: list[Evidence], *, success: bool, truncated: bool
-    ) -> None:
-        self._memory.commit(frames=frames, success=success, truncated=truncated, steps=steps, evidence=evidence)
+    def store(self, recording: Recording, steps: Sequence[Step], evidence: list[Evidence]) -> None:
+        ending = recording.transitions[-1:]
+        self.policy.memory.commit(
+            frames=len(recording.transitions),
+            success=any(t.success for t in ending),
+            truncated=not any(t.terminated for t in ending),
+            steps=steps,
+            evidence=evidence,
+        )
 
     def _mapped(self) -> Rooms:
         """The graph, brought up to date when it is read, so that steps after its last reader cost no call."""
@@ -104,7 +107,7 @@ class PromptedRoles:
 
 
 def build(parts: Parts, options: Options) -> PaperPolicy:
-    cast = partial(PromptedRoles, parts.chat, Prompts(options.prompts), parts.memory, options)
+    cast = partial(PromptedRoles, parts.chat, Prompts(options.prompts), options)
     policy = PaperPolicy(parts, options, cast)
     policy.lanes = lanes_for(parts.settings)
     policy.calls_per_frame = 1 + options.augment + options.working_memory

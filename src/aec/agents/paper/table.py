@@ -10,12 +10,13 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from aec.agents.paper.options import PaperOptions
+from aec.agents.step import Estimate, State
 from aec.core.records import Recalled
 from aec.core.sequences import discounted
 from aec.memory import AgentMemory, Entry, Evidence
 
 TOPIC = "state"
-KERNEL_DELTA = 1e-3
+KERNEL_DELTA = 1e-3  # As published for Neural Episodic Control.
 
 
 class Visit(Struct, frozen=True):
@@ -29,6 +30,14 @@ class Visit(Struct, frozen=True):
 class EpisodicTable:
     def __init__(self, memory: AgentMemory, options: PaperOptions) -> None:
         self._memory, self._options = memory, options
+
+    def estimate(self, state: State) -> list[Estimate]:
+        """Equation 13. The confidence is the share of the best return that the action has earned on average."""
+        if (best := self.recall(state.abstraction or "", state.percept.actions)) is None:
+            return []
+        entries = [entry for entry in self._memory.lookup(TOPIC, best.key) if entry.action == best.action]
+        share = max((entry.mean_return / entry.best_return for entry in entries if entry.best_return > 0), default=0)
+        return [Estimate(one, best.value, max(share, 0), (best,)) for one in state.options if one.action == best.action]
 
     def recall(self, key: str, actions: Sequence[str]) -> Recalled | None:
         """The action to take among those allowed, or None on a miss."""

@@ -4,16 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from aec.agents.spatial.vocabulary import told_to
+from aec.agents.spatial.tuning import SURE
 from aec.memory import AgentMemory, Evidence
 from aec.world.grid.item import Item
 
 TOPIC = "target"
 FACING, HOLDING = "win while facing", "win while holding"
 NAMED, AKIN, OTHER, NOTHING = "the named thing", "a thing like the named one", "another thing", "nothing"
-
-NEEDED = 0.8
-"""A thing that was in hand at this share of the wins is taken to be a prerequisite."""
 
 
 class Aim(NamedTuple):
@@ -39,12 +36,13 @@ def role_of(item: Item | None, named: Sequence[Item]) -> str:
 def learned_aim(memory: AgentMemory, verb: str) -> Aim:
     """What has won missions with this verb or, for a new verb, with any."""
     counts: dict[str | int, Counter[str]] = {FACING: Counter(), HOLDING: Counter()}
-    for entry in memory.lookup(TOPIC, told_to(verb)) or memory.entries(TOPIC):
+    for entry in memory.lookup(TOPIC, f"told to {verb}") or memory.entries(TOPIC):
         counts.setdefault(entry.action, Counter()).update(entry.outcomes)
     faced, held = counts[FACING], counts[HOLDING]
-    needed = (role for role, wins in held.items() if role != NOTHING and wins >= NEEDED * held.total())
+    needed = (role for role, wins in held.items() if role != NOTHING and wins >= SURE * held.total())
     return Aim(max(sorted(faced), key=faced.__getitem__, default=None), next(needed, None))
 
 
 def win(verb: str, faced: str, held: str) -> list[Evidence]:
-    return [Evidence(TOPIC, told_to(verb), way, outcomes={role: 1}) for way, role in ((FACING, faced), (HOLDING, held))]
+    roles = {FACING: faced, HOLDING: held}
+    return [Evidence(TOPIC, f"told to {verb}", way, outcomes={role: 1}) for way, role in roles.items()]

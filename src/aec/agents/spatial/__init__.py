@@ -1,5 +1,5 @@
 """`aec-plus` in a world of offsets.
 
-Between episodes it keeps `Knowledge`: counted outcomes of what it has tried. Within one, the `Tracker` keeps the map,
-`Progress` the mission, and the `Planner` and `Explorer` turn remembered outcomes into routes.
+`Knowledge` is the counted outcomes of what has been tried. A `GridEpisode` keeps the map and the mission's progress,
+the `GridWorld` plans on them to offer options, and `Grids` casts the roles of the shared step.
 """

@@ -1,160 +1,84 @@
-"""What to do when memory has no answer: learn the controls, look somewhere new, or try something untried."""
+"""What to do where memory does not decide: the order in which guesses, search and experiments come."""
 
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Sequence
 from random import Random
 
-from aec.agents.spatial.body import Controls
-from aec.agents.spatial.knowledge import Knowledge
-from aec.agents.spatial.physics import GIVE_UP, WALKING
-from aec.agents.spatial.planner import Plan, Planner, cells_of
-from aec.agents.spatial.progress import Progress
-from aec.agents.spatial.recipes import Recipe
-from aec.agents.spatial.things import HARMS
-from aec.agents.spatial.tracker import Tracker
-from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL
-from aec.language.facts import Thing
-from aec.world.grid.frontier import Frontier, thresholds
-from aec.world.grid.item import Item, thing_of
-from aec.world.grid.routes import Route
-from aec.world.grid.view import FRONT
-
-LOOKING = "look at what has not been seen"
-DOOR_TOLL, WARY_DOOR_TOLL = 2, 12
-"""Extra steps counted for opening something just to look behind it.
-
-There are more when the mission is itself about opening things, since opening the wrong one may count against it.
-"""
-WELL_TRIED = 2
-"""Tries in memory count only up to this, so that a stuck agent comes to question what it remembers."""
-POINTLESS = 1000
-"""Stands for the tries of something that there is no use in trying."""
-MOVING_ON = 0.6
-"""The chance of a known move, where the view could not show what an unknown action does."""
+from aec.agents.spatial.planner import Plan
+from aec.agents.spatial.search import Search
+from aec.agents.spatial.tuning import GIVE_UP, LIKELY, PATIENCE, POSSIBLE, RANDOM_STEP
+from aec.agents.spatial.world import MOST_REFUSALS, GridOption, GridWorld
+from aec.agents.step import Choice, Estimate, Option, State
 
 
-class Explorer:
-    def __init__(
-        self, knowledge: Knowledge, tracker: Tracker, progress: Progress, planner: Planner, rng: Random
-    ) -> None:
-        self._knowledge, self._tracker, self._progress = knowledge, tracker, progress
-        self._planner, self._graph, self._rng = planner, tracker.graph, rng
+class GridExplorer:
+    def __init__(self, world: GridWorld, rng: Random) -> None:
+        self._world, self._episode, self._rng = world, world.episode, rng
 
-    def probe(self, controls: Controls, listed: tuple[str, ...]) -> str | None:
-        """An action that helps to settle what the actions do. Only a free cell ahead shows a step for what it is."""
-        view = self._tracker.view
-        if not (unsettled := [action for action in controls.unsettled if action in listed]):
+    def experiment(self, state: State, estimates: Sequence[Estimate], critical: bool) -> Choice | None:
+        episode, search = self._episode, Search(self._episode)
+        if probe := search.probe(self._rng):
+            return Choice(Option(probe, "find out what the actions do"), "explore")
+        if not search.controls.moves or not episode.knowledge.options.uses("curiosity") or self._needs_front(state):
             return None
-        moves = [action for action, _ in controls.moves if action in listed]
-        uninformative = FRONT in view.things or FRONT in view.walls or not (view.things or view.walls)
-        return self._rng.choice(moves if uninformative and moves and self._rng.random() < MOVING_ON else unsettled)
-
-    def untried_here(self, controls: Controls) -> str | None:
-        """An action never tried on a thing like the one in front, with hands like these. It costs a single step."""
-        view = self._tracker.view
-        if FRONT in view.walls:
-            return None
-        faced, outcomes = view.things.get(FRONT), self._knowledge.effects.outcomes
-        if faced and controls.forward and not self._tries_at(faced, None, WALKING):
-            return controls.forward
-        if faced or view.held:
-            untried = [action for action in controls.in_place if not outcomes(faced, view.held, action, roughly=True)]
-            # What is expected to do something comes last, since it ends the situation.
-            eventful = {prospect.action for prospect in self._knowledge.effects.prospects(faced, view.held)}
-            return min(untried, key=lambda action: action in eventful, default=None)
+        for _ in range(MOST_REFUSALS):
+            if (action := search.untried_here()) in state.percept.actions:
+                return Choice(Option(str(action), "try what has never been tried on such a thing"), "explore")
+            if not (action and episode.refused(action)):
+                break
         return None
 
-    def look_around(self, *, errands: bool) -> Plan | None:
-        frontier = Frontier(self._graph)
-        if glance := self._glance(frontier):
-            return glance
-        meanings = (self._knowledge.goals.meaning(task.key) for task in self._progress.tasks)
-        wary = any(meaning and meaning.deed.kind == "change" for meaning in meanings)
-        lookouts = frontier.lookouts()
-        lookouts[self._graph.pose[1]] &= ~(1 << self._graph.pose[0])
-        toll = WARY_DOOR_TOLL if wary else DOOR_TOLL
-        return self._planner.reach(lookouts, LOOKING, errands=errands, toll=toll)
+    def explore(self, state: State, estimates: Sequence[Estimate]) -> Choice:
+        world, remembered = self._world, [estimate.option for estimate in estimates]
+        options = [option for option in (*remembered, *state.options) if isinstance(option, GridOption)]
+        if not self._episode.controls().moves:
+            return self._at_random("no action is known to move the agent")
+        if world.is_circling() and self._rng.random() < RANDOM_STEP:
+            return self._at_random("it is going in circles")
+        for _ in range(MOST_REFUSALS):
+            if (option := self._choose(options[0] if options else None)) is None:
+                break
+            if option.action in state.percept.actions:
+                travels = option.action != option.plan.action and not option.plan.looking
+                return Choice(option, "prior" if option in remembered else "plan" if travels else "explore")
+            if not self._episode.refused(option.action):
+                break
+            options = world.options()
+        return self._at_random("nothing remembered or untried helps")
 
-    def look_harder(self) -> Plan | None:
-        """Look behind what is still closed, then repeat whatever has ever turned up another thing."""
-        graph, planner = self._graph, self._planner
-        if plan := planner.reach(thresholds(graph), "look behind what is closed"):
-            return plan
-        for item in graph.known_items:
-            for tool, action in product(dict.fromkeys((graph.held, None)), planner.recipes.actions):
-                held = thing_of(tool)
-                revealing = self._knowledge.effects.outcomes(item.thing, held, action)[REVEAL]
-                if (
-                    revealing
-                    and self._tracker.physics.failures(item.thing, held, action) < GIVE_UP
-                    and not self._progress.is_named(item)
-                ):
-                    recipe = Recipe(item.thing, tool, action, 0)
-                    if plan := planner.put_down() if item is graph.held else planner.apply(recipe, 1 << item.cell):
-                        return plan
-        return None
+    def _choose(self, best: GridOption | None) -> GridOption | None:
+        world, search, pursuit = self._world, Search(self._episode), self._world.pursuit
+        if self._episode.knowledge.options.recogniser == "always":
+            return best
+        if best and best.plan.least == LIKELY:
+            return world.offer(search.test_dynamics(best.action)) or best
+        if ongoing := world.ongoing():
+            return ongoing
+        self._episode.planner.least = LIKELY
+        if plan := search.look_around(errands=False):
+            early = self._episode.knowledge.options.uses("early_fetch") and pursuit.pick_up_early()
+            return world.offer(early or plan)
+        self._episode.planner.least = POSSIBLE
+        return best or world.offer(search.look_around(errands=True) or search.look_harder() or self._retry(search))
 
-    def experiment(self, controls: Controls, most_tries: int) -> Plan | None:
-        """Go and try something that has been tried no more than `most_tries` times."""
-        graph, planner = self._graph, self._planner
-        for items, tool in self._setups():
-            faced, held = items[0].thing if items else None, thing_of(tool)
-            cells = cells_of(items) if items else graph.free & ~(1 << graph.pose[0])
-            if faced and controls.forward and tool is graph.held and self._tries_at(faced, None, WALKING) <= most_tries:
-                plan = planner.apply(Recipe(faced, tool, controls.forward, 0), cells)
-                if plan:
-                    return plan
-            tries = {action: self._tries_at(faced, held, action) for action in controls.in_place}
-            if faced and any(map(self._progress.is_named, items)):
-                for prospect in self._knowledge.effects.prospects(faced, held):
-                    if prospect.event in (REMOVE, REVEAL) and prospect.action in tries:
-                        tries[prospect.action] += 2 * WELL_TRIED
-            action = min(tries, key=tries.__getitem__, default=None)
-            if (
-                action
-                and tries[action] <= most_tries
-                and (plan := planner.apply(Recipe(faced, tool, action, 0), cells))
-            ):
+    def _retry(self, search: Search) -> Plan | None:
+        """Go through all that has been tried, the least tried first."""
+        pursuit, tracker = self._world.pursuit, self._episode.tracker
+        for tries in range(PATIENCE):
+            if tries == GIVE_UP and tracker.graph.lines.trusted:
+                tracker.graph.doubt_walls()
+                tracker.forgive()
+                return search.look_around(errands=True)
+            plan = pursuit.retry(tries, loosely=False) or search.experiment(tries)
+            if plan := plan or pursuit.retry(tries, loosely=True):
                 return plan
+        tracker.attempts.clear()
+        tracker.forgive()
         return None
 
-    def _glance(self, frontier: Frontier) -> Plan | None:
-        """The single move that shows the most, if any shows something new."""
-        graph, walkable = self._graph, self._graph.walkable
-        moves = {
-            pose: action for action, motion in self._planner.moves if walkable >> (pose := graph.after(motion))[0] & 1
-        }
-        most, pose = max(zip(map(frontier.novelty, moves), moves, strict=True), default=(0, graph.pose))
-        return Plan(Route([graph.pose, pose], [moves[pose]], 1), None, LOOKING) if most else None
+    def _needs_front(self, state: State) -> bool:
+        """Curiosity might spoil a thing that the mission names, so it waits while memory has a use for that thing."""
+        plans = [option.plan for option in state.options if isinstance(option, GridOption)]
+        return Search(self._episode).spares(self._episode.graph.faced) and not self._world.pursuit.stumped(plans)
 
-    def _setups(self) -> Iterator[tuple[list[Item], Item | None]]:
-        """Things to face, each with something to hold. First comes what is named or cannot be carried off."""
-        graph, recipes, situation = self._graph, self._planner.recipes, self._knowledge.effects.situation
-        groups: dict[Thing, list[Item]] = {}
-        for item in sorted(graph.items.values(), key=graph.distance):
-            groups.setdefault(item.thing, []).append(item)
-        portable = [items for items in groups.values() if recipes.portable(items[0])]
-        vital = [
-            items
-            for thing, items in groups.items()
-            if any(map(self._progress.is_named, items))
-            or not (items in portable or self._knowledge.things.passable(thing))
-        ]
-        yield from ((items, graph.held) for items in vital)
-        if graph.held:
-            yield [], graph.held
-        pairs = [(items, tools[0]) for items in vital for tools in portable if tools is not items]
-        yield from (pair for pair in pairs if situation(pair[0][0].thing, pair[1].thing).sharing)
-        if graph.held:
-            yield from ((items, None) for items in vital)
-        yield from ((items, graph.held) for items in portable if items not in vital)
-        yield from pairs
-
-    def _tries_at(self, faced: Thing | None, held: Thing | None, action: str) -> int:
-        now = self._tracker.attempts[faced, held, action]
-        if faced and action == WALKING:
-            walks = self._knowledge.things.walks(faced)
-            pointless = walks[HARMS] >= WELL_TRIED or self._knowledge.things.passable(faced)
-            return POINTLESS if pointless else min(walks.total(), WELL_TRIED) + now
-        outcomes = self._knowledge.effects.outcomes(faced, held, action)
-        return (min(outcomes.total(), WELL_TRIED) if set(outcomes) <= {NOTHING} else WELL_TRIED) + now
+    def _at_random(self, reason: str) -> Choice:
+        return Choice(Option(self._rng.choice(self._episode.percept.actions), f"act at random: {reason}"), "random")

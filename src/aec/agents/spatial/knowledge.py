@@ -1,67 +1,115 @@
-"""Everything that the spatial agent keeps between episodes."""
+"""Everything that the spatial agent keeps between episodes.
+
+One action name may mean different things in different environments, so motions and effects are kept in numbered sets of
+dynamics. What verbs ask for and what blocks the way do not depend on the actions, and are common to all.
+"""
 
 from collections.abc import Sequence
+from threading import RLock
+from typing import Any
 
-from aec.agents.spatial.body import LISTING, MOTION, SIGHT, Body
-from aec.agents.spatial.effects import EFFECT, Effects
-from aec.agents.spatial.goals import GOAL, WORD, Goals
-from aec.agents.spatial.ledger import Ledger
-from aec.agents.spatial.things import PASSAGE, PLACEMENT, Things
-from aec.agents.spatial.vocabulary import Event
-from aec.language.facts import Thing
+from aec.agents.spatial.body import Body
+from aec.agents.spatial.counts import RUN, Rows, Table, load
+from aec.agents.spatial.effects import Effects
+from aec.agents.spatial.goals import Goals
+from aec.agents.spatial.options import SpatialOptions
+from aec.agents.spatial.things import Things
+from aec.agents.spatial.topics import EFFECT, GOAL, LISTING, MOTION, PASSAGE, PLACEMENT, SIGHT, WORD, K, Topic, V
+from aec.core.records import Recording
 from aec.memory import AgentMemory, Evidence, Step
-from aec.world.grid.view import Motion
 
-MAP_TOPICS = (MOTION, SIGHT, LISTING, PASSAGE, PLACEMENT)
-OUTCOME_TOPICS = (EFFECT, GOAL, WORD)
+DYNAMICS = range(1, 17)
+"""The numbers that sets of dynamics can have. Beyond them, a new set replaces the one longest out of use."""
+
+
+def _name(topic: Topic[Any, Any], dynamics: int) -> str:
+    return f"{topic.name} {dynamics}" if dynamics > 1 and topic in (MOTION, EFFECT) else topic.name
+
+
+class Snapshot:
+    """What the memory held at one time. `dynamics` are the sets in use, the latest first. Nothing changes it."""
+
+    def __init__(self, rows: dict[str, Rows], dynamics: list[int], states: frozenset[str]) -> None:
+        self.rows, self.dynamics, self.states = rows, dynamics or [DYNAMICS[0]], states
+        self.known: dict[int, Knowledge] = {}
+
+    @property
+    def spare(self) -> int:
+        return next((number for number in DYNAMICS if number not in self.dynamics), self.dynamics[-1])
 
 
 class Knowledge:
-    """With `outcomes` off, it starts with no memory of effects or of reward."""
+    """A snapshot under one set of dynamics, with what one episode has added. A `new` set starts with no counts."""
 
-    def __init__(self, memory: AgentMemory, *, abstract: bool = True, outcomes: bool = True) -> None:
-        self.ledger = Ledger(memory, MAP_TOPICS + OUTCOME_TOPICS)
-        self.body = Body(self.ledger)
-        self.things = Things(self.ledger, abstract=abstract)
-        self.effects = Effects(self.ledger, self.things)
-        if not outcomes:
-            states = self.things.states
-            for topic in OUTCOME_TOPICS:
-                self.ledger.topics[topic].clear()
-            self.effects.reload()
-            self.things.reload(states)
-        self.goals = Goals(self.ledger)
+    def __init__(self, grid: "GridMemory", snapshot: Snapshot, dynamics: int, *, new: bool = False) -> None:
+        self.options, self.dynamics = grid.options, dynamics
+        self.tables: list[Table[Any, Any]] = []
 
-    def moved(self, action: str, motion: Motion | None) -> bool:
-        """Count what an action did to the pose. True if that shows a change, which casts doubt on the other actions."""
-        suspected = self.body.on_trial(action)
-        if not self.body.vote(action, motion):
-            return False
-        self.effects.doubt(action)
-        if not suspected:
-            self._suspect_everything()
-        return True
+        def table(topic: Topic[K, V]) -> Table[K, V]:
+            self.tables.append(made := Table(grid.memory, topic, _name(topic, dynamics), snapshot.rows))
+            if new and topic in (MOTION, EFFECT):
+                made.forget(*made.rows)
+            return made
 
-    def handled(self, faced: Thing | None, held: Thing | None, action: str, event: Event) -> None:
-        """Count what an action did to the thing in front. One outdated entry is a hint; a second condemns it."""
-        suspected = (EFFECT, str(self.effects.situation(faced, held)), action) in self.ledger.suspects
-        if self.effects.record(faced, held, action, event):
-            self.effects.doubt(action if suspected else None)
-            if not suspected:
-                self._suspect_everything()
-            # What has just been seen is the one thing that surely holds, and may have cost an episode to find out.
-            if not self.effects.outcomes(faced, held, action):
-                self.effects.record(faced, held, action, event)
+        others = [snapshot.rows.get(_name(EFFECT, other), {}) for other in snapshot.dynamics if other != dynamics]
+        self.body = Body(table(MOTION), table(SIGHT), table(LISTING))
+        self.things = Things(table(PASSAGE), table(PLACEMENT), snapshot.states, grid.options)
+        self.effects = Effects(table(EFFECT), others, self.things, grid.options)
+        self.goals = Goals(table(GOAL), table(WORD), grid.options)
 
-    def commit(
-        self, frames: int, steps: Sequence[Step], *, success: bool, truncated: bool, extra: Sequence[Evidence] = ()
-    ) -> None:
-        if self.ledger.commit(frames, steps, success=success, truncated=truncated, extra=extra):
-            self.body.reload()
-            self.effects.reload()
-            self.goals.reload()
+    @property
+    def outdated(self) -> bool:
+        """Whether an action has been shown not to do what this set of dynamics says."""
+        return self.body.motions.outdated or self.effects.table.outdated
 
-    def _suspect_everything(self) -> None:
-        """What verbs ask for and what blocks the way do not depend on the actions, so they stand."""
-        self.body.retry_all()
-        self.ledger.suspects = {(EFFECT, *entry) for entry in self.ledger.topics[EFFECT]}
+
+class GridMemory:
+    """What the grid episodes of one agent share. They hold `lock` while they use it."""
+
+    def __init__(self, memory: AgentMemory, options: SpatialOptions) -> None:
+        self.memory, self.options, self.lock = memory, options, RLock()
+        self._snapshot: Snapshot | None = None
+
+    def snapshot(self) -> Snapshot:
+        if self._snapshot is None:
+            self._snapshot = self._load()
+        return self._snapshot
+
+    def known(self, snapshot: Snapshot, dynamics: int) -> Knowledge:
+        """Knowledge to read and never to add to."""
+        if dynamics not in snapshot.known:
+            snapshot.known[dynamics] = Knowledge(self, snapshot, dynamics)
+        return snapshot.known[dynamics]
+
+    def commit(self, recording: Recording, learned: Knowledge, steps: Sequence[Step], extra: list[Evidence]) -> None:
+        """Store an episode whose knowledge began from the present snapshot."""
+        old, changes = self.snapshot(), [change for table in learned.tables for change in table.changes()]
+        evidence = [one for one, _ in changes if one.outcomes]
+        forget = [(one.topic, one.key, one.action) for one, replaced in changes if replaced]
+        self._snapshot = None
+        ending = recording.transitions[-1:]
+        evicted = self.memory.commit(
+            frames=len(recording.transitions),
+            success=any(t.success for t in ending),
+            truncated=not any(t.terminated for t in ending),
+            steps=steps,
+            evidence=evidence + extra,
+            forget=forget,
+        )
+        if not evicted:
+            rows = old.rows | {name: rows for table in learned.tables for name, rows in table.named_rows().items()}
+            moved = any(one.topic == _name(MOTION, learned.dynamics) for one in evidence)
+            dynamics = list(dict.fromkeys([learned.dynamics] * moved + old.dynamics))
+            self._snapshot = Snapshot(rows, dynamics, learned.things.states)
+
+    def _load(self) -> Snapshot:
+        written = {n: [entry.written for entry in self.memory.entries(_name(MOTION, n))] for n in DYNAMICS}
+        dynamics = sorted(filter(written.get, DYNAMICS), key=lambda number: -max(written[number]))
+        topics: list[Topic[Any, Any]] = [MOTION, SIGHT, LISTING, PASSAGE, PLACEMENT, EFFECT, GOAL, WORD]
+        names = {_name(topic, n) + run: topic for topic in topics for n in (1, *dynamics) for run in ("", RUN)}
+        rows = {name: load(self.memory, topic, name) for name, topic in names.items()}
+        effects = [counts for name, topic in names.items() if topic is EFFECT for counts in rows[name].values()]
+        states = frozenset(word for counts in effects for event in counts for word in event.gained + event.lost)
+        if not self.options.recall:
+            rows = {name: rows[name] for name, topic in names.items() if topic not in (EFFECT, GOAL, WORD)}
+        return Snapshot(rows, dynamics, states)

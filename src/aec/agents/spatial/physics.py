@@ -3,14 +3,13 @@
 from collections import Counter
 
 from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.tuning import DOUBT_COST, GIVE_UP
 from aec.agents.spatial.vocabulary import Situation
 from aec.language.facts import Thing
 from aec.world.grid.view import Reach
 
 WALKING = ""
 """Stands for the action in an attempt to walk into a thing."""
-GIVE_UP = 4
-"""Failures in a row after which an action is no longer taken to have been merely lost."""
 
 
 class LearnedPhysics:
@@ -19,6 +18,7 @@ class LearnedPhysics:
     def __init__(self, knowledge: Knowledge) -> None:
         self._body, self._things, self._effects = knowledge.body, knowledge.things, knowledge.effects
         self.set_in_wall = knowledge.things.set_in_wall
+        self.straight_walls, self.slip_cost = knowledge.options.uses("straight_walls"), DOUBT_COST
         self._failures: Counter[tuple[Situation, str]] = Counter()
 
     @property

@@ -6,29 +6,36 @@ A plan runs only as far as the next thing to be handled. The chain is worked out
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from aec.agents.spatial.recipes import LIKELY, POSSIBLE, Recipe, Recipes
+from aec.agents.spatial.progress import Task
+from aec.agents.spatial.recipes import Recipe, Recipes
+from aec.agents.spatial.tuning import DETOUR, LIKELY, POSSIBLE
 from aec.agents.spatial.vocabulary import Event, places, takes
 from aec.world.grid.board import Cells, Pose, Poses
 from aec.world.grid.graph import WorldGraph
 from aec.world.grid.item import Item, thing_of
 from aec.world.grid.routes import Moves, Route, find_route
 
-OPENING_TOLL, ERRAND_TOLL = 1, 12
-"""The extra steps that a route counts for opening something, and for first fetching a tool or moving a thing."""
-MAX_CHAIN = 6
-SPOTS_TRIED = 12
+MOST_ERRANDS, MOST_SPOTS = 6, 12
 
 Barred = frozenset[Item]
 """The items that a chain is already trying to get past, which its errands must therefore do without."""
 
 
 class Plan(NamedTuple):
-    """Follow `route`, then take `action` if there is one. `recipes` are the memories that it rests on."""
+    """Follow `route`, then take `action` if there is one. `recipes` are the memories that it rests on.
+
+    It may `aim` at a deed for a `task`, or be `looking` for what is unseen. `least` is set on the plans that a world
+    offers: it is the lowest chance that their recipes were allowed.
+    """
 
     route: Route
     action: str | None
     purpose: str
     recipes: tuple[Recipe, ...] = ()
+    task: Task | None = None
+    aim: Event | None = None
+    looking: bool = False
+    least: float = 0.0
 
     def because(self, recipe: Recipe) -> "Plan":
         return self._replace(recipes=(recipe, *self.recipes))
@@ -102,7 +109,7 @@ class Planner:
             return None
         spots = graph.board.facing(graph.walkable & ~graph.occupied)
         fallback = None
-        for _ in range(SPOTS_TRIED):
+        for _ in range(MOST_SPOTS):
             if (plan := self.reach(spots, f"put down the {thing_of(graph.held)}", errands=False)) is None:
                 break
             if plan.action is not None:
@@ -118,13 +125,7 @@ class Planner:
         return fallback
 
     def reach(
-        self,
-        goals: Poses,
-        purpose: str,
-        barred: Barred = frozenset(),
-        *,
-        errands: bool = True,
-        toll: int = OPENING_TOLL,
+        self, goals: Poses, purpose: str, barred: Barred = frozenset(), *, errands: bool = True, toll: int = 1
     ) -> Plan | None:
         """Get to one of the poses, or else deal with the first thing in the way. `errands` allows using the hands."""
         graph, recipes = self.graph, self.recipes
@@ -134,12 +135,12 @@ class Planner:
         ways = {item: recipe for item, recipe in recipes.openings().items() if item not in barred}
         tolls = {toll: cells_of(ways)} if ways else {}
         route = find_route(graph.board, graph.pose, goals, self.moves, walkable, tolls)
-        if route is None and errands and len(barred) < MAX_CHAIN:
+        if route is None and errands and len(barred) < MOST_ERRANDS:
             obstacles = (item for cell, item in graph.items.items() if item not in barred and graph.closed >> cell & 1)
             harder = {item: recipe for item in obstacles if item not in ways and (recipe := self._way_past(item))}
             if harder:
                 ways |= harder
-                tolls[toll + ERRAND_TOLL] = cells_of(harder)
+                tolls[toll + DETOUR] = cells_of(harder)
                 route = find_route(graph.board, graph.pose, goals, self.moves, walkable, tolls)
         if route is None:
             return None

@@ -1,44 +1,48 @@
 """From what the mission's verbs are remembered to ask for, to a plan."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from aec.agents.spatial.goals import Goals, Meaning
 from aec.agents.spatial.planner import Plan, Planner
 from aec.agents.spatial.progress import Progress, Task
+from aec.agents.spatial.tuning import GIVE_UP, LIKELY, POSSIBLE
 from aec.agents.spatial.vocabulary import CHANGE, ENTER, FACE, PLACE, REMOVE, TAKE, Event, takes
-from aec.core.records import Recalled
 from aec.world.grid.item import Item
 from aec.world.grid.routes import Route
 
 GUESSES = (FACE, TAKE, CHANGE, ENTER)
 """What a verb that has never been rewarded might ask for, the most harmless first."""
-DESPERATE = 3
-"""The round of retries from which a thing may be done away with."""
 
 
 class Pursuit:
     def __init__(self, progress: Progress, goals: Goals, planner: Planner) -> None:
-        self._progress, self._goals, self._planner, self._graph = progress, goals, planner, planner.graph
+        self.progress, self._goals, self._planner, self._graph = progress, goals, planner, planner.graph
         self._focus: Task | None = None
-        self.remembered: Meaning | None = None
-        """The memory behind the last plan, unless that was a guess."""
 
-    def plan(self) -> Plan | None:
-        """The shortest plan for a clause that is due. A clause once begun is kept to, since two may need the hands."""
-        pending, focus = self._progress.pending, self._focus
-        if focus and len(pending) > 1 and focus in pending and (plan := self._plan_task(focus)):
-            return self._adopt(focus, plan)
-        plans = [(task, plan) for task in pending if (plan := self._plan_task(task))]
-        return self._adopt(*min(plans, key=lambda pair: pair[1].route.cost)) if plans else None
+    def plans(self) -> list[Plan]:
+        """A plan for each clause that is due, the shortest first. One begun is kept to: two may need the hands."""
+        pending, focus = self.progress.pending, self._focus
+        for least, tasks in product(
+            (LIKELY, POSSIBLE), [[focus], pending] if focus in pending and len(pending) > 1 else [pending]
+        ):
+            self._planner.least = least
+            if plans := [plan._replace(least=least) for task in tasks if task and (plan := self._plan_task(task))]:
+                return sorted(plans, key=lambda plan: plan.route.cost)
+        return []
+
+    def adopt(self, plan: Plan | None) -> None:
+        if plan and plan.task:
+            self._focus, plan.task.aim = plan.task, plan.aim
 
     def retry(self, tries: int, *, loosely: bool) -> Plan | None:
         """When all else has failed: what has been done already, or things that fit loosely, and then other deeds."""
-        for task in self._progress.pending:
+        for task in self.progress.pending:
             meaning = self._goals.meaning(task.key)
             deeds = [meaning.deed] if meaning else []
             deeds += self._guesses(task) if tries else ()
             # Doing away with a thing cannot be undone, so it is the last guess of all.
-            deeds += [REMOVE] if tries >= DESPERATE and not loosely else []
+            deeds += [REMOVE] if tries >= GIVE_UP and not loosely else []
             for deed in deeds:
                 if plan := self._plan_deed(task, deed, tries if loosely else tries + 1, loosely=loosely):
                     return plan
@@ -46,33 +50,30 @@ class Pursuit:
 
     def pick_up_early(self) -> Plan | None:
         """While the place for a thing is still to be found, fetch the thing, if the hands are free."""
-        if self._graph.held is None and len(pending := self._progress.pending) == 1:
+        if self._graph.held is None and len(pending := self.progress.pending) == 1:
             clause, meaning = pending[0].clause, self._goals.meaning(pending[0].key)
-            if clause.anchor and meaning and meaning.deed == PLACE and not self._progress.matching(clause.anchor):
-                return self._planner.bring_about(self._progress.matching(clause.target), takes)
+            if clause.anchor and meaning and meaning.deed == PLACE and not self.progress.matching(clause.anchor):
+                return self._planner.bring_about(self.progress.matching(clause.target), takes)
         return None
 
-    def stumped(self, plan: Plan | None) -> bool:
+    def stumped(self, plans: Sequence[Plan]) -> bool:
         """Whether some clause that is due has a verb of unknown meaning, and nothing is planned for it."""
-        unknown = any(self._own_meaning(task) is None for task in self._progress.pending)
-        return unknown and not (plan and plan.action and not plan.route.actions)
-
-    def recalled(self) -> list[Recalled]:
-        return [self._goals.recalled(self.remembered)] if self.remembered else []
+        unknown = any(self._own_meaning(task) is None for task in self.progress.pending)
+        return unknown and not any(plan.action and not plan.route.actions for plan in plans)
 
     def abstraction(self) -> str:
         """The state by roles: the verb that is due, what is held, and where the nearest thing that fits is."""
-        graph, pending = self._graph, self._progress.pending
+        graph, pending = self._graph, self.progress.pending
         if not pending:
             return "no mission"
         task = self._focus if self._focus in pending and self._focus else pending[0]
-        targets = self._progress.matching(task.clause.target)
+        targets = self.progress.matching(task.clause.target)
         hands = (
             "empty-handed" if graph.held is None else "holding the target" if graph.held in targets else "hands full"
         )
         name = "target"
         if graph.held in targets and task.clause.anchor:
-            name, targets = "second thing", self._progress.matching(task.clause.anchor)
+            name, targets = "second thing", self.progress.matching(task.clause.anchor)
         offsets = [graph.board.offset(graph.pose, item.cell) for item in targets if item is not graph.held]
         state = f"{task.clause.verb}; {hands}"
         if offsets:
@@ -81,11 +82,6 @@ class Pursuit:
             return state
         looked = "all round" if len(graph.sight.headings) > 2 else "only some ways"
         return f"{state}; {name} not found, having looked {looked}"
-
-    def _adopt(self, task: Task, plan: Plan) -> Plan:
-        meaning = self._goals.meaning(task.key)
-        self._focus, self.remembered = task, meaning if meaning and meaning.deed == task.aim else None
-        return plan
 
     def _own_meaning(self, task: Task) -> Meaning | None:
         meaning = self._goals.meaning(task.key)
@@ -103,17 +99,15 @@ class Pursuit:
         return next(filter(None, (self._plan_deed(task, deed, 0) for deed in deeds)), None)
 
     def _plan_deed(self, task: Task, deed: Event, most_tries: int, *, loosely: bool = False) -> Plan | None:
-        fitting = self._progress.matching(task.clause.target, loosely=loosely)
+        fitting = self.progress.matching(task.clause.target, loosely=loosely)
         items = [item for item in fitting if task.tried.get((deed, item), 0) <= most_tries]
         if not items:
             return None
         if deed == PLACE and task.clause.anchor:
-            plan = self._planner.put_beside(items, self._progress.matching(task.clause.anchor, loosely=loosely))
+            plan = self._planner.put_beside(items, self.progress.matching(task.clause.anchor, loosely=loosely))
         else:
             plan = self._do(deed, items)
-        if plan:
-            task.aim = deed
-        return plan
+        return plan and plan._replace(task=task, aim=deed)
 
     def _do(self, deed: Event, items: list[Item]) -> Plan | None:
         graph, planner = self._graph, self._planner

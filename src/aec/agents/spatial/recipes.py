@@ -6,13 +6,10 @@ from typing import NamedTuple
 from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.physics import WALKING
 from aec.agents.spatial.tracker import Tracker
+from aec.agents.spatial.tuning import AFTER_FAILURE, LIKELY, POSSIBLE
 from aec.agents.spatial.vocabulary import Event, takes
 from aec.language.facts import Thing
 from aec.world.grid.item import Item, thing_of
-
-LIKELY, POSSIBLE = 0.4, 0.15
-AFTER_FAILURE = 0.7
-"""Each failure in a row, within an episode, scales a chance by this. A lost action is retried; a wrong one is not."""
 
 
 class Recipe(NamedTuple):
@@ -86,7 +83,7 @@ class Recipes:
         return not things.passable(thing) and bool(things.walks(thing) or self._tracker.attempts[thing, None, WALKING])
 
     def _opening(self, thing: Thing) -> Recipe | None:
-        key = (thing, self._graph.held, self._tracker.lessons, self.actions)
+        key = (thing, self._graph.held, self._tracker.version, self.actions)
         if key not in self._known_openings:
             self._known_openings[key] = self.at_hand(thing, self.opens(thing)) if self.changeable(thing) else None
         return self._known_openings[key]

@@ -2,26 +2,25 @@
 
 from collections import Counter
 
-from aec.agents.spatial.ledger import Ledger
-from aec.agents.spatial.vocabulary import name_of, thing_named
+from aec.agents.spatial.counts import Table
+from aec.agents.spatial.options import SpatialOptions
+from aec.agents.spatial.topics import V
+from aec.agents.spatial.tuning import LIKELY, SIMILAR_THING
+from aec.agents.spatial.vocabulary import Passage
 from aec.language.facts import Thing
-
-PASSAGE, PLACEMENT = "passage", "placement"
-WALK, PASSES, BLOCKS, HARMS = "walk into it", "it lets the agent through", "it blocks the way", "the episode is lost"
-FIND, IN_WALL, ON_FLOOR = "find it", "it is set in a wall", "it stands on the floor"
-
-LIKENESS = 0.8
-"""How near a known kind must be, under the sentence encoder, to stand in for one that has never been met."""
 
 
 class Things:
-    """With `abstract` off, a thing is known only by all of its words: the ablation without the augmenter."""
+    def __init__(
+        self, walks: Table[Thing, Passage], in_wall: Table[Thing, bool], states: frozenset[str], options: SpatialOptions
+    ) -> None:
+        self._walks, self._placements, self._options = walks, in_wall, options
+        self.restate(states)
 
-    def __init__(self, ledger: Ledger, *, abstract: bool) -> None:
-        self._ledger, self.abstract = ledger, abstract
-        self.reload(frozenset())
-
-    def reload(self, states: frozenset[str]) -> None:
+    def restate(self, states: frozenset[str], *confused: Thing) -> None:
+        """Take these words for states, and forget the looks under which several states were mixed up."""
+        self._walks.forget(*confused)
+        self._placements.forget(*confused)
         self.states = states
         """The words that an action has been seen to give a thing or take from it."""
         self._looks: dict[Thing, Thing] = {}
@@ -33,60 +32,47 @@ class Things:
         """The thing's kind and state. Its other words only tell it from its fellows, so they stay out of keys."""
         if thing not in self._looks:
             states = tuple(word for word in thing.traits if word in self.states)
-            self._looks[thing] = Thing(thing.kind, states) if self.abstract else thing
+            self._looks[thing] = Thing(thing.kind, states) if self._options.augment else thing
         return self._looks[thing]
 
     def stand_in(self, thing: Thing) -> tuple[Thing, float]:
         """The look to recall by: the thing's own if it has been met, else the nearest that has, with its similarity."""
         if thing not in self._stand_ins:
-            look, similarity = self.look(thing), 1.0
-            if (name_of(look), FIND) not in self._ledger.topics[PLACEMENT]:
-                for entry, nearness in self._ledger.memory.nearest(PLACEMENT, name_of(thing)):
-                    if nearness >= LIKENESS:
-                        look, similarity = thing_named(entry.key), nearness
-            self._stand_ins[thing] = look, similarity
+            is_new = self.look(thing) not in self._placements.rows and self._options.uses("analogy")
+            near = self._placements.nearest(thing, SIMILAR_THING) if is_new else []
+            self._stand_ins[thing] = near[0] if near else (self.look(thing), 1.0)
         return self._stand_ins[thing]
 
     def passable(self, thing: Thing) -> bool:
         if thing not in self._passable:
-            counts = self._evidence(PASSAGE, WALK, thing)
-            # A lost step looks like a blocked one, so getting through a third of the time is enough.
-            self._passable[thing] = 3 * counts[PASSES] > counts.total() and counts[PASSES] > counts[HARMS]
+            counts = self._evidence(self._walks, thing)
+            # A lost step looks like a blocked one, so getting through need only be likely.
+            self._passable[thing] = counts["passes"] > max(LIKELY * counts.total(), counts["harms"])
         return self._passable[thing]
 
     def set_in_wall(self, thing: Thing) -> bool:
         if thing not in self._in_wall:
-            counts = self._evidence(PLACEMENT, FIND, thing)
-            self._in_wall[thing] = counts[IN_WALL] > counts[ON_FLOOR]
+            counts = self._evidence(self._placements, thing)
+            self._in_wall[thing] = counts[True] > counts[False]
         return self._in_wall[thing]
 
-    def walks(self, thing: Thing) -> Counter[str]:
+    def walks(self, thing: Thing) -> Counter[Passage]:
         """What came of walking into things that look like this."""
-        return self._ledger.topics[PASSAGE].get((name_of(self.look(thing)), WALK)) or Counter()
+        return self._walks[self.look(thing)]
 
-    def walked(self, thing: Thing, outcome: str) -> None:
-        self._ledger.weigh(PASSAGE, name_of(self.look(thing)), WALK, outcome, uneventful=outcome == BLOCKS)
-        if self.passable(thing) != (outcome == PASSES):
+    def walked(self, thing: Thing, outcome: Passage) -> None:
+        self._walks.weigh(self.look(thing), outcome, uneventful=outcome == "blocks")
+        if self.passable(thing) != (outcome == "passes"):
             self._passable = {}
 
     def found(self, look: Thing, *, in_wall: bool) -> None:
-        if (name_of(look), FIND) not in self._ledger.topics[PLACEMENT]:
-            self._stand_ins, self._passable, self._in_wall = {}, {}, {}
-        self._ledger.add(PLACEMENT, name_of(look), FIND, IN_WALL if in_wall else ON_FLOOR)
-        if self.set_in_wall(look) != in_wall:
-            self._in_wall = {}
+        """Called only when the episode has ended."""
+        self._placements.add(look, in_wall)
 
-    def forget(self, look: Thing) -> None:
-        for topic, action in ((PASSAGE, WALK), (PLACEMENT, FIND)):
-            self._ledger.forget(topic, name_of(look), action)
-
-    def _evidence(self, topic: str, action: str, thing: Thing) -> Counter[str]:
+    def _evidence(self, table: Table[Thing, V], thing: Thing) -> Counter[V]:
         """The counts for this look, or else for its stand-in, or else for all kinds in the same state."""
-        entries = self._ledger.topics[topic]
         look = self.look(thing)
-        counts = entries.get((name_of(look), action)) or entries.get((name_of(self.stand_in(thing)[0]), action))
-        if counts or not (look.traits and self.abstract):
-            return counts or Counter()
-        return sum(
-            (counts for (key, _), counts in entries.items() if thing_named(key).traits == look.traits), Counter()
-        )
+        counts = table[look] or table[self.stand_in(thing)[0]]
+        if counts or not (look.traits and self._options.augment):
+            return counts
+        return sum((counts for other, counts in table.rows.items() if other.traits == look.traits), Counter())

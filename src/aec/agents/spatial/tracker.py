@@ -4,13 +4,13 @@ from collections import Counter
 from typing import NamedTuple
 
 from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.motion import event_between, infer_motion, score
 from aec.agents.spatial.physics import WALKING, LearnedPhysics
-from aec.agents.spatial.things import BLOCKS, HARMS, PASSES
-from aec.agents.spatial.vocabulary import ENTER, NOTHING, PLACE, REMOVE, REVEAL, TAKE, Event
-from aec.language.facts import Scene, Thing
+from aec.agents.spatial.vocabulary import ENTER, NOTHING, PLACE, Event
+from aec.language.facts import Thing
 from aec.world.grid.graph import WorldGraph
 from aec.world.grid.item import Item
-from aec.world.grid.view import FRONT, STILL, Motion, Reach, View, fit, infer_motion
+from aec.world.grid.view import FRONT, STILL, Motion, Reach, View, fit
 
 
 class Happening(NamedTuple):
@@ -24,38 +24,41 @@ UNEVENTFUL = Happening()
 
 
 class Tracker:
-    """Keeps one episode's map.
+    """Keeps one episode's map. Without working memory, that is the current view alone."""
 
-    With `remembering` off it holds the current view alone: the ablation of working memory.
-    """
-
-    def __init__(self, knowledge: Knowledge, scene: Scene, *, learning: bool, remembering: bool = True) -> None:
-        self._knowledge, self._learning, self._remembering = knowledge, learning, remembering
+    def __init__(self, knowledge: Knowledge, view: View, *, learning: bool) -> None:
+        self._knowledge, self._learning = knowledge, learning
         self._furthest = Reach(0, 0)
-        self.view = self._view(scene)
+        self._steps = self._surprises = 0
+        self.view = self._measured(view)
         self.attempts: Counter[tuple[Thing | None, Thing | None, str]] = Counter()
         """How often each (faced, held, action) was tried in this episode."""
-        self.lessons = 0
+        self.version = 0
         """Rises whenever the chance of some outcome may have changed."""
         self.physics = LearnedPhysics(knowledge)
         self.graph = WorldGraph(self.physics, self.view)
 
+    @property
+    def foreseen(self) -> float:
+        """The share of this episode's steps that moved the agent as it expected."""
+        return 1 - self._surprises / max(self._steps, 1)
+
     def forgive(self) -> None:
         """Give what has failed in this episode another chance."""
         self.physics.forgive()
-        self.lessons += 1
+        self.version += 1
         self.graph.version += 1
 
-    def track(self, action: str, scene: Scene, *, lost: bool = False) -> Happening:
+    def track(self, action: str, view: View, *, lost: bool = False) -> Happening:
         """Update the map after an action. `lost` says that the step ended the episode in failure."""
-        before, after, graph = self.view, self._view(scene), self.graph
-        self.view = after
+        before, after, graph = self.view, self._measured(view), self.graph
+        self.view, self._steps = after, self._steps + 1
         expected = self._knowledge.body.motion(action)
         if expected and expected != STILL and before.scene != after.scene and graph.confirms(expected, after):
             happening = self._moved(action, expected, sure=True, lost=lost)
         else:
-            happening = self._puzzle_out(action, before, after, lost=lost)
-        if not self._remembering:
+            happening = self._infer(action, before, after, lost=lost)
+        if not self._knowledge.options.working_memory:
             graph.restart(after)
         return happening
 
@@ -76,16 +79,16 @@ class Tracker:
             if in_wall is not None:
                 things.found(look, in_wall=in_wall)
 
-    def _view(self, scene: Scene) -> View:
-        view = View(scene)
+    def _measured(self, view: View) -> View:
         if self._learning and (view.ahead > self._furthest.ahead or view.aside > self._furthest.aside):
             reach = Reach(view.ahead, view.aside)
             self._furthest = Reach(*map(max, reach, self._furthest))
             self._knowledge.body.saw(reach)
         return view
 
-    def _puzzle_out(self, action: str, before: View, after: View, *, lost: bool) -> Happening:
+    def _infer(self, action: str, before: View, after: View, *, lost: bool) -> Happening:
         motion, sure = self._motion(action, before, after)
+        self._surprises += motion != self._knowledge.body.motion(action)
         if motion is None:
             if self._learning and (before.things or before.walls):
                 self._vote(action, None)
@@ -103,7 +106,7 @@ class Tracker:
             return UNEVENTFUL
         self._count_failure(entered.thing, None, WALKING, failed=False)
         if self._learning and sure:
-            self._knowledge.things.walked(entered.thing, HARMS if lost else PASSES)
+            self._knowledge.things.walked(entered.thing, "harms" if lost else "passes")
             if self.graph.closed >> entered.cell & 1:
                 self.graph.version += 1
         return Happening(ENTER, entered)
@@ -131,14 +134,14 @@ class Tracker:
         if not usual.clashes and (handled or usual.matches > usual.doubts):
             return expected, True
         inferred = infer_motion(before, after, reach)
-        if inferred and (inferred[0] == expected or inferred[1] > usual.score + 1):
+        if inferred and (inferred[0] == expected or inferred[1] > score(usual) + 1):
             return inferred[0], True
         return expected, False
 
     def _stayed(self, action: str, before: View, after: View) -> Happening:
         graph, knowledge = self.graph, self._knowledge
         expected, faced = knowledge.body.motion(action), before.things.get(FRONT)
-        event, item = _event(before, after), graph.faced
+        event, item = event_between(before, after), graph.faced
         if event != NOTHING:
             item = graph.held if event == PLACE else item
             graph.change_front(after, same_item=event.kind == "change")
@@ -156,37 +159,21 @@ class Tracker:
             if walked:
                 if knowledge.things.passable(before.things[way]):
                     self._vote(action, STILL)
-                knowledge.things.walked(before.things[way], BLOCKS)
+                knowledge.things.walked(before.things[way], "blocks")
             elif not blocked and (before.things or before.walls or event != NOTHING):
                 self._vote(action, STILL)
             handled = event != NOTHING or (expected == STILL and FRONT not in before.walls)
             if handled:
-                self.lessons += 1
-                knowledge.handled(faced, before.held, action, event)
+                self.version += 1
+                knowledge.effects.record(faced, before.held, action, event)
         return Happening(event, item)
 
     def _count_failure(self, faced: Thing | None, held: Thing | None, action: str, *, failed: bool) -> None:
         if self.physics.note(faced, held, action, failed=failed) or self._learning:
-            self.lessons += 1
+            self.version += 1
         if failed:
             self.graph.version += 1
 
     def _vote(self, action: str, motion: Motion | None) -> None:
-        if self._knowledge.moved(action, motion):
+        if self._knowledge.body.vote(action, motion):
             self.forgive()
-
-
-def _event(before: View, after: View) -> Event:
-    old, new = before.things.get(FRONT), after.things.get(FRONT)
-    if old == new:
-        return NOTHING
-    if old is None:
-        return PLACE if before.held != after.held else NOTHING
-    if after.held == old != before.held:
-        return TAKE
-    if new is None:
-        return REMOVE
-    if new.kind != old.kind:
-        return REVEAL
-    gained, lost = set(new.traits) - set(old.traits), set(old.traits) - set(new.traits)
-    return Event("change", tuple(sorted(gained)), tuple(sorted(lost)))

@@ -1,34 +1,13 @@
-"""The situations and outcomes that the spatial agent remembers, and the phrases that they are stored as."""
+"""The situations and outcomes that the spatial agent remembers."""
 
-import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from aec.agents.spatial.tuning import LONGEST_ENDING, SHORTEST_STEM
 from aec.language.facts import Thing
 
 Kind = Literal["nothing", "face", "take", "place", "change", "enter", "remove", "reveal"]
-
-SHORTEST_STEM, LONGEST_ENDING = 4, 2
-
-_OUTCOMES: dict[Kind, str] = {
-    "nothing": "nothing happens",
-    "take": "it is taken",
-    "place": "what was held is put down",
-    "remove": "it is gone",
-    "reveal": "another thing takes its place",
-}
-_DEEDS: dict[Kind, str] = {
-    "face": "face it",
-    "take": "take it",
-    "place": "put it beside the other",
-    "enter": "step onto it",
-    "remove": "do away with it",
-    "reveal": "get at what it holds",
-}
-_CHANGE = re.compile(r"it changes from \((.*)\) to \((.*)\)")
-_SITUATION = re.compile(
-    r"facing (?:open floor|(a .+?)), (?:empty-handed|holding (a .+?)( that shares a word with it)?)"
-)
+Passage = Literal["passes", "blocks", "harms"]
 
 
 class Event(NamedTuple):
@@ -39,27 +18,9 @@ class Event(NamedTuple):
     lost: tuple[str, ...] = ()
 
     @property
-    def as_outcome(self) -> str:
-        if self.kind == "change":
-            return f"it changes from ({_join(self.lost)}) to ({_join(self.gained)})"
-        return _OUTCOMES[self.kind]
-
-    @property
-    def as_deed(self) -> str:
-        if self.kind == "change":
-            return f"change it to {_join(self.gained)}" if self.gained else "change it"
-        return _DEEDS[self.kind]
-
-    @staticmethod
-    def from_outcome(phrase: str) -> "Event":
-        if match := _CHANGE.fullmatch(phrase):
-            return Event("change", _split(match[2]), _split(match[1]))
-        return Event(next((kind for kind, known in _OUTCOMES.items() if known == phrase), "nothing"))
-
-    @staticmethod
-    def from_deed(phrase: str) -> "Event":
-        kind = next((kind for kind, known in _DEEDS.items() if known == phrase), None)
-        return Event(kind) if kind else Event("change", _split(phrase.partition("change it to ")[2]))
+    def broadly(self) -> "Event":
+        """Whether a thing hid another depends on the thing, so to an action both are the same."""
+        return REMOVE if self == REVEAL else self
 
     def counts_as(self, deed: "Event") -> bool:
         return self.kind == deed.kind and (not deed.gained or deed.gained == self.gained)
@@ -70,14 +31,7 @@ class Event(NamedTuple):
 
 NOTHING, FACE, TAKE, PLACE = Event("nothing"), Event("face"), Event("take"), Event("place")
 CHANGE, ENTER, REMOVE, REVEAL = Event("change"), Event("enter"), Event("remove"), Event("reveal")
-
-
-def takes(event: Event) -> bool:
-    return event == TAKE
-
-
-def places(event: Event) -> bool:
-    return event == PLACE
+takes, places = TAKE.counts_as, PLACE.counts_as
 
 
 class Situation(NamedTuple):
@@ -86,41 +40,6 @@ class Situation(NamedTuple):
     faced: Thing | None
     held: Thing | None
     sharing: bool = False
-
-    def __str__(self) -> str:
-        hands = f"holding {name_of(self.held)}" if self.held else "empty-handed"
-        if self.held and self.sharing:
-            hands += " that shares a word with it"
-        return f"facing {name_of(self.faced) if self.faced else 'open floor'}, {hands}"
-
-    @staticmethod
-    def parse(phrase: str) -> "Situation | None":
-        if not (match := _SITUATION.fullmatch(phrase)):
-            return None
-        faced, held = (thing_named(name) if name else None for name in match.group(1, 2))
-        return Situation(faced, held, bool(match[3]))
-
-
-def told_to(verb: str) -> str:
-    return f"told to {verb}"
-
-
-def name_of(thing: Thing) -> str:
-    return f"a {_join((*thing.traits, thing.kind))}"
-
-
-def thing_named(name: str) -> Thing:
-    words = _split(name)
-    return Thing(words[-1], words[1:-1])
-
-
-def _join(words: tuple[str, ...]) -> str:
-    """A word may itself hold a space, as in a compound. It is stored as a no-break space, to keep the word whole."""
-    return " ".join(word.replace(" ", "\xa0") for word in words)
-
-
-def _split(phrase: str) -> tuple[str, ...]:
-    return tuple(word.replace("\xa0", " ") for word in phrase.split(" ") if word)
 
 
 def same_word(one: str, other: str) -> bool:

@@ -7,9 +7,8 @@ from threading import Lock
 
 from msgspec import Struct
 
-from aec.core.errors import RunError
 from aec.core.usage import Cost, Usage
-from aec.language.facts import Mission, Scene, Thing
+from aec.language.facts import Mission, Scene, Thing, UnreadableGridError
 from aec.language.reading.missions import stages
 from aec.language.reading.readings import Readings
 from aec.language.reading.scenes import Sighting, sightings
@@ -128,4 +127,5 @@ class _Tally:
             self._failed += len(unreadable)
             if self._failed >= self._least and 2 * self._failed > self._met:
                 example = unreadable[0][:200]
-                raise RunError(f"Most of the {self._kind} could not be read, such as {example!r}. {self._advice}")
+                cause = f"Most of the {self._kind} could not be read, such as {example!r}."
+                raise UnreadableGridError(f"{cause} {self._advice}")

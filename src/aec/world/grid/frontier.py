@@ -13,11 +13,11 @@ class Frontier:
         self._board, self._reach = graph.board, graph.physics.reach
         self._cones = cones_of(self._board, self._reach)
         self._from_afar = lines.trusted
-        self._opaque = graph.masonry | (graph.closed & lines.cells)
+        self._opaque = graph.all_walls | (graph.closed & lines.cells)
         self._known: Cells = graph.known
         if self._from_afar:
             corners = lines.columns & lines.rows
-            self._known |= corners | graph.sight.seen(graph.masonry, lines.cells, self._cones)
+            self._known |= corners | graph.sight.seen(graph.all_walls, lines.cells, self._cones)
         self._unseen = self._board.inside & ~self._known
 
     def lookouts(self) -> Poses:

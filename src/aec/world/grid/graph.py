@@ -14,12 +14,15 @@ from aec.world.grid.view import FRONT, Motion, Reach, View
 FIRST_BOARD, LARGEST_BOARD = 64, 256
 VIEWS_ACROSS = 8
 """A new map is at least this many times as wide as the view reaches."""
-SLIP = 2
+MOST_SLIP = 2
 """How many cells from where it should be an agent looks for itself."""
 
 
 class Physics(Protocol):
     """What the map needs to know about things. The agent has to learn it."""
+
+    straight_walls: bool
+    slip_cost: float
 
     @property
     def reach(self) -> Reach: ...
@@ -55,9 +58,9 @@ class WorldGraph:
         self.free: Cells = 0
         self.walls: Cells = 0
         """The walls that the text has reported."""
-        self.masonry: Cells = 0
+        self.all_walls: Cells = 0
         """The walls, whether reported or inferred."""
-        self.lines = WallLines(self.board)
+        self.lines = WallLines(self.board, trusted=self.physics.straight_walls)
         self.sight = Sight()
         self._closed: Cells = 0
         self._closed_version = -1
@@ -89,7 +92,7 @@ class WorldGraph:
     @property
     def walkable(self) -> Cells:
         """Cells that are free, or may be: what has not been seen is taken to be floor."""
-        return self.board.inside & ~(self.masonry | self.closed)
+        return self.board.inside & ~(self.all_walls | self.closed)
 
     @property
     def known_items(self) -> list[Item]:
@@ -148,18 +151,18 @@ class WorldGraph:
                 item = taken if taken and same_item else Item(thing, front)
             item.thing = thing
             self._put(item, front)
-        self._lay_masonry()
+        self._infer_walls()
 
     def doubt_walls(self) -> None:
         """Stop inferring walls, and look at every cell directly. It is slow, but finds gaps in walls."""
         self.lines = WallLines(self.board, trusted=False)
-        self._lay_masonry()
+        self._infer_walls()
         self.version += 1
 
     def _glimpse_after(self, motion: Motion, view: View) -> Glimpse | None:
         """The view from where the motion leads, or None if that is too near the board's edge."""
         pose, reach = self.after(motion), self.physics.reach
-        if self.board.fits(pose[0], max(view.radius, reach.ahead, reach.aside) + SLIP):
+        if self.board.fits(pose[0], max(view.radius, reach.ahead, reach.aside) + MOST_SLIP):
             return Glimpse(self.board, pose, view, reach)
         return None
 
@@ -188,12 +191,12 @@ class WorldGraph:
             return expected
         self.version += 1
         best, most = expected if agreed > clashed else None, float(agreed)
-        slips = range(-SLIP, SLIP + 1)
+        slips = range(-MOST_SLIP, MOST_SLIP + 1)
         for forward, right, turn in product(slips, slips, range(4)):
             pose = self.board.cell_at(expected.pose, forward, right), (expected.pose[1] + turn) % 4
             glimpse = Glimpse(self.board, pose, expected.view, self.physics.reach)
             agreed, clashed = self._agreement(glimpse)
-            score = agreed - (abs(forward) + abs(right) + bool(turn)) / 2
+            score = agreed - self.physics.slip_cost * (abs(forward) + abs(right) + bool(turn))
             if not clashed and score > most:
                 best, most = glimpse, score
         return best
@@ -204,7 +207,7 @@ class WorldGraph:
             self.held = _carried(held)
             self.version += 1
         if newly_free := (glimpse.clear | 1 << self.pose[0]) & ~self.free:
-            if newly_free & self.masonry:
+            if newly_free & self.all_walls:
                 self.version += 1
                 self.walls &= ~newly_free
             if vanished := glimpse.clear & self.occupied:
@@ -218,13 +221,13 @@ class WorldGraph:
             self._add_walls(glimpse)
         if self.version != version:
             self._infer_lines()
-            self._lay_masonry()
+            self._infer_walls()
         self.sight.look(self.pose, self.closed)
 
     def _add_walls(self, glimpse: Glimpse) -> None:
         in_doorway = self.pose[0] in self.items
         new_line = self.lines.trusted and self.lines.report(self.pose, glimpse.view.walls, in_doorway=in_doorway)
-        if new_line or glimpse.walls & ~self.masonry:
+        if new_line or glimpse.walls & ~self.all_walls:
             self.version += 1
         if vanished := glimpse.walls & self.occupied:
             self._lift_all(vanished)
@@ -238,8 +241,8 @@ class WorldGraph:
             if changed := self.lines.infer(doors, self.free, self.walls):
                 self.sight.reconsider(changed)
 
-    def _lay_masonry(self) -> None:
-        self.masonry = self.walls | (self.lines.cells & ~(self.free | self.occupied))
+    def _infer_walls(self) -> None:
+        self.all_walls = self.walls | (self.lines.cells & ~(self.free | self.occupied))
 
     def _put(self, item: Item, cell: int) -> None:
         item.cell, bit = cell, 1 << cell

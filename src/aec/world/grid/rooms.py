@@ -37,7 +37,7 @@ def describe(graph: WorldGraph) -> GraphView:
 
 def _draw(graph: WorldGraph) -> str:
     """Walls are #, floor in a line of sight is a dot, and a thing is the first letter of its kind."""
-    size, masonry = graph.board.size, graph.masonry
+    size, all_walls = graph.board.size, graph.all_walls
     cells = [cell for cell, bit in enumerate(reversed(f"{graph.known:b}")) if bit == "1"]
     xs = [cell % size for cell in cells]
 
@@ -46,7 +46,7 @@ def _draw(graph: WorldGraph) -> str:
             return ARROWS[graph.pose[1]]
         if item := graph.items.get(cell):
             return item.thing.kind[:1].upper()
-        return "#" if masonry >> cell & 1 else "." if graph.free >> cell & 1 else " "
+        return "#" if all_walls >> cell & 1 else "." if graph.free >> cell & 1 else " "
 
     return "\n".join(
         " ".join(mark(y * size + x) for x in range(min(xs), max(xs) + 1)).rstrip()

@@ -67,10 +67,10 @@ class Sight:
                 else:
                     self._seen |= cells
 
-    def seen(self, masonry: Cells, lines: Cells, cones: list[Cone]) -> Cells:
+    def seen(self, all_walls: Cells, lines: Cells, cones: list[Cone]) -> Cells:
         for look in self._waiting:
             (cell, heading), closed = look
-            self._covered[look] = cells = cones[heading].visible(cell, masonry | (closed & lines))
+            self._covered[look] = cells = cones[heading].visible(cell, all_walls | (closed & lines))
             self._seen |= cells
         self._waiting.clear()
         return self._seen

@@ -10,8 +10,6 @@ SIDES = ((1, 0), (0, 1), (-1, 0), (0, -1))
 
 MAX_REACH = 30
 """Things further away than this many cells are left out of a view, and so is what the agent stands on."""
-DOUBT_COST, CLASH_COST = 0.4, 3
-"""What each counts against a motion, where a match counts 1 for it."""
 
 
 class Reach(NamedTuple):
@@ -90,10 +88,6 @@ class Fit(NamedTuple):
     doubts: int
     clashes: int
 
-    @property
-    def score(self) -> float:
-        return self.matches - DOUBT_COST * self.doubts - CLASH_COST * self.clashes
-
 
 def fit(before: View, after: View, motion: Motion, reach: Reach) -> Fit:
     """Compare two views under a motion. Standing still excuses the cell in front, which an action may have changed."""
@@ -131,15 +125,6 @@ def fit(before: View, after: View, motion: Motion, reach: Reach) -> Fit:
         elif new:
             clashes += new + stepped <= before.clear(side, reach)
     return Fit(matches, doubts, clashes)
-
-
-def infer_motion(before: View, after: View, reach: Reach) -> tuple[Motion, float] | None:
-    """The one motion, standing still included, that explains both views best, with its score. None if unclear."""
-    scores = {motion: fit(before, after, motion, reach) for motion in (STILL, *MOTIONS)}
-    (best, first), (_, second) = sorted(scores.items(), key=lambda pair: -pair[1].score)[:2]
-    if first.clashes or first.score <= second.score or (not first.matches and not second.clashes):
-        return None
-    return best, first.score
 
 
 def _extent(scene: Scene) -> tuple[list[int], int, int, int]:

@@ -1,0 +1,62 @@
+"""Telling within an episode which set of dynamics holds, by how well each foretells the steps."""
+
+from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.motion import event_between, score
+from aec.agents.spatial.tuning import LIKELY, POSSIBLE
+from aec.agents.spatial.vocabulary import NOTHING, Event
+from aec.language.facts import Thing
+from aec.world.grid.view import FRONT, STILL, Motion, View, fit
+
+
+class Belief:
+    """The weight of each set, which is the likelihood of the episode so far. The first set leads until outweighed."""
+
+    def __init__(self, sets: list[Knowledge]) -> None:
+        self._weights = dict.fromkeys(sets, 1.0)
+        self.leader = sets[0]
+        self.rivals = sets[1:]
+        """The other sets that may still hold."""
+
+    def update(self, before: View, action: str, after: View) -> None:
+        motions = {known: _motion(known, before, action) for known in self._weights}
+        fits = {motion: fit(before, after, motion, self.leader.body.reach) for motion in motions.values() if motion}
+        best, faced = max(map(score, fits.values()), default=0), before.things.get(FRONT)
+        for known, motion in motions.items():
+            if motion is None:
+                chance = LIKELY
+            elif fits[motion].clashes or score(fits[motion]) < best or (motion != STILL and before.held != after.held):
+                chance = 0
+            elif motion == STILL:
+                chance = chances(known, faced, before.held, action).get(event_between(before, after).broadly, 0)
+            else:
+                chance = 1
+            self._weights[known] *= max(chance, POSSIBLE)
+        heaviest = max(self._weights, key=self._weights.__getitem__)
+        if LIKELY * self._weights[heaviest] > self._weights[self.leader]:
+            self.leader = heaviest
+        self._weights = {known: weight / self._weights[self.leader] for known, weight in self._weights.items()}
+        self.rivals = [known for known, weight in self._weights.items() if weight >= LIKELY and known != self.leader]
+
+    def forecasts(self, faced: Thing | None, held: Thing | None, action: str) -> set[tuple[Motion | None, Event]]:
+        """What the leader and its rivals expect of an action. If they agree, there is one forecast."""
+        expected = ((known, chances(known, faced, held, action)) for known in (self.leader, *self.rivals))
+        return {(known.body.motion(action), max(events, key=events.__getitem__)) for known, events in expected}
+
+
+def chances(known: Knowledge, faced: Thing | None, held: Thing | None, action: str) -> dict[Event, float]:
+    events: dict[Event, float] = {}
+    for chance, tried, event in known.effects.prospects(faced, held) if known.body.motion(action) == STILL else ():
+        if tried == action:
+            events[event.broadly] = events.get(event.broadly, 0) + chance
+    return events | {NOTHING: 1 - sum(events.values())}
+
+
+def _motion(known: Knowledge, view: View, action: str) -> Motion | None:
+    """The motion to expect from here, where something may be in the way."""
+    motion = known.body.motion(action)
+    way = motion and (motion.forward, motion.right)
+    return (
+        STILL
+        if way and (way in view.walls or (way in view.things and not known.things.passable(view.things[way])))
+        else motion
+    )

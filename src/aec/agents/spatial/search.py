@@ -1,0 +1,171 @@
+"""Blind search: learning the controls, looking somewhere new, and trying something untried."""
+
+from collections.abc import Iterator
+from itertools import product
+from math import inf
+from random import Random
+
+from aec.agents.spatial.episode import GridEpisode
+from aec.agents.spatial.physics import WALKING
+from aec.agents.spatial.planner import Plan, cells_of
+from aec.agents.spatial.recipes import Recipe
+from aec.agents.spatial.tuning import DETOUR, GIVE_UP, RANDOM_STEP, SETTLED
+from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL
+from aec.language.facts import Thing
+from aec.world.grid.frontier import Frontier, thresholds
+from aec.world.grid.item import Item, thing_of
+from aec.world.grid.routes import Route
+from aec.world.grid.view import FRONT
+
+LOOKING = "look at what has not been seen"
+
+
+class Search:
+    """It serves for one step."""
+
+    def __init__(self, episode: GridEpisode) -> None:
+        self._knowledge, self._tracker, self._progress = episode.knowledge, episode.tracker, episode.progress
+        self._episode, self._planner, self._graph = episode, episode.planner, episode.graph
+        self.controls, self._uses = episode.controls(), episode.knowledge.options.uses
+
+    def spares(self, item: Item | None) -> bool:
+        """Whether the mission may need this item, so that it must come to no harm."""
+        return item is not None and self._uses("caution") and self._progress.is_named(item)
+
+    def test_dynamics(self, action: str) -> Plan | None:
+        """If the action might destroy a needed thing under a rival set of dynamics, a harmless way to find out."""
+        belief, graph, held = self._episode.belief, self._graph, thing_of(self._graph.held)
+        if not (belief and belief.rivals and self.spares(graph.faced)):
+            return None
+        events = {event for _, event in belief.forecasts(thing_of(graph.faced), held, action)}
+        items = sorted(graph.items.values(), key=graph.distance) if REMOVE in events and len(events) > 1 else []
+        for item, test in product(items, self._episode.percept.actions):
+            forecasts = belief.forecasts(item.thing, held, test)
+            harmless = not self.spares(item) or all(event != REMOVE for _, event in forecasts)
+            recipe = Recipe(item.thing, graph.held, test, 0)
+            if len(forecasts) > 1 and harmless and (plan := self._planner.apply(recipe, 1 << item.cell)):
+                return plan
+        return None
+
+    def probe(self, rng: Random) -> str | None:
+        """An action that helps to settle what the actions do. Only a free cell ahead shows a step for what it is."""
+        view, controls, listed = self._tracker.view, self.controls, self._episode.percept.actions
+        if not (unsettled := [action for action in controls.unsettled if action in listed]):
+            return None
+        moves = [action for action, _ in controls.moves if action in listed]
+        uninformative = FRONT in view.things or FRONT in view.walls or not (view.things or view.walls)
+        return rng.choice(moves if uninformative and moves and rng.random() < RANDOM_STEP else unsettled)
+
+    def untried_here(self) -> str | None:
+        """An action never tried on a thing like the one in front, with hands like these. It costs a single step."""
+        view, controls = self._tracker.view, self.controls
+        if FRONT in view.walls:
+            return None
+        faced, outcomes = view.things.get(FRONT), self._knowledge.effects.outcomes
+        if faced and controls.forward and not self._tries_at(faced, None, WALKING):
+            return controls.forward
+        if faced or view.held:
+            untried = [action for action in controls.in_place if not outcomes(faced, view.held, action, roughly=True)]
+            # What is expected to do something comes last, since it ends the situation.
+            eventful = {prospect.action for prospect in self._knowledge.effects.prospects(faced, view.held)}
+            return min(untried, key=lambda action: action in eventful, default=None)
+        return None
+
+    def look_around(self, *, errands: bool) -> Plan | None:
+        if not self._uses("frontier"):
+            return None
+        frontier = Frontier(self._graph)
+        if glance := self._glance(frontier):
+            return glance
+        meanings = (self._knowledge.goals.meaning(task.key) for task in self._progress.tasks)
+        # If the mission is itself about opening things, opening the wrong one may count against it.
+        wary = self._uses("caution") and any(meaning and meaning.deed.kind == "change" for meaning in meanings)
+        lookouts = frontier.lookouts()
+        lookouts[self._graph.pose[1]] &= ~(1 << self._graph.pose[0])
+        plan = self._planner.reach(lookouts, LOOKING, errands=errands, toll=DETOUR if wary else 1)
+        return plan and plan._replace(looking=plan.action is None)
+
+    def look_harder(self) -> Plan | None:
+        """Look behind what is still closed, then repeat whatever has ever turned up another thing."""
+        graph, planner = self._graph, self._planner
+        if plan := planner.reach(thresholds(graph), "look behind what is closed"):
+            return plan
+        for item in graph.known_items:
+            for tool, action in product(dict.fromkeys((graph.held, None)), planner.recipes.actions):
+                held = thing_of(tool)
+                revealing = self._knowledge.effects.outcomes(item.thing, held, action)[REVEAL]
+                if (
+                    revealing
+                    and self._tracker.physics.failures(item.thing, held, action) < GIVE_UP
+                    and not self.spares(item)
+                ):
+                    recipe = Recipe(item.thing, tool, action, 0)
+                    if plan := planner.put_down() if item is graph.held else planner.apply(recipe, 1 << item.cell):
+                        return plan
+        return None
+
+    def experiment(self, most_tries: int) -> Plan | None:
+        """Go and try something that has been tried no more than `most_tries` times."""
+        graph, planner, controls = self._graph, self._planner, self.controls
+        for items, tool in self._setups():
+            faced, held = items[0].thing if items else None, thing_of(tool)
+            cells = cells_of(items) if items else graph.free & ~(1 << graph.pose[0])
+            if faced and controls.forward and tool is graph.held and self._tries_at(faced, None, WALKING) <= most_tries:
+                plan = planner.apply(Recipe(faced, tool, controls.forward, 0), cells)
+                if plan:
+                    return plan
+            tries = {action: self._tries_at(faced, held, action) for action in controls.in_place}
+            if faced and any(map(self.spares, items)):
+                for prospect in self._knowledge.effects.prospects(faced, held):
+                    if prospect.event.broadly == REMOVE and prospect.action in tries:
+                        tries[prospect.action] += GIVE_UP
+            action = min(tries, key=tries.__getitem__, default=None)
+            if (
+                action
+                and tries[action] <= most_tries
+                and (plan := planner.apply(Recipe(faced, tool, action, 0), cells))
+            ):
+                return plan
+        return None
+
+    def _glance(self, frontier: Frontier) -> Plan | None:
+        """The single move that shows the most, if any shows something new."""
+        graph, walkable = self._graph, self._graph.walkable
+        moves = {
+            pose: action for action, motion in self._planner.moves if walkable >> (pose := graph.after(motion))[0] & 1
+        }
+        most, pose = max(zip(map(frontier.novelty, moves), moves, strict=True), default=(0, graph.pose))
+        return Plan(Route([graph.pose, pose], [moves[pose]], 1), None, LOOKING, looking=True) if most else None
+
+    def _setups(self) -> Iterator[tuple[list[Item], Item | None]]:
+        """Things to face, each with something to hold. First comes what is named or cannot be carried off."""
+        graph, recipes, situation = self._graph, self._planner.recipes, self._knowledge.effects.situation
+        groups: dict[Thing, list[Item]] = {}
+        for item in sorted(graph.items.values(), key=graph.distance):
+            groups.setdefault(item.thing, []).append(item)
+        portable = [items for items in groups.values() if recipes.portable(items[0])]
+        vital = [
+            items
+            for thing, items in groups.items()
+            if any(map(self._progress.is_named, items))
+            or not (items in portable or self._knowledge.things.passable(thing))
+        ]
+        yield from ((items, graph.held) for items in vital)
+        if graph.held:
+            yield [], graph.held
+        pairs = [(items, tools[0]) for items in vital for tools in portable if tools is not items]
+        yield from (pair for pair in pairs if situation(pair[0][0].thing, pair[1].thing).sharing)
+        if graph.held:
+            yield from ((items, None) for items in vital)
+        yield from ((items, graph.held) for items in portable if items not in vital)
+        yield from pairs
+
+    def _tries_at(self, faced: Thing | None, held: Thing | None, action: str) -> float:
+        """Tries in memory count only until they are settled, so that a stuck agent comes to question them."""
+        now = self._tracker.attempts[faced, held, action]
+        if faced and action == WALKING:
+            walks = self._knowledge.things.walks(faced)
+            pointless = walks["harms"] >= SETTLED or self._knowledge.things.passable(faced)
+            return inf if pointless else min(walks.total(), SETTLED) + now
+        outcomes = self._knowledge.effects.outcomes(faced, held, action)
+        return (min(outcomes.total(), SETTLED) if set(outcomes) <= {NOTHING} else SETTLED) + now

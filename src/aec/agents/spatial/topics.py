@@ -1,0 +1,110 @@
+"""The phrases that typed keys and outcomes are stored as. No other code reads or writes them."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from aec.agents.spatial.vocabulary import ENTER, FACE, NOTHING, PLACE, REMOVE, REVEAL, TAKE, Event, Passage, Situation
+from aec.language.facts import Thing
+from aec.world.grid.view import MAX_REACH, MOTIONS, STILL, Motion
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+_CHANGE = re.compile(r"it changes from \((.*)\) to \((.*)\)")
+_SITUATION = re.compile(
+    r"facing (?:open floor|a (.+?)), (?:empty-handed|holding a (.+?)( that shares a word with it)?)"
+)
+_DEEDS = {FACE: "face it", TAKE: "take it", PLACE: "put it beside the other", ENTER: "step onto it"}
+_DEEDS |= {REMOVE: "do away with it", REVEAL: "get at what it holds"}
+_EVENTS = {NOTHING: "nothing happens", TAKE: "it is taken", PLACE: "what was held is put down"}
+_EVENTS |= {REMOVE: "it is gone", REVEAL: "another thing takes its place"}
+
+
+@dataclass(frozen=True, eq=False)
+class Topic(Generic[K, V]):
+    """`write` turns a key into an entry's key and action, and `read` turns them back or raises KeyError."""
+
+    name: str
+    write: Callable[[K], tuple[str, str]]
+    read: Callable[[str, str], K]
+    outcomes: Mapping[V, str]
+
+    def write_outcome(self, outcome: V) -> str:
+        if isinstance(outcome, Event) and outcome.kind == "change":
+            return f"it changes from ({_join(outcome.lost)}) to ({_join(outcome.gained)})"
+        return self.outcomes[outcome]
+
+    def read_outcome(self, phrase: str) -> V | Event:
+        if match := _CHANGE.fullmatch(phrase):
+            return Event("change", _split(match[2]), _split(match[1]))
+        return {written: outcome for outcome, written in self.outcomes.items()}[phrase]
+
+
+def _join(words: tuple[str, ...]) -> str:
+    """A word may itself hold a space, as in a compound. It is stored as a no-break space, to keep the word whole."""
+    return " ".join(word.replace(" ", "\xa0") for word in words)
+
+
+def _split(phrase: str) -> tuple[str, ...]:
+    return tuple(word.replace("\xa0", " ") for word in phrase.split(" ") if word)
+
+
+def _name(thing: Thing) -> str:
+    return f"a {_join((*thing.traits, thing.kind))}"
+
+
+def _thing(name: str, _: str = "") -> Thing:
+    *traits, kind = _split(name.removeprefix("a "))
+    return Thing(kind, tuple(traits))
+
+
+def _write_effect(key: tuple[Situation, str]) -> tuple[str, str]:
+    (faced, held, sharing), action = key
+    hands = f"holding {_name(held)}{' that shares a word with it' * sharing}" if held else "empty-handed"
+    return f"facing {_name(faced) if faced else 'open floor'}, {hands}", action
+
+
+def _read_effect(key: str, action: str) -> tuple[Situation, str]:
+    if not (match := _SITUATION.fullmatch(key)):
+        raise KeyError(key)
+    faced, held = (_thing(f"a {name}") if name else None for name in match.group(1, 2))
+    return Situation(faced, held, bool(match[3])), action
+
+
+def _write_goal(key: tuple[str, Event]) -> tuple[str, str]:
+    verb, deed = key
+    return f"told to {verb}", _DEEDS.get(deed) or (f"change it to {_join(deed.gained)}" if deed.gained else "change it")
+
+
+def _read_goal(key: str, action: str) -> tuple[str, Event]:
+    change = Event("change", _split(action.partition("change it to ")[2]))
+    return key.removeprefix("told to "), next((deed for deed, known in _DEEDS.items() if known == action), change)
+
+
+_MOTIONS: dict[Motion | None, str] = {STILL: "stays in place", None: "has an unclear effect"}
+_MOTIONS.update(MOTIONS.items())
+_PASSAGES: dict[Passage, str] = {"passes": "it lets the agent through", "blocks": "it blocks the way"}
+_PASSAGES["harms"] = "the episode is lost"
+_REACHES = {cells: f"{cells} cells" for cells in range(MAX_REACH + 1)}
+_PLACEMENTS = {True: "it is set in a wall", False: "it stands on the floor"}
+_WORDS = {True: "the right thing had this word", False: "the right thing lacked this word"}
+
+MOTION = Topic[str, Motion | None]("motion", lambda action: ("on open floor", action), lambda _, name: name, _MOTIONS)
+SIGHT = Topic[str, int](
+    "sight", lambda way: ("the edge of the view", f"look {way}"), lambda _, look: look.removeprefix("look "), _REACHES
+)
+LISTING = Topic[str, bool](
+    "listing", lambda action: ("among the actions", action), lambda _, name: name, {True: "is listed only at times"}
+)
+PASSAGE = Topic[Thing, Passage]("passage", lambda look: (_name(look), "walk into it"), _thing, _PASSAGES)
+PLACEMENT = Topic[Thing, bool]("placement", lambda look: (_name(look), "find it"), _thing, _PLACEMENTS)
+EFFECT = Topic("effect", _write_effect, _read_effect, _EVENTS)
+GOAL = Topic("goal", _write_goal, _read_goal, {True: "the mission is done", False: "the mission goes on"})
+WORD = Topic[str, bool](
+    "word",
+    lambda word: (f'the word "{word}" in a mission', "look for it"),
+    lambda key, _: key.partition('"')[2].rpartition('"')[0],
+    _WORDS,
+)

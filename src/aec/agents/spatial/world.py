@@ -1,0 +1,102 @@
+"""The grid as a world: it offers the plans that serve the mission, and keeps to the one that is being followed."""
+
+from collections import Counter
+from collections.abc import Hashable
+
+from aec.agents.spatial.episode import GridEpisode
+from aec.agents.spatial.planner import Plan
+from aec.agents.spatial.pursuit import Pursuit
+from aec.agents.spatial.tuning import GIVE_UP
+from aec.agents.step import Option, State
+from aec.core.records import GraphView, Recording, Transition
+from aec.language.facts import UnreadableGridError
+from aec.memory import Step
+from aec.world.grid.frontier import Frontier
+from aec.world.grid.rooms import describe
+
+MOST_REFUSALS = 16
+
+
+class GridOption(Option, frozen=True, kw_only=True):
+    plan: Plan
+
+
+class GridWorld:
+    """Offering a plan commits to nothing. It is adopted only when its next action is the one that was taken."""
+
+    def __init__(self, episode: GridEpisode, *, learning: bool) -> None:
+        self.episode, self._learning = episode, learning
+        self._offered: list[GridOption] = []
+        self._visits: Counter[Hashable] = Counter()
+        self._steps: list[Step] = []
+        self._take_up_mission()
+        self._abstraction = self.pursuit.abstraction()
+
+    def augment(self) -> State:
+        return State(self.episode.percept, self._abstraction, self.options())
+
+    def options(self) -> list[GridOption]:
+        episode, listed = self.episode, self.episode.percept.actions
+        for _ in range(MOST_REFUSALS):
+            moves, ongoing = episode.controls().moves, self.ongoing()
+            plans = [ongoing.plan] * bool(ongoing.plan.least) if ongoing else self.pursuit.plans() if moves else []
+            options = [option for plan in plans if (option := self.offer(plan))]
+            if not any(episode.refused(option.action) for option in options if option.action not in listed):
+                return [option for option in options if option.action in listed]
+        return []
+
+    def offer(self, plan: Plan | None) -> GridOption | None:
+        """The plan's next action from here, if it has one."""
+        graph = self.episode.graph
+        if plan is None or graph.pose not in plan.route.poses:
+            return None
+        index = plan.route.poses.index(graph.pose)
+        if (action := [*plan.route.actions, plan.action][index]) is None:
+            return None
+        self._offered.append(GridOption(action, plan.purpose, plan=plan))
+        return self._offered[-1]
+
+    def ongoing(self) -> GridOption | None:
+        """The next action of the adopted plan, while nothing has changed that the plan may depend on."""
+        plan, graph = self._plan, self.episode.graph
+        if plan is None or self._planned_at != graph.version:
+            return None
+        end = plan.route.poses[-1]
+        return None if plan.looking and (graph.pose == end or not Frontier(graph).novelty(end)) else self.offer(plan)
+
+    def is_circling(self) -> bool:
+        """Whether it must plan anew from a state where it has done so again and again."""
+        mapping = self.episode.knowledge.options.working_memory
+        return mapping and self._visits[self._state()] >= GIVE_UP and not self.ongoing()
+
+    def update(self, transition: Transition) -> None:
+        episode = self.episode
+        plan = next((option.plan for option in reversed(self._offered) if option.action == transition.action), None)
+        if plan is None or plan is not self._plan:
+            self._visits[self._state()] += 1
+            self.pursuit.adopt(plan)
+        self._plan, self._planned_at, self._offered = plan, episode.graph.version, []
+        episode.update(transition)
+        if episode.progress is not self.pursuit.progress:
+            self._take_up_mission()
+        before, self._abstraction = self._abstraction, self.pursuit.abstraction()
+        if self._learning:
+            self._steps.append(Step(before, transition.action, transition.reward, self._abstraction))
+
+    def graph(self) -> GraphView:
+        return describe(self.episode.graph)
+
+    def commit(self, recording: Recording) -> None:
+        self.episode.commit(recording, self._steps)
+
+    def _take_up_mission(self) -> None:
+        episode = self.episode
+        if episode.percept.mission.strip() and not episode.progress.tasks:
+            raise UnreadableGridError(f"The mission could not be read: {episode.percept.mission[:200]!r}.")
+        self.pursuit = Pursuit(episode.progress, episode.knowledge.goals, episode.planner)
+        self._plan: Plan | None = None
+        self._planned_at = -1
+
+    def _state(self) -> Hashable:
+        graph = self.episode.graph
+        return graph.pose, graph.held, graph.occupied, graph.closed, graph.free, len(self.episode.tracker.attempts)
