@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from aec.agents.paper.options import PaperOptions
 from aec.agents.paper.table import EpisodicTable, Visit
 from aec.core.errors import InputError
+from aec.core.records import Percept, Recording
 from aec.memory import AgentMemory, Identity
 
 ACTIONS = ("a", "b", "c")
@@ -18,7 +19,7 @@ def table_after(*episodes, **options):
     table = EpisodicTable(memory, PaperOptions(**{"discount": 0.5, **options}))
     for episode in episodes:
         evidence = table.evidence([Visit(*visit) for visit in episode])
-        memory.commit(frames=len(episode), success=True, truncated=False, evidence=evidence)
+        memory.commit(Recording(Percept("", "", ACTIONS), ()), evidence=evidence)
     return table
 
 

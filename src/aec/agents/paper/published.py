@@ -76,14 +76,7 @@ class PromptedRoles(PaperRoles):
         return self._mapped().view() if self._options.working_memory else GraphView()
 
     def store(self, recording: Recording, steps: Sequence[Step], evidence: list[Evidence]) -> None:
-        ending = recording.transitions[-1:]
-        self.policy.memory.commit(
-            frames=len(recording.transitions),
-            success=any(t.success for t in ending),
-            truncated=not any(t.terminated for t in ending),
-            steps=steps,
-            evidence=evidence,
-        )
+        self.policy.memory.commit(recording, world="paper", steps=steps, evidence=evidence)
 
     def _mapped(self) -> Rooms:
         """The graph, brought up to date when it is read, so that steps after its last reader cost no call."""

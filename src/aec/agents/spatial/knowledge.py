@@ -69,10 +69,11 @@ class GridMemory:
     def __init__(self, memory: AgentMemory, options: SpatialOptions) -> None:
         self.memory, self.options, self.lock = memory, options, RLock()
         self._snapshot: Snapshot | None = None
+        self._revision = 0
 
     def snapshot(self) -> Snapshot:
-        if self._snapshot is None:
-            self._snapshot = self._load()
+        if (revision := self.memory.revision) != self._revision or self._snapshot is None:
+            self._snapshot, self._revision = self._load(), revision
         return self._snapshot
 
     def known(self, snapshot: Snapshot, dynamics: int) -> Knowledge:
@@ -87,15 +88,7 @@ class GridMemory:
         evidence = [one for one, _ in changes if one.outcomes]
         forget = [(one.topic, one.key, one.action) for one, replaced in changes if replaced]
         self._snapshot = None
-        ending = recording.transitions[-1:]
-        evicted = self.memory.commit(
-            frames=len(recording.transitions),
-            success=any(t.success for t in ending),
-            truncated=not any(t.terminated for t in ending),
-            steps=steps,
-            evidence=evidence + extra,
-            forget=forget,
-        )
+        evicted = self.memory.commit(recording, world="grid", steps=steps, evidence=evidence + extra, forget=forget)
         if not evicted:
             rows = old.rows | {name: rows for table in learned.tables for name, rows in table.named_rows().items()}
             moved = any(one.topic == _name(MOTION, learned.dynamics) for one in evidence)
