@@ -6,15 +6,24 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from aec.api import Agent, evaluate
     from aec.core.errors import AecError, InputError, RunError
+    from aec.envs.tools.functions import FunctionEnv
+    from aec.envs.tools.mcp import McpEnv as McpEnv
     from aec.memory import EpisodicMemory
 
-__all__ = ["AecError", "Agent", "EpisodicMemory", "InputError", "RunError", "evaluate"]
+# McpEnv needs an extra, so `import *` leaves it out.
+__all__ = ["AecError", "Agent", "EpisodicMemory", "FunctionEnv", "InputError", "RunError", "evaluate"]
 
 # Loaded on first use, so that `import aec` costs next to nothing.
-_HOMES = {"Agent": "aec.api", "evaluate": "aec.api", "EpisodicMemory": "aec.memory"}
+_HOMES = {
+    "Agent": "aec.api",
+    "evaluate": "aec.api",
+    "EpisodicMemory": "aec.memory",
+    "FunctionEnv": "aec.envs.tools.functions",
+    "McpEnv": "aec.envs.tools.mcp",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in __all__ and name not in _HOMES:
         raise AttributeError(f"module 'aec' has no attribute {name!r}")
     return getattr(import_module(_HOMES.get(name, "aec.core.errors")), name)

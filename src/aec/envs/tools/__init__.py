@@ -1,0 +1,1 @@
+"""Environments made from a user's tools: Python functions, or an MCP server."""
