@@ -65,9 +65,9 @@ def read_transition(action: str, reply: Any, earlier_reward: float, *, cut_off: 
     if not isinstance(reply, tuple) or len(reply) != 5:
         raise InputError("step must return five values: observation, reward, terminated, truncated and info.")
     observation, reward, terminated, truncated, info = reply
-    if getattr(reward, "shape", None) == (1,):
-        reward = reward[0]
-    if not hasattr(reward, "__float__") or getattr(reward, "shape", ()) or not math.isfinite(reward):
+    shape = getattr(reward, "shape", ())
+    reward = reward[0] if shape == (1,) else reward
+    if not hasattr(reward, "__float__") or shape not in ((), (1,)) or not math.isfinite(reward):
         raise InputError(f"The reward must be a finite number, not {reward!r}.")
     percept = read_percept(observation, info, final=terminated or truncated)
     truncated = truncated or (cut_off and not terminated)

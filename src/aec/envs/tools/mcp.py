@@ -41,7 +41,7 @@ class McpEnv(ToolEnv):
         super().__init__(tasks, score, **options)
         if isinstance(command, str) or not command:
             raise InputError(f'command must be a list, such as ["python", "server.py"], not {command!r}.')
-        words = list(map(os.fspath, command))
+        words = [os.fspath(word) for word in command]
         self._server = StdioServerParameters(command=words[0], args=words[1:], env=dict(env or {}))
         self._program = shlex.quote(words[0])  # Its arguments may hold a key, so messages leave them out.
         self._restart, self._show_errors, self._trust_hints = restart, show_errors, trust_hints
