@@ -6,7 +6,7 @@ from random import Random
 import gymnasium
 import pytest
 
-from aec import InputError
+from aec import Agent, InputError
 from aec.core.checker import check_env
 from aec.core.contract import TextEnv
 from aec.core.records import Call, Percept
@@ -162,6 +162,11 @@ def test_the_environment_gets_a_mapping():
     assert env.step(str(Call(**CALL))).success
     assert (env.info, len(env.observation["text"])) == ({"tools": [REFUND]}, 500_000)
     assert check_env(Till(), episodes=3).findings == ()
+
+
+def test_the_random_policy_calls_tools():
+    with Agent("random") as agent:
+        assert agent.learn(Till(), frames=3).episodes == 3
 
 
 def test_play_records_calls(run, tmp_path):

@@ -1,4 +1,4 @@
-"""The control: a uniform choice among the listed actions."""
+"""The control: a uniform choice among the listed actions, or a random valid call."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from aec.agents.base import Remembering
 from aec.agents.parts import Parts
 from aec.core.protocols import Start
 from aec.core.records import Decision, Explanation, Recording, Transition
+from aec.core.tools import random_call
 from aec.memory import AgentMemory
 
 
@@ -23,7 +24,8 @@ class RandomEpisode:
         self._chosen: str | None = None
 
     def act(self) -> Decision:
-        self._chosen = self._start.rng.choice(self._percept.actions)
+        rng, tools = self._start.rng, self._percept.tools
+        self._chosen = random_call(tools, rng) if tools else rng.choice(self._percept.actions)
         return Decision(self._chosen, "random")
 
     def observe(self, transition: Transition) -> None:
