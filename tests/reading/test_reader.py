@@ -85,6 +85,61 @@ def test_missions_in_other_words(reader):
     assert clause.target.words == set(reader.scene("Tu portes une balle verte").held.traits)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "You see a red key 2 steps north and 3 steps east",
+        "You see a key 2 steps north and 3 steps left",
+        "Tu vois une clef rouge 2 pas au nord et 3 pas à l'est",
+        "You see a grey box at 3 o'clock, 2 steps away",
+        "There is a red key at (3, 4)",
+        "The door 2 steps ahead isn't locked",
+        "It is locked.",
+        "The door is locked.",
+        "You hear a dog on your left",
+        "You see a red ball 3 steps forward and another 2 steps left",
+        "You see a red ball a couple of steps forward",
+        "You see a red ball 2.5 steps forward",
+    ],
+)
+def test_what_no_fact_can_hold_is_a_counted_failure(reader, usage, text):
+    assert (reader.scene(text), cost(usage).failures) == (Scene(), 1)
+
+
+@pytest.mark.parametrize(
+    "text", ["There is no wall to your left", "You are not carrying a red key", "A draught comes from your left"]
+)
+def test_what_is_absent_is_not_placed(reader, usage, text):
+    assert (reader.scene(text), cost(usage).failures) == (Scene(), 0)
+
+
+def test_a_number_in_words_above_twenty(reader):
+    assert list(reader.scene("You see a red ball twenty-five steps forward").things) == [(25, 0)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Do not pick up the red key", "pick up the ball, not the key", "ne ramasse pas la clef", "go to the south door"],
+)
+def test_a_mission_that_forbids_or_steers_by_compass_is_a_counted_failure(reader, usage, text):
+    reader.mission("pick up the red key")
+    assert (reader.mission(text), cost(usage).failures) == ((), 1)
+
+
+def test_a_side_before_its_noun_and_rarer_french(reader):
+    ball, box = Wanted(frozenset({"ball"}), "left"), Wanted(frozenset({"box"}), "right")
+    assert reader.mission("put the left ball next to the right box") == ((Clause("put next to", ball, box),),)
+    assert reader.mission("ramasse quelque chose de rouge") == ((Clause("ramasse", Wanted(frozenset({"rouge"}))),),)
+    ((clause,),) = reader.mission("trouve la clef rouge et ramasse-la")
+    assert clause.target.words == {"clef", "rouge"}
+
+
+def test_compass_and_coordinates_are_not_spatial_and_need_no_model():
+    reader = open_reader(Settings(), Usage(max_calls=0))
+    for text in ["The goal is 3 south and 3 east", "You are at row 2, column 3.", "A key lies 2 steps north"]:
+        assert not reader.is_spatial(text)
+
+
 def test_a_warm_run_calls_and_imports_no_model(reader):
     assert reader.scene(SCENE) == FACTS
     script = f"""

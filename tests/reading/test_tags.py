@@ -9,7 +9,7 @@ from aec.language.reading.missions import stages
 from aec.language.reading.phrasebook import Phrasebook
 from aec.language.reading.phrases import agreed
 from aec.language.reading.scenes import sightings
-from aec.language.reading.tags import MEANINGS, UnreadableError, examples
+from aec.language.reading.tags import MEANINGS, UNSUPPORTED, UnreadableError, examples
 from aec.language.reading.words import form_of, sentences, split_words
 
 
@@ -71,7 +71,9 @@ def test_a_noun_inside_a_trait_does_not_stand_alone():
     assert sighting.thing == Thing("coffre", ("noire", "à code"))
 
 
-@pytest.mark.parametrize("pair", ["vert verte", "violet violette", "gris grise", "doré dorée", "rouge rouge"])
+@pytest.mark.parametrize(
+    "pair", ["vert verte", "violet violette", "gris grise", "doré dorée", "rouge rouge", "blanc blanche", "roux rousse"]
+)
 def test_both_genders_of_an_adjective_are_one_word(pair):
     assert {agreed(word) for word in pair.split()} == {pair.split()[1]}
 
@@ -111,9 +113,10 @@ def test_colour_codes_are_not_words():
 
 def test_every_example_that_places_or_asks_for_something_adds_up():
     for words, tags in examples("sentences"):
-        assert "thing" not in tags or sightings(words, tags, lambda _: 2), words
+        if "thing" in tags and UNSUPPORTED.isdisjoint(tags) and "it" not in tags and "at ( #" not in " ".join(words):
+            assert sightings(words, tags, lambda _: 2), words
     for words, tags in examples("missions"):
-        assert "verb" not in tags or stages(words, tags), words
+        assert "verb" not in tags or UNSUPPORTED.intersection(tags) or stages(words, tags), words
 
 
 def test_examples_have_none_of_the_benchmarks_words():

@@ -15,7 +15,7 @@ from aec.language.reading.words import NUMBER, Words
 from aec.language.runtime.decoder import NO_PREFIX, Decoder, Prefix
 from aec.language.runtime.tagger import Tagger
 
-MOST_STEPS = 20
+MOST_STEPS = 100
 NUMBER_PROMPT = """Numbers in words and in digits:
 eleven = 11
 huit = 8
@@ -39,7 +39,7 @@ class EmbeddedModel:
                 name = f"{genre}-{blake2b(self._namespace.encode(), digest_size=8).hexdigest()}.safetensors"
                 shown = [(_natural(words), tags) for words, tags in examples(genre)]
                 self._taggers[genre] = Tagger(self._decoder, shown, cache_folder() / "taggers" / name, self._charge)
-            return self._taggers[genre].tag(_natural(form), WAYS, usual)
+            return self._taggers[genre].tag(_natural(form), (*WAYS, "bearing"), usual)
 
     def number(self, word: str) -> int:
         with self._timed():

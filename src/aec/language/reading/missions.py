@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from aec.language.facts import WAYS, Clause, Mission, Side, Wanted
 from aec.language.reading.phrases import noun_phrases
-from aec.language.reading.tags import HEADS, Tags, UnreadableError
+from aec.language.reading.tags import HEADS, TRAITS, UNSUPPORTED, Tags, UnreadableError
 from aec.language.reading.words import Words
 
 
@@ -23,7 +23,11 @@ class _Draft:
 
 def stages(words: Words, tags: Tags) -> Mission:
     drafts = _drafts(words, tags)
-    if not drafts or not all(draft.verb and len(draft.wanted) <= 2 for draft in drafts):
+    if (
+        not drafts
+        or not UNSUPPORTED.isdisjoint(tags)
+        or not all(draft.verb and len(draft.wanted) <= 2 for draft in drafts)
+    ):
         raise UnreadableError
     # In "before you do A, do B", the opening connective says where the next stage goes, and only a comma marks it.
     implied = {"earlier": "later", "later": "earlier", None: None}[drafts[0].order]
@@ -45,6 +49,7 @@ def _drafts(words: Words, tags: Tags) -> list[_Draft]:
     phrases = {phrase.at: phrase for phrase in noun_phrases(words, tags)}
     drafts = [_Draft(None, [])]
     order, comma, related = None, False, False
+    side: Side | None = None
     for at, (word, tag) in enumerate(zip(words, tags, strict=True)):
         draft = drafts[-1]
         if tag in ("earlier", "later"):
@@ -58,8 +63,7 @@ def _drafts(words: Words, tags: Tags) -> list[_Draft]:
             drafts[-1].verb.append(word)
             order, comma, related = None, False, False
         elif tag == "particle":
-            ahead = {*tags[at + 1 : at + 3]}
-            if draft.wanted and ahead & WAYS.keys() and not ahead & HEADS:
+            if draft.wanted and WAYS.keys() & tags[at + 1 : at + 3] and (HEADS | TRAITS).isdisjoint(tags[at : at + 4]):
                 continue  # It opens a side, as in "to your left", and is no part of the verb.
             draft.verb.append(word)
             related = True
@@ -69,10 +73,12 @@ def _drafts(words: Words, tags: Tags) -> list[_Draft]:
         elif phrase := phrases.get(at):
             named = frozenset(phrase.thing.traits if phrase.tag == "any" else (phrase.thing.kind, *phrase.thing.traits))
             if not draft.wanted or related:
-                draft.wanted.append(Wanted(named))
+                draft.wanted.append(Wanted(named, side))
             elif named:  # "Lift A and B" says its verb once, and "A, the one behind you" names nothing new.
-                drafts.append(_Draft(order, [*draft.verb], [Wanted(named)]))
-            order, comma, related = None, False, False
+                drafts.append(_Draft(order, [*draft.verb], [Wanted(named, side)]))
+            order, comma, related, side = None, False, False, None
+        elif tag in WAYS and tags[at - 1] == "article" and {*tags[at + 1 : at + 2]} & (HEADS | TRAITS):
+            side = cast(Side, tag)  # As in "the left lamp".
         elif tag in WAYS and draft.wanted:
             draft.wanted[-1] = replace(draft.wanted[-1], side=cast(Side, tag))
     if len(drafts) > 2 and not drafts[-1].wanted:  # Its pronoun is part of its verb, as in French.

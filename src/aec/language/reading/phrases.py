@@ -8,6 +8,9 @@ from aec.language.facts import Thing
 from aec.language.reading.tags import HEADS, TRAITS, Tags
 from aec.language.reading.words import Words
 
+_ENDINGS = {"et": "ette", "el": "elle", "en": "enne", "on": "onne", "er": "ère", "eux": "euse", "oux": "ousse"}
+_ENDINGS |= {"nc": "nche", "f": "ve", "ng": "ngue", "eau": "elle"}
+
 _thing = lru_cache(4096)(Thing)
 """Equal things are then one object, which agents compare and look up many times a step."""
 
@@ -34,8 +37,9 @@ def noun_phrases(words: Words, tags: Tags) -> list[Phrase]:
 
 def agreed(adjective: str) -> str:
     """One spelling for both genders of a French adjective: the feminine."""
-    if adjective.endswith(("et", "el", "en", "on")):
-        return f"{adjective}{adjective[-1]}e"
+    for masculine, feminine in _ENDINGS.items():
+        if adjective.endswith(masculine):
+            return adjective.removesuffix(masculine) + feminine
     return adjective.removesuffix("e") + "e"
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from aec.language.facts import WAYS, Thing
 from aec.language.reading.phrases import noun_phrases
-from aec.language.reading.tags import Tags, UnreadableError
+from aec.language.reading.tags import TRAITS, UNSUPPORTED, Tags, UnreadableError
 from aec.language.reading.words import Words
 
 
@@ -22,10 +22,20 @@ def sightings(words: Words, tags: Tags, value_of: Callable[[str], int]) -> tuple
     """Nothing, for a sentence that does not matter."""
     phrases = noun_phrases(words, tags)
     placing = [at for at, tag in enumerate(tags) if tag in WAYS or tag in ("count", "near")]
-    if "garbled" in tags or (not phrases and "count" in tags and not WAYS.keys().isdisjoint(tags)):
+    if "garbled" in tags or ("count" in tags and not phrases and not {*WAYS, "bearing"}.isdisjoint(tags)):
+        raise UnreadableError
+    # A pronoun may only add traits to a thing of its own sentence.
+    if "it" in tags and (tags.index("it") < max(placing, default=0) or not (phrases or TRAITS.isdisjoint(tags))):
         raise UnreadableError
     if not phrases:
         return ()
+    if "not" in tags:
+        between = range(tags.index("not"), phrases[0].at)
+        if len(phrases) == 1 and between and not any(at in placing or words[at] == "," for at in between):
+            return ()  # It says only that a thing is absent.
+    unsupported = UNSUPPORTED - {"vague"} if "count" in tags else UNSUPPORTED
+    if not unsupported.isdisjoint(tags) or ("unit" in tags and {"count", "near"}.isdisjoint(tags)):
+        raise UnreadableError
     found = []
     if "hold" in tags and (len(phrases) > 1 or not placing):
         held = min(phrases, key=lambda phrase: abs(phrase.at - tags.index("hold")))
@@ -36,8 +46,12 @@ def sightings(words: Words, tags: Tags, value_of: Callable[[str], int]) -> tuple
     edges = [-1, *edges[:-1], len(tags)] if placing[:1] < edges[:1] else [*edges, len(tags)]
     for phrase, start, end in zip(phrases, edges, edges[1:], strict=False):
         if own := [(words[at], tags[at]) for at in placing if start < at < end]:
-            measured = any(tag == "count" for _, tag in own)
-            found.append(Sighting(phrase.thing, _offset(own, value_of), phrase.tag == "wall", measured))
+            marks = {tag for _, tag in own}
+            if phrase.tag != "wall" and marks.isdisjoint({"count", "near", "forward"}):
+                raise UnreadableError  # Something that is only "to your left" may be at any distance.
+            found.append(Sighting(phrase.thing, _offset(own, value_of), phrase.tag == "wall", "count" in marks))
+    if not found and tags[-1] == "trait":
+        raise UnreadableError  # It describes a thing that another sentence placed.
     return tuple(found)
 
 

@@ -29,10 +29,13 @@ MEANINGS = {
     "back": "the word that says that a thing lies behind",
     "left": "the word that says that a thing lies to the left",
     "right": "the word that says that a thing lies to the right",
+    "bearing": "a direction that is not from the reader's own point of view: by compass, clock face or coordinate",
+    "vague": "a word that leaves a distance open",
+    "not": "a word that denies, forbids or excludes",
     "hold": "a word that says that a thing is being carried",
     "verb": "the verb of something to do",
     "particle": "a word that completes the verb, or relates its two things",
-    "it": "a pronoun for the thing just named",
+    "it": "a word that stands for a thing in place of its noun",
     "earlier": "a word that says that what follows it is done first",
     "later": "a word that says that what follows it is done afterwards",
     "garbled": "a word of a text that makes no sense at all",
@@ -49,6 +52,8 @@ PROSE_MEANINGS = {
 }
 HEADS = frozenset({"thing", "wall", "any"})
 TRAITS = frozenset({"trait", "agreeing", "link"})
+UNSUPPORTED = frozenset({"bearing", "vague", "not"})
+"""No fact can hold what these say, and one that left it out would be false."""
 
 
 class UnreadableError(Exception):
