@@ -91,14 +91,14 @@ def is_ready(port):
 
 
 @contextmanager
-def llama_server(folder):
+def llama_server(folder, *more):
     program = shutil.which("llama-server")
     if not program:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server is not on PATH")
     write_gguf(Checkpoint(MODEL, "--model"), folder / "model.gguf")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    arguments = f"-m model.gguf --host 127.0.0.1 --port {port} -c 8192 -np 4 -t 1".split()
+    arguments = f"-m model.gguf --host 127.0.0.1 --port {port} -c 8192 -np 4 -t 1".split() + list(more)
     with (folder / "log").open("w") as log, subprocess.Popen([program, *arguments], cwd=folder, stderr=log) as server:
         try:
             deadline = time.monotonic() + 120

@@ -10,6 +10,8 @@ from msgspec import Struct
 from aec.core.records import Call
 from aec.language.chat.backend import Completion, Json
 
+_NO_CALL = "it called no tool (a server drops the tools if the model's chat template has no place for them)"
+
 
 class _Part(Struct):
     type: str = "text"
@@ -62,7 +64,7 @@ def read_completion(body: str, wants_call: bool) -> Completion:
     elif choice.finish_reason == "content_filter":
         fault = "the server's content filter stopped it"
     elif wants_call:
-        text, fault = _read_call(message.tool_calls[0].function) if message.tool_calls else (text, "it called no tool")
+        text, fault = _read_call(message.tool_calls[0].function) if message.tool_calls else (text, _NO_CALL)
     cut_off = choice.finish_reason == "length"
     return Completion(text, cut_off, tokens.prompt_tokens or 0, tokens.completion_tokens or 0, fault)
 
