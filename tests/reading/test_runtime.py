@@ -1,5 +1,6 @@
 """The torch-free runtime and the encoder, against `transformers` where it is installed."""
 
+import os
 import shutil
 
 import numpy as np
@@ -9,7 +10,8 @@ from aec.core.errors import InputError
 from aec.core.settings import DEFAULT_ENCODER, DEFAULT_MODEL
 from aec.language.encoder import SentenceEncoder
 from aec.language.runtime.checkpoint import Checkpoint
-from aec.language.runtime.decoder import NO_PREFIX, UnsupportedError, open_decoder
+from aec.language.runtime.decoder import NO_PREFIX, open_decoder
+from aec.language.runtime.layer import MOST_THREADS, open_layer
 
 PREFIX, TEXT = "The capital of Italy is Rome.\n", "The capital of Burkina Faso is"
 CHOICES = [" Ouagadougou", " Paris", " Ouaga city"]
@@ -65,7 +67,14 @@ def test_a_folders_vectors_are_cached_until_its_weights_change(tmp_path):
 
 
 def test_a_model_of_the_wrong_type_is_refused():
-    with pytest.raises(UnsupportedError, match="Llama"):
+    with pytest.raises(InputError, match="causal language model"):
         open_decoder(DEFAULT_ENCODER)
-    with pytest.raises(InputError, match="type bert"):
+    with pytest.raises(InputError, match="model_type bert"):
         SentenceEncoder(DEFAULT_MODEL).encode(["a cup"])
+
+
+@pytest.mark.parametrize("threads", ["1,1", "many", "0"])
+def test_any_value_of_omp_num_threads_is_taken(monkeypatch, threads):
+    monkeypatch.setenv("OMP_NUM_THREADS", threads)
+    used = open_layer(Checkpoint(DEFAULT_MODEL, "--model"), 0).get_session_options().intra_op_num_threads
+    assert used == (1 if threads == "1,1" else min(os.cpu_count(), MOST_THREADS))

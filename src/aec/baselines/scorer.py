@@ -88,6 +88,8 @@ class Scorer(nn.Module):
 
 def _load(files: Checkpoint) -> Any:
     """It stays in evaluation mode: with dropout, PPO's ratios would stray from 1 before any update."""
+    if not files.paths:
+        raise files.refusal("it has no weights")
     transformers.logging.disable_progress_bar()
     # transformers warns that Flan-T5's embeddings are not tied, which is as they should be.
     verbosity = transformers.logging.get_verbosity()

@@ -1,5 +1,6 @@
 """The entry point: finds a command, runs it, and turns errors into exit statuses."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -54,6 +55,8 @@ def aec() -> None:
 def main(arguments: list[str] | None = None) -> NoReturn:
     # As with `python -m`, so that `--env my_module:MyEnv-v0` finds a module in the working folder.
     sys.path.append("")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it has a code page that lacks most letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = aec.main(arguments, prog_name="aec", standalone_mode=False)
     except click.ClickException as error:

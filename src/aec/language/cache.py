@@ -173,11 +173,3 @@ class Namespace(Generic[Reply]):
 
 def _digest(prompt: str) -> bytes:
     return blake2b(prompt.encode(), digest_size=16).digest()
-
-
-def model_label(name: str) -> str:
-    """What names a model in a namespace. A folder's label changes with its place and its weights."""
-    if not (folder := Path(name).expanduser()).is_dir():
-        return name
-    changed = max((path.stat().st_mtime_ns for path in folder.glob("*.safetensors")), default=0)
-    return f"{folder.resolve()} of {changed}"

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aec.core.settings import DEFAULT_ENCODER
-from aec.language.cache import ReplyCache, model_label
+from aec.language.cache import Namespace, ReplyCache
+from aec.language.runtime.source import Source
 
 if TYPE_CHECKING:
     from aec.language.runtime.bert import Bert
@@ -22,7 +23,6 @@ class SentenceEncoder:
 
     def __init__(self, name: str = DEFAULT_ENCODER) -> None:
         self.name = name
-        self._stored = ReplyCache().blobs(f"vectors {model_label(name)} v1")
         self._vector = lru_cache(VECTORS_IN_RAM)(self._fetch)
         self._lock = Lock()
 
@@ -41,6 +41,10 @@ class SentenceEncoder:
                 stored = self._model.embed(text).tobytes()
             self._stored.put(text, stored)
         return np.frombuffer(stored, np.float32)
+
+    @cached_property
+    def _stored(self) -> Namespace[bytes]:
+        return ReplyCache().blobs(f"vectors {Source(self.name, '--encoder').label} v2")
 
     @cached_property
     def _model(self) -> "Bert":

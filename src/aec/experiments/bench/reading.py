@@ -81,7 +81,7 @@ def _speed(samples: int) -> Iterator[Ratio]:
     start = process_time()
     texts = _first_sights(range(EPISODES))
     making = process_time() - start
-    Checkpoint(DEFAULT_MODEL, "--model")  # The download is not timed.
+    _ = Checkpoint(DEFAULT_MODEL, "--model").folder  # The download is not timed.
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
         cold, calls, facts = fresh.submit(_first_run, texts).result()
     start = process_time()

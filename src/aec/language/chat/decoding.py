@@ -1,6 +1,5 @@
 """Generation with transformers, in which only tokens that keep the reply inside its schema can be chosen."""
 
-from inspect import signature
 from typing import Any
 
 import llguidance.hf
@@ -12,7 +11,7 @@ from transformers.cache_utils import DynamicCache, DynamicLayer
 from aec.core.errors import InputError, first_line
 from aec.core.sequences import shared_start
 from aec.language.chat.backend import Completion, Request, too_long
-from aec.language.device import torch_device
+from aec.language.runtime.causal import CausalModel
 from aec.language.runtime.checkpoint import Checkpoint
 
 _SLOT = "<the prompt>"
@@ -20,28 +19,21 @@ _SLOT = "<the prompt>"
 
 class Decoder:
     def __init__(self, name: str, device: str) -> None:
-        self._device = torch_device(device)
-        folder = Checkpoint(name, "--model").folder
-        transformers.logging.disable_progress_bar()
+        checkpoint = Checkpoint(name, "--model")
+        self._model = CausalModel(checkpoint, device)
         try:
-            tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
+            self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(checkpoint.folder)
             turn = [{"role": "user", "content": _SLOT}]
-            frame = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
-            # Most CPUs are slower in half precision.
-            dtype = torch.float32 if self._device.type == "cpu" else "auto"
-            model: Any = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, use_safetensors=True)
+            frame = self._tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
         except (OSError, ValueError) as error:
             cause = first_line(error)
             raise InputError(f"{name} cannot chat ({cause}). Give --model an instruction-tuned model.") from error
-        self._model, self._tokenizer = model.to(self._device), tokenizer
         self._before, self._after = (
             self._tokenizer.encode(part, add_special_tokens=False) for part in frame.split(_SLOT)
         )
-        config = model.config.get_text_config()
+        config = self._model.config
         self._context = getattr(config, "max_position_embeddings", None)
         self._vocabulary = llguidance.hf.from_tokenizer(self._tokenizer, n_vocab=config.vocab_size)
-        # transformers is renaming this argument, and a model ignores the name that it does not know.
-        self._cache_name = "cache" if "cache" in signature(model.forward).parameters else "past_key_values"
         self._read: dict[str, tuple[list[int], DynamicCache]] = {}
 
     @torch.inference_mode()
@@ -63,8 +55,7 @@ class Decoder:
             # Where the schema leaves no choice, the model reads the tokens in one pass and picks none.
             tokens = matcher.compute_ff_tokens()
             if not tokens:
-                ids = torch.tensor([unread], device=self._device)
-                logits = self._model(input_ids=ids, logits_to_keep=1, **{self._cache_name: cache}).logits[0, -1]
+                logits = self._model.read(unread, cache).logits[0, -1]
                 tokens, unread = [_pick(logits.float().cpu(), matcher, request.temperature, chance)], []
             matcher.consume_tokens(tokens)
             reply += tokens
@@ -75,7 +66,7 @@ class Decoder:
 
     def _resume(self, role: str, prompt: list[int]) -> tuple[DynamicCache, list[int]]:
         """A role's prompts begin alike, so keep what the model made of the last one. Returns that, and the rest."""
-        last, cache = self._read.pop(role, ([], DynamicCache(config=self._model.config)))
+        last, cache = self._read.pop(role, ([], self._model.new_cache()))
         shared = min(shared_start(last, prompt[:-1]), cache.get_seq_length())
         if last:
             cache.crop(shared - cache.get_seq_length())

@@ -4,8 +4,8 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from aec.core.errors import needs_extra
-from aec.language.cache import model_label
 from aec.language.chat.backend import Completion, Request
+from aec.language.runtime.source import Source
 
 if TYPE_CHECKING:
     from aec.language.chat.decoding import Decoder
@@ -18,7 +18,7 @@ class EmbeddedModel:
         self._model, self._device = model, device
         self._decoder: Decoder | None = None
         self._lock = Lock()
-        self.name = model_label(model)
+        self.name = Source(model, "--model").label
 
     def complete(self, request: Request) -> Completion:
         with self._lock:

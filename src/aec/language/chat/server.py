@@ -1,7 +1,9 @@
 """Any OpenAI-compatible server as a backend, which adapts its requests to what the server refuses."""
 
+import json
 import logging
 import re
+from hashlib import blake2b
 from threading import Lock
 from typing import Any
 
@@ -11,7 +13,6 @@ from aec.language.chat.backend import Completion, Json, PromptRejectedError, Req
 from aec.language.chat.connection import Connection
 from aec.language.chat.dialect import Dialect
 from aec.language.chat.responses import read_completion, read_error
-from aec.language.labels import served_label
 
 SHORTEST_CONTEXT = 1000
 QUOTED = 300
@@ -83,3 +84,11 @@ class Server:
                 self._announced.add(change)
                 notice = f'{self._connection.url} refused a request: "{said[:QUOTED]}". {change}.'
                 logging.getLogger(__name__).warning(printable(notice))
+
+
+def served_label(model: str | None, url: str, extra: Json | None) -> str:
+    """What names a served model wherever its answers are kept."""
+    if not extra:
+        return f"{model} at {url}"
+    digest = blake2b(json.dumps(extra, sort_keys=True).encode(), digest_size=4).hexdigest()
+    return f"{model} at {url} with fields {digest}"

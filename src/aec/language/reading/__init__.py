@@ -1,17 +1,16 @@
 """Reading text into facts: a language model tags the words of each new form of text, and code adds the tags up."""
 
-from contextlib import suppress
 from functools import cache, partial
 
 from aec.core.settings import DEFAULT_MODEL, Settings
 from aec.core.usage import Usage
-from aec.language.cache import ReplyCache, model_label
-from aec.language.labels import served_label
+from aec.language.cache import ReplyCache
 from aec.language.reading import distilled
 from aec.language.reading.prose import ProseReader
 from aec.language.reading.reader import ModelReader
 from aec.language.reading.readings import Model, Readings
 from aec.language.reading.tags import Genre, examples_digest
+from aec.language.runtime.source import Source
 
 __all__ = ["open_prose_reader", "open_reader"]
 
@@ -39,19 +38,20 @@ def open_prose_reader(settings: Settings, usage: Usage, readings: bytes | None =
 
 def _namespace(settings: Settings, *genres: Genre) -> str:
     if settings.base_url:
+        from aec.language.chat.server import served_label
+
         model = served_label(settings.model, settings.base_url, settings.request_fields)
     else:
-        model = model_label(settings.model or DEFAULT_MODEL)
+        model = Source(settings.model or DEFAULT_MODEL, "--model").label
     return f"readings {model} v{METHOD_VERSION}.{examples_digest(*genres)}"
 
 
 def _open_model(settings: Settings, namespace: str, usage: Usage) -> Model:
     if settings.base_url is None:
         from aec.language.reading.embedded import EmbeddedModel
-        from aec.language.runtime.decoder import UnsupportedError, open_decoder
+        from aec.language.runtime.decoder import open_decoder
 
-        with suppress(UnsupportedError):
-            return EmbeddedModel(open_decoder(settings.model or DEFAULT_MODEL), namespace, usage)
+        return EmbeddedModel(open_decoder(settings.model or DEFAULT_MODEL, settings.device), namespace, usage)
     from aec.language.chat import open_chat
     from aec.language.reading.prompted import PromptedModel
 

@@ -27,7 +27,7 @@ neuf = 9
 
 
 class EmbeddedModel:
-    """`namespace` names the model and the examples, and so all that its readings depend on."""
+    """`namespace` names the model, its revision and the examples, and so all that its readings depend on."""
 
     def __init__(self, decoder: Decoder, namespace: str, usage: Usage) -> None:
         self._decoder, self._namespace, self._usage = decoder, namespace, usage

@@ -1,4 +1,4 @@
-"""Running small models on a CPU from their published weights, without torch."""
+"""Running models from their published weights. The defaults run on a CPU, without torch."""
 
 import os
 

@@ -1,27 +1,37 @@
 """A BERT sentence encoder in numpy. Keys are a few words long, so this is as quick as a dedicated runtime."""
 
-import json
-
 import numpy as np
 
 from aec.language.runtime.checkpoint import Checkpoint, Floats
+from aec.language.runtime.pooling import ACTIVATIONS, read_pipeline
+
+_SUPPORTED = {
+    "model_type": ["bert"],
+    "hidden_act": ["gelu", "gelu_new", "gelu_pytorch_tanh", "relu"],
+    "position_embedding_type": ["absolute", None],
+    "is_decoder": [False, None],
+    "auto_map": [None],
+}
 
 
 class Bert:
     def __init__(self, name: str) -> None:
         self._checkpoint = checkpoint = Checkpoint(name, "--encoder")
-        self._config = checkpoint.config
-        if self._config.get("model_type") != "bert":
-            raise checkpoint.refusal(f"an encoder must be of the type bert, not {self._config.get('model_type')}")
+        self._config = {"hidden_act": "gelu", "layer_norm_eps": 1e-12} | checkpoint.config
+        for key, values in _SUPPORTED.items():
+            if self._config.get(key) not in values:
+                raise checkpoint.refusal(f"an encoder must have the {key} {values[0]}, not {self._config.get(key)}")
+        checkpoint.refuse_quantised()
+        self._pipeline = pipeline = read_pipeline(checkpoint)
+        self._activation = ACTIVATIONS[self._config["hidden_act"].partition("_")[0]]
         self._root = "bert." if "bert.embeddings.word_embeddings.weight" in checkpoint else ""
         self._weights: dict[str, Floats] = {}
-        pooling = checkpoint.folder / "1_Pooling/config.json"
-        self._first_token = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
-        checkpoint.tokenizer.enable_truncation(self._config["max_position_embeddings"])
+        checkpoint.tokenizer.enable_truncation(pipeline.most_tokens)
+        self._prompt_tokens = len(self._tokens("")) - 1 if pipeline.prompt else 0
 
     def embed(self, text: str) -> Floats:
         """The text's unit vector. Texts go one at a time, so a vector never depends on its neighbours in a batch."""
-        tokens = self._checkpoint.tokenizer.encode(text).ids
+        tokens = self._tokens(text)
         states = self._checkpoint.rows(f"{self._root}embeddings.word_embeddings.weight", tokens)
         states += self._weight("embeddings.position_embeddings.weight")[: len(tokens)]
         states += self._weight("embeddings.token_type_embeddings.weight")[0]
@@ -30,10 +40,13 @@ class Bert:
             layer = f"encoder.layer.{number}"
             attended = self._linear(f"{layer}.attention.output.dense", self._attend(f"{layer}.attention.self", states))
             states = self._normalise(f"{layer}.attention.output", states + attended)
-            inner = _gelu(self._linear(f"{layer}.intermediate.dense", states))
+            inner = self._activation(self._linear(f"{layer}.intermediate.dense", states))
             states = self._normalise(f"{layer}.output", states + self._linear(f"{layer}.output.dense", inner))
-        pooled = states[0] if self._first_token else states.mean(axis=0)
-        return (pooled / np.linalg.norm(pooled)).astype(np.float32)
+        return self._pipeline.pool(states, self._prompt_tokens)
+
+    def _tokens(self, text: str) -> list[int]:
+        text = self._pipeline.prompt + text
+        return self._checkpoint.tokenizer.encode(text.lower() if self._pipeline.lower_case else text).ids
 
     def _attend(self, name: str, states: Floats) -> Floats:
         by_head = (len(states), self._config["num_attention_heads"], -1)
@@ -59,7 +72,3 @@ class Bert:
                 stored = stored.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
             self._weights[key] = self._checkpoint[stored]
         return self._weights[key]
-
-
-def _gelu(values: Floats) -> Floats:
-    return 0.5 * values * (1 + np.tanh(0.7978845608 * values * (1 + 0.044715 * values * values)))

@@ -1,4 +1,4 @@
-"""A model's published files: found in a folder or in the hub's cache, and downloaded on first use."""
+"""A model's tokenizer and weights, downloaded when they are first needed."""
 
 import json
 import sys
@@ -12,40 +12,57 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
-from aec.core.errors import InputError, first_line
+from aec.language.runtime.source import Source
 
 FILES = ["*config.json", "tokenizer.json", "chat_template.jinja", "model*.safetensors", "model.safetensors.index.json"]
 Floats = NDArray[np.float32]
 
+_LACKING = "it lacks config.json, tokenizer.json or its model.safetensors"
 
-class Checkpoint:
-    """The configuration, tokenizer and weights of the model `name`, which the user gives as `option`."""
 
+class Checkpoint(Source):
     def __init__(self, name: str, option: str) -> None:
-        self.name, self._option = name, option
+        super().__init__(name, option)
         self._open = cache(lambda path, backend: safe_open(path, framework="np", backend=backend))
-        local = Path(name).expanduser()
-        self.folder = local if local.is_dir() else self._cached() or self._download()
-        if not _complete(self.folder):
-            raise self.refusal("it lacks config.json, tokenizer.json or its model.safetensors")
-        try:
-            self.config: dict[str, Any] = json.loads((self.folder / "config.json").read_bytes())
-            self._paths = {key: path for path in _weight_files(self.folder) for key in self._open(path, "pread").keys()}  # noqa: SIM118
-        except (ValueError, SafetensorError) as error:
-            raise self.refusal(f"its files in {self.folder} are damaged ({error})") from error
+
+    @cached_property
+    def folder(self) -> Path:
+        """The folder with all of the model's files."""
+        if not (tokenizer := self.file("tokenizer.json")):
+            raise self.refusal(_LACKING)
+        folder = tokenizer.parent
+        if not self._local and not self._complete(folder):
+            from huggingface_hub import snapshot_download
+
+            print(f"Downloading {self.name}. This happens once.", file=sys.stderr)
+            with self._hub_errors():
+                snapshot_download(self._repository, revision=self._revision, allow_patterns=FILES)
+        if not self._complete(folder):
+            raise self.refusal(_LACKING)
+        return folder
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
+        path = self.folder / "tokenizer.json"
         try:
-            tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+            tokenizer = Tokenizer.from_file(str(path))
         except Exception as error:  # The library raises nothing narrower.
             raise self.refusal(f"its tokenizer.json is damaged ({error})") from error
         tokenizer.no_padding()
         tokenizer.no_truncation()
         return tokenizer
 
+    @cached_property
+    def paths(self) -> dict[str, Path]:
+        """The file that holds each tensor. Reading it checks that no file is cut short."""
+        files = self._weight_files(self.folder)
+        try:
+            return {key: path for path in files for key in self._open(path, "pread").keys()}  # noqa: SIM118
+        except SafetensorError as error:
+            raise self.refusal(f"its files in {self.folder} are damaged ({error})") from error
+
     def __contains__(self, key: str) -> bool:
-        return key in self._paths
+        return key in self.paths
 
     def __getitem__(self, key: str) -> Floats:
         # Mapped pages would stay in memory beside the copy.
@@ -56,42 +73,22 @@ class Checkpoint:
         table = self._shard(key, "mmap").get_slice(key)
         return np.concatenate([table[index : index + 1] for index in indices]).astype(np.float32)
 
-    def refusal(self, cause: str) -> InputError:
-        return InputError(
-            f"The model {self.name} cannot be had: {cause}. Give {self._option} the name of a Hugging Face model that "
-            "this machine can download, or a folder with a model's config.json, tokenizer.json and model.safetensors."
-        )
-
     def _shard(self, key: str, backend: str) -> Any:
         if key not in self:
             raise self.refusal(f"its weights lack {key}")
-        return self._open(self._paths[key], backend)
+        shard = self._open(self.paths[key], backend)
+        if shard.get_slice(key).get_dtype() not in ("F64", "F32", "F16", "BF16"):
+            raise self.refusal(f"its {key} is quantised, and only the original weights can be read")
+        return shard
 
-    def _cached(self) -> Path | None:
-        """The finished download, found without the network."""
-        from huggingface_hub import try_to_load_from_cache
+    def _complete(self, folder: Path) -> bool:
+        return all(path.is_file() for path in [folder / "config.json", *self._weight_files(folder)])
 
+    def _weight_files(self, folder: Path) -> list[Path]:
+        index = folder / "model.safetensors.index.json"
+        if not index.exists():
+            return [folder / "model.safetensors"]
         try:
-            config = try_to_load_from_cache(self.name, "config.json")
-        except ValueError as error:
-            raise self.refusal("it is neither a folder nor a valid name") from error
-        return Path(config).parent if isinstance(config, str) and _complete(Path(config).parent) else None
-
-    def _download(self) -> Path:
-        from huggingface_hub import snapshot_download
-
-        print(f"Downloading {self.name}. This happens once.", file=sys.stderr)
-        try:
-            return Path(str(snapshot_download(self.name, allow_patterns=FILES)))
-        except Exception as error:  # The hub's client lets its HTTP library's errors through.
-            raise self.refusal(f"the download failed ({first_line(error)})") from error
-
-
-def _weight_files(folder: Path) -> list[Path]:
-    index = folder / "model.safetensors.index.json"
-    names = set(json.loads(index.read_bytes())["weight_map"].values()) if index.exists() else {"model.safetensors"}
-    return [folder / name for name in sorted(names)]
-
-
-def _complete(folder: Path) -> bool:
-    return all(path.is_file() for path in [folder / "config.json", folder / "tokenizer.json", *_weight_files(folder)])
+            return [folder / name for name in sorted(set(json.loads(index.read_bytes())["weight_map"].values()))]
+        except (ValueError, KeyError) as error:
+            raise self.refusal(f"its {index.name} is damaged ({error})") from error

@@ -1,133 +1,73 @@
-"""A Llama-type language model that reads and scores text, and generates none."""
+"""A language model that reads and scores text, and generates none."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from aec.core.errors import InputError
+from aec.core.errors import needs_extra
 from aec.language.runtime.checkpoint import Checkpoint, Floats
-from aec.language.runtime.layer import head_shape, open_layer
 
-EMBEDDINGS = "model.embed_tokens.weight"
+_GENERATORS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 
 
 class Prefix(NamedTuple):
     """Text that the model has already processed: its number of tokens, and each layer's keys and values."""
 
     length: int = 0
-    layers: tuple[tuple[Floats, Floats], ...] = ()
+    layers: Any = ()
 
 
 NO_PREFIX = Prefix()
 
 
-class UnsupportedError(InputError):
-    """The model is there, but is of a type that this runtime does not know."""
-
-
-def _runnable(checkpoint: Checkpoint) -> bool:
-    config = checkpoint.config
-    rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
-    plain = rope.get("rope_type", rope.get("type", "default")) == "default"
-    return (
-        config.get("model_type") == "llama" and plain and not (config.get("attention_bias") or config.get("mlp_bias"))
-    )
-
-
-class Decoder:
-    """Each input has a forward pass to itself, so a result never depends on a batch. Layers load as they are needed.
+class Decoder(ABC):
+    """Each input has a forward pass to itself, so a result never depends on a batch.
 
     It neither caches nor counts: callers do both.
     """
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        if not _runnable(checkpoint):
-            raise UnsupportedError(
-                checkpoint.refusal("only plain Llama-type models, such as SmolLM2, can be used here")
-            )
-        self.checkpoint = checkpoint
-        self.depth: int = checkpoint.config["num_hidden_layers"]
-        self._layer = cache(lambda number: open_layer(checkpoint, number))
+    def __init__(self, checkpoint: Checkpoint, depth: int, width: int) -> None:
+        self.checkpoint, self.depth, self.width = checkpoint, depth, width
+        # Many models read badly unless a text begins with their own token.
+        sample = checkpoint.tokenizer.encode("a")
+        self._start: list[int] = sample.ids[: sample.special_tokens_mask.index(0)]
 
     def tokens(self, text: str) -> list[int]:
         return self.checkpoint.tokenizer.encode(text, add_special_tokens=False).ids
 
+    @abstractmethod
     def prefix(self, text: str, depth: int | None = None) -> Prefix:
         """Process a text, such as a few examples, once for all the inputs that will follow it."""
-        tokens = self.tokens(text)
-        passes = self._forward(NO_PREFIX, tokens, _causal(len(tokens)), depth or self.depth)
-        return Prefix(len(tokens), tuple((keys, values) for _, keys, values in passes))
 
+    @abstractmethod
     def states(self, prefix: Prefix, tokens: list[int], depths: Sequence[int]) -> Floats:
-        """The hidden states after each of these numbers of layers, as (tokens, depths, width). No later layer runs."""
-        passes = self._forward(prefix, tokens, _causal(len(tokens)), max(depths))
-        return np.stack([states for depth, (states, _, _) in enumerate(passes, 1) if depth in depths], axis=1)
+        """The hidden states after each of these numbers of layers, as (tokens, depths, width)."""
 
+    @abstractmethod
     def score(self, prefix: Prefix, text: str, choices: Sequence[str]) -> list[float]:
-        """The log-probability of each choice as what follows the text, all in one pass.
+        """The log-probability of each choice as what follows the text.
 
         The text must not be empty. A choice is tokenised alone, so it should begin with its space.
         """
-        stem, endings = self.tokens(text), [self.tokens(choice) for choice in choices]
-        # The choices hang from the text as a tree, in which a token sees only its ancestors.
-        nodes: dict[tuple[int, ...], int] = {(): len(stem) - 1}
-        for ending in endings:
-            for length in range(1, len(ending)):
-                nodes.setdefault(tuple(ending[:length]), len(stem) - 1 + len(nodes))
-        branches = list(nodes)[1:]
-        visible = _causal(len(stem) + len(branches))
-        for branch in branches:
-            visible[nodes[branch]] = visible[nodes[branch[:-1]]]
-            visible[nodes[branch], nodes[branch]] = True
-        *_, (states, _, _) = self._forward(prefix, stem + [branch[-1] for branch in branches], visible, self.depth)
-        odds = self._log_probabilities(states[len(stem) - 1 :])
-        return [
-            float(sum(odds[nodes[tuple(ending[:at])] - nodes[()], token] for at, token in enumerate(ending)))
-            for ending in endings
-        ]
 
-    def _forward(
-        self, prefix: Prefix, tokens: list[int], visible: NDArray[np.bool_], depth: int
-    ) -> Iterator[tuple[Floats, Floats, Floats]]:
-        """Each layer's states, keys and values."""
-        config = self.checkpoint.config
-        heads, groups, size = head_shape(self.checkpoint)
-        base = (config.get("rope_parameters") or config).get("rope_theta", 10_000)
-        angles = np.outer(prefix.length + visible.sum(axis=1) - 1, base ** (-np.arange(0, size, 2) / size))
-        mask = np.pad(np.where(visible, 0, -np.inf).astype(np.float32), [(0, 0), (prefix.length, 0)])
-        shared = {
-            "cos": np.hstack([np.cos(angles), np.cos(angles)], dtype=np.float32),
-            "sin": np.hstack([-np.sin(angles), np.sin(angles)], dtype=np.float32),
-            "mask": np.tile(mask, (heads // groups, 1)),
-            "lengths": np.array([prefix.length, len(tokens)], np.int64),
-        }
-        nothing = np.empty((groups, size, 0), np.float32), np.empty((groups, 0, size), np.float32)
-        states = self.checkpoint.rows(EMBEDDINGS, tokens)
-        for number in range(depth):
-            past_keys, past_values = prefix.layers[number] if prefix.length else nothing
-            inputs = {"x": states, "past_keys": past_keys, "past_values": past_values, **shared}
-            states, keys, values = self._layer(number).run(None, inputs)
-            yield states, keys, values
-
-    def _log_probabilities(self, states: Floats) -> Floats:
-        size = np.sqrt((states * states).mean(axis=-1, keepdims=True) + self.checkpoint.config["rms_norm_eps"])
-        logits = (self._vocabulary @ (states / size * self.checkpoint["model.norm.weight"]).T).T
-        logits = logits - logits.max(axis=-1, keepdims=True)
-        return logits - np.log(np.exp(logits).sum(axis=-1, keepdims=True))
-
-    @cached_property
-    def _vocabulary(self) -> Floats:
-        return self.checkpoint["lm_head.weight" if "lm_head.weight" in self.checkpoint else EMBEDDINGS]
+    def _stem(self, prefix: Prefix, text: str) -> list[int]:
+        return ([] if prefix.length else self._start) + self.tokens(text)
 
 
 @cache
-def open_decoder(name: str) -> Decoder:
-    """The process's one copy of a model, by its Hugging Face name or its folder."""
-    return Decoder(Checkpoint(name, "--model"))
+def open_decoder(name: str, device: str = "auto") -> Decoder:
+    """The process's one copy of a model. One that cannot be used is refused before its weights are downloaded."""
+    from aec.language.runtime.llama import Llama, is_plain_llama
 
-
-def _causal(length: int) -> NDArray[np.bool_]:
-    return np.tri(length, dtype=np.bool_)
+    checkpoint = Checkpoint(name, "--model")
+    config = checkpoint.config
+    checkpoint.refuse_quantised()
+    if is_plain_llama(config):
+        return Llama(checkpoint)
+    generates = any(kind.endswith(_GENERATORS) for kind in config.get("architectures") or ())
+    if not generates or config.get("is_encoder_decoder"):
+        raise checkpoint.refusal(f"reading needs a causal language model, and this is a {config.get('model_type')}")
+    with needs_extra("torch", f"Reading with {name}, which is no plain Llama-type model,"):
+        from aec.language.runtime.causal import TransformersDecoder
+    return TransformersDecoder(checkpoint, device)

@@ -121,11 +121,17 @@ def _quantise(matrix: Floats) -> tuple[NDArray[np.uint8], Floats]:
     return (blocks / scales[..., None] + 128.5).astype(np.uint8), scales
 
 
+def _threads() -> int:
+    """OpenMP takes a list, with a number for each level of nesting, and ignores a value that is no number."""
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return (outermost.isdecimal() and int(outermost)) or min(os.cpu_count() or 1, MOST_THREADS)
+
+
 def _options() -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     options.enable_cpu_mem_arena = False
-    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or min(os.cpu_count() or 1, MOST_THREADS))
+    options.intra_op_num_threads = _threads()
     # Layers take turns, so the threads of one must not spin while the next works.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return options

@@ -74,7 +74,7 @@ class Tagger:
     def _closest(self, features: Floats, rivals: Collection[str]) -> str:
         """The tag of the likest example among the rivals, in the first layer, which knows little of the context."""
         rows = [row for row, tag in enumerate(self._shown) if tag in rivals]
-        width = self._decoder.checkpoint.config["hidden_size"]
+        width = self._decoder.width
         return self._shown[rows[np.argmax(_unit(self._known[rows, :width]) @ features[:width])]]
 
     def _load_or_fit(self, examples: Sequence[Example], path: Path) -> dict[str, NDArray[Any]]:
