@@ -230,7 +230,9 @@ class AgentMemory:
 
     def _encode(self, texts: Sequence[str]) -> Vectors:
         """The first batch takes a stored key along, since the weights behind an encoder's name can change."""
-        known = [] if self._verified else self._store.rows("SELECT key, vector FROM states LIMIT 1")
+        # It is a short one, since format 1 read further into a long key than the encoder's own limit.
+        query = "SELECT key, vector FROM states WHERE length(key) < 250 LIMIT 1"
+        known = [] if self._verified else self._store.rows(query)
         vectors = self._encoder.encode([*texts, *(key for key, _ in known)])
         for _, stored in known:
             if len(stored) != 4 * vectors.shape[1] or unpacked([stored])[0] @ vectors[-1] < SAME_VECTOR:
