@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from aec.core.errors import AecError, InputError, RunError
     from aec.envs.tools.functions import FunctionEnv
     from aec.envs.tools.mcp import McpEnv as McpEnv
-    from aec.memory import EpisodicMemory
+    from aec.standalone import EpisodicMemory
 
 # McpEnv needs an extra, so `import *` leaves it out.
 __all__ = ["AecError", "Agent", "EpisodicMemory", "FunctionEnv", "InputError", "RunError", "evaluate"]
@@ -17,7 +17,7 @@ __all__ = ["AecError", "Agent", "EpisodicMemory", "FunctionEnv", "InputError", "
 _HOMES = {
     "Agent": "aec.api",
     "evaluate": "aec.api",
-    "EpisodicMemory": "aec.memory",
+    "EpisodicMemory": "aec.standalone",
     "FunctionEnv": "aec.envs.tools.functions",
     "McpEnv": "aec.envs.tools.mcp",
 }

@@ -33,7 +33,7 @@ namespace_option = click.option(
 
 @click.group("cache")
 def command() -> None:
-    """The cache of model replies, readings and vectors. AEC_CACHE_DIR moves it."""
+    """The cache of model replies, readings and vectors. AEC_CACHE_DIR moves it, and AEC_CACHE_MEGABYTES bounds it."""
 
 
 @command.command()

@@ -1,4 +1,4 @@
-"""`aec memory`: looking into a memory and correcting it. Its other commands are in the two modules beside this."""
+"""`aec memory`: looking into a memory and correcting it. Its other commands are in the modules beside this."""
 
 import json
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from aec.cli import memory_files, memory_predict, options
+from aec.cli import memory_episodes, memory_files, memory_predict, options
 from aec.cli.memory_options import confirm, file_argument, stats_of, yes_option
 from aec.cli.output import say, say_json, say_table
 from aec.core.errors import InputError
@@ -22,7 +22,7 @@ PREVIEW = 20
 _COUNTS = "{episodes:,} episodes, {entries:,} entries and {steps:,} stored steps"
 
 
-@click.group("memory", commands=[*memory_files.COMMANDS, *memory_predict.COMMANDS])
+@click.group("memory", commands=[memory_episodes.episodes, *memory_files.COMMANDS, *memory_predict.COMMANDS])
 def command() -> None:
     """Inspect, correct, merge, export and import memories."""
 
@@ -92,14 +92,15 @@ def search(file: Path, query: str, k: int, action: str | None, as_json: bool) ->
     """Find the entries nearest to QUERY: some text, or for a memory of vectors a JSON list of numbers."""
     from msgspec import to_builtins
 
-    from aec.memory import EpisodicMemory, read_identity
+    from aec.memory import read_identity
     from aec.memory.inspection import sentence
+    from aec.standalone import EpisodicMemory
 
-    identity = read_identity(file)
+    read_identity(file)
     with EpisodicMemory(file) as memory:
         found: list[tuple[Entry, float]] = []
         if len(memory):
-            vector = _encoded(query, identity.encoder) if identity.agent else _vector(query, memory.dim)
+            vector = query if memory.takes_text else _vector(query, memory.dim)
             for among in [None] if action is None else _spellings([action]):
                 ids, similarities = memory.search(vector, k, among)
                 found += zip(memory.get(ids[0]), similarities[0].tolist(), strict=False)
@@ -194,12 +195,6 @@ def _shown(value: object) -> object:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:,}" if isinstance(value, int) else value
-
-
-def _encoded(text: str, encoder: str) -> Any:
-    from aec.language.encoder import SentenceEncoder
-
-    return SentenceEncoder(encoder).encode([text])
 
 
 def _vector(text: str, dim: int) -> Any:

@@ -86,6 +86,20 @@ def import_(source: Path, memory: Path, yes: bool, as_json: bool, **agent: Any) 
 
 @click.command()
 @file_argument
+@out_option
+@yes_option
+@options.json_option
+def repair(file: Path, out: Path, yes: bool, as_json: bool) -> None:
+    """Make a new memory of the episodes that are still sound in a damaged one. FILE stays as it is."""
+    from aec.memory.repair import repair
+
+    clear_way(out, yes, sparing=[file])
+    repair(file, out)
+    _say_made(out, as_json)
+
+
+@click.command()
+@file_argument
 @click.option("--encoder", required=True, help="The new sentence encoder: a Hugging Face name or a local folder.")
 @click.option("--out", type=options.FILE, help="Write the result here, and leave FILE as it is.")
 @yes_option
@@ -157,4 +171,4 @@ def _say_made(out: Path, as_json: bool) -> None:
         say("Wrote {}: {entries:,} entries from {episodes:,} episodes and {frames:,} frames.".format(out, **facts))
 
 
-COMMANDS = [merge, export, import_, reindex, distil]
+COMMANDS = [merge, export, import_, repair, reindex, distil]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from aec.core.errors import InputError, RunError
 
@@ -16,6 +17,11 @@ def beside(path: Path, suffix: str) -> Path:
 
 def writable(path: Path) -> bool:
     return os.access(path.resolve().parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
+
+
+def sqlite_uri(path: os.PathLike[str], query: str) -> str:
+    """The whole name goes in the URI's path. SQLite refuses a URI with a host, which `as_uri` makes of a UNC path."""
+    return f"file:{quote(os.fsencode(path), safe='')}?{query}"
 
 
 def require_folder(path: Path) -> None:

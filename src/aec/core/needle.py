@@ -31,6 +31,14 @@ class Needle:
         """Also where the text was split into words, and has lost its punctuation and articles."""
         return self.within(text) or (bool(self._words.strip()) and self._words in _words(text))
 
+    def scattered_in(self, text: str) -> bool:
+        """Whether the text has all its words, in any order."""
+        return bool(words := set(self._words.split())) and words.issubset(_words(text).split())
+
+    def includes(self, text: str) -> bool:
+        """Whether the text is a run of its words."""
+        return bool((words := _words(text)).strip()) and words in self._words
+
 
 def _folded(text: str) -> str:
     return " ".join(normalize("NFKC", text).casefold().split())

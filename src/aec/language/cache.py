@@ -1,9 +1,12 @@
 """What models have answered, kept so that no input is processed twice."""
 
-import json
+import os
+import re
 import sqlite3
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 from threading import RLock
@@ -11,13 +14,25 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from aec.core.errors import RunError
+from aec.core.errors import InputError, RunError
+from aec.core.files import beside, sqlite_uri, writable
+from aec.core.needle import Needle
 from aec.core.settings import cache_folder
+from aec.core.terminal import printable
 
 Reply = TypeVar("Reply", str, bytes)
 
 # The version is in the name, so that releases with different formats can share a folder.
 FILE_NAME = "replies-1.db"
+
+DEFAULT_MEGABYTES = 1000
+KEPT_SHARE = 0.8
+"""A full cache drops its oldest replies down to this share of its limit."""
+
+_USED_BYTES = """SELECT (page_count - freelist_count) * page_size
+    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_UNWRITABLE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_FULL)
 
 _SETUP = """
 PRAGMA journal_mode = WAL;
@@ -42,12 +57,16 @@ class Holding(Struct, frozen=True):
 
 
 class ReplyCache:
-    """One SQLite file that threads and processes share. It appears at the first write."""
+    """One SQLite file that threads and processes share. It appears at the first write.
+
+    It holds at most AEC_CACHE_MEGABYTES. Where it cannot be written, it is only read.
+    """
 
     def __init__(self, folder: Path | None = None) -> None:
         self.path = (folder or cache_folder()) / FILE_NAME
         self._connection: sqlite3.Connection | None = None
         self._lock = RLock()
+        self._limit, self._keeping = _limit(), True
 
     def texts(self, namespace: str) -> "Namespace[str]":
         """A namespace of text replies. Its name must cover what changes a reply: the model and the prompt."""
@@ -67,7 +86,7 @@ class ReplyCache:
         """Remove replies, leaving no trace of them in the file, and say how many went.
 
         A reply goes if its namespace has `namespace` in its name, and it or its prompt has any of the texts in
-        `containing`, in any case. With no filter, all go.
+        `containing`, in any case or split into words, or its prompt is a piece of one. With no filter, all go.
         """
         if not self.path.exists():
             return 0
@@ -88,8 +107,19 @@ class ReplyCache:
             return connection.execute(query, parameters).fetchall()
 
     def write(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
-        with self._open() as connection, connection:
-            connection.executemany(statement, rows)
+        with self._lock:
+            if not self._keeping:
+                return
+            try:
+                with self._open() as connection, connection:
+                    connection.executemany(statement, rows)
+                    self._evict(connection)
+            except RunError as error:
+                cause = error.__cause__
+                if not (isinstance(cause, OSError) or getattr(cause, "sqlite_errorcode", 0) & 0xFF in _UNWRITABLE):
+                    raise
+                self._keeping = False
+                _say_unwritable(self.path)
 
     def close(self) -> None:
         with self._lock:
@@ -100,19 +130,28 @@ class ReplyCache:
     def __del__(self) -> None:
         self.close()
 
+    def _evict(self, connection: sqlite3.Connection) -> None:
+        if (used := connection.execute(_USED_BYTES).fetchone()[0]) <= self._limit:
+            return
+        excess = used - KEPT_SHARE * self._limit
+        sizes = "SELECT rowid, length(CAST(prompt AS BLOB)) + length(reply) + 2 * length(namespace) + 50 FROM replies"
+        last = 0
+        for rowid, size in connection.execute(f"{sizes} ORDER BY rowid"):
+            last, excess = rowid, excess - size
+            if excess <= 0:
+                break
+        connection.execute("DELETE FROM replies WHERE rowid <= ?", (last,))
+
     @contextmanager
     def _filtered(self, containing: Sequence[str], namespace: str) -> Iterator[str]:
         """An SQL condition for the filters, valid inside the block."""
-        # Most replies are JSON, in which quotes and line breaks are escaped.
-        needles = {
-            form.casefold() for text in containing for form in (text, json.dumps(text, ensure_ascii=False)[1:-1])
-        }
+        needles = list(map(Needle, containing))
 
         def matches(name: str, prompt: str, reply: str | bytes) -> bool:
             if namespace.casefold() not in name.casefold():
                 return False
-            text = (f"{prompt}\0{reply}" if isinstance(reply, str) else prompt).casefold()
-            return not needles or any(needle in text for needle in needles)
+            texts = (prompt, reply) if isinstance(reply, str) else (prompt,)
+            return not needles or any(one.includes(prompt) or any(map(one.within_split, texts)) for one in needles)
 
         with self._lock:
             if self.path.exists():
@@ -135,6 +174,10 @@ class ReplyCache:
     def _connect(self) -> sqlite3.Connection:
         from filelock import FileLock
 
+        if self.path.exists() and not writable(self.path):
+            # Reading a file in log mode would make a log beside it, unless it is declared never to change.
+            mode = "mode=ro" if beside(self.path, "wal").exists() else "immutable=1"
+            return sqlite3.connect(sqlite_uri(self.path.resolve(), mode), check_same_thread=False, uri=True)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         # SQLite's busy timeout does not cover two processes that both switch a new file to WAL.
         with FileLock(self.path.with_suffix(".lock")):
@@ -166,10 +209,24 @@ class Namespace(Generic[Reply]):
 
     def update(self, replies: Mapping[str, Reply]) -> None:
         """Store several replies in one transaction."""
-        if replies:
-            rows = [(self.name, _digest(prompt), prompt, reply) for prompt, reply in replies.items()]
+        rows = [(self.name, _digest(prompt), prompt, reply) for prompt, reply in replies.items()]
+        # SQLite cannot hold a lone surrogate, so such a reply is asked for again.
+        if rows := [row for row in rows if not any(isinstance(one, str) and _SURROGATE.search(one) for one in row)]:
             self._cache.write("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", rows)
 
 
 def _digest(prompt: str) -> bytes:
-    return blake2b(prompt.encode(), digest_size=16).digest()
+    return blake2b(prompt.encode(errors="surrogatepass"), digest_size=16).digest()
+
+
+def _limit() -> int:
+    megabytes = os.environ.get("AEC_CACHE_MEGABYTES") or str(DEFAULT_MEGABYTES)
+    if not megabytes.isdecimal() or not int(megabytes):
+        raise InputError(f"AEC_CACHE_MEGABYTES must be a whole number of at least 1, not {megabytes!r}.")
+    return int(megabytes) * 10**6
+
+
+@cache
+def _say_unwritable(path: Path) -> None:
+    notice = f"The reply cache {path} cannot be written, so new replies are not kept. AEC_CACHE_DIR moves it."
+    print(printable(notice), file=sys.stderr)

@@ -1,5 +1,6 @@
 """Checking users' batches of vectors, actions and returns. A fault is named with its position."""
 
+import json
 import re
 from collections.abc import Sequence
 from hashlib import blake2b
@@ -13,6 +14,7 @@ from aec.core.errors import InputError
 from aec.memory.records import Action
 
 MAX_DIM = 65_536
+MAX_PAYLOAD_BYTES = 2**24
 CHUNK = 4096
 """Rows handled at once, so that a batch of any size needs little more memory than itself."""
 
@@ -86,6 +88,33 @@ def as_numbers(batch: Any, count: int, name: str) -> list[float]:
     return [float(number) for number in numbers]
 
 
+def as_texts(batch: Any, name: str) -> list[str] | None:
+    """None unless the batch is text. A lone text is a batch of one."""
+    if isinstance(batch, np.ndarray) and batch.dtype.kind in "UOT":
+        batch = batch.tolist()
+    texts = [batch] if isinstance(batch, str) else batch
+    if not isinstance(texts, list | tuple) or not texts or not isinstance(texts[0], str):
+        return None
+    for position, text in enumerate(texts):
+        if not isinstance(text, str) or _SURROGATE.search(text):
+            raise InputError(f"{name}[{position}] is {ascii(text)[:60]}. In a batch of texts, each must be valid text.")
+    return list(map(str.__str__, texts))
+
+
+def as_payloads(batch: Any, count: int) -> list[Any]:
+    if batch is None:
+        return [None] * count
+    payloads = _listed([batch] if isinstance(batch, dict) else batch, count, "payloads")
+    for position, payload in enumerate(payloads):
+        try:
+            size = len(json.dumps(payload, allow_nan=False))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InputError(f"payloads[{position}] is not JSON: {error}.") from error
+        if size > MAX_PAYLOAD_BYTES:
+            raise InputError(f"payloads[{position}] takes {size:,} bytes as JSON. The limit is {MAX_PAYLOAD_BYTES:,}.")
+    return payloads
+
+
 def as_count(value: Any, name: str, most: int) -> int:
     if not isinstance(value, Integral) or not 1 <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
@@ -107,7 +136,8 @@ def _listed(batch: Any, count: int, name: str) -> list[Any]:
 def _unfit(batch: Any, dim: int, name: str) -> InputError:
     for position, row in enumerate(batch if isinstance(batch, Sequence | np.ndarray) else ()):
         if not isinstance(row, list | tuple | np.ndarray) or not all(isinstance(part, Real) for part in row):
-            return InputError(f"{name}[{position}] is {repr(row)[:60]}, which is not a row of {dim} numbers.")
+            hint = " To key a memory by text, make it with text=True." if isinstance(row, str) else ""
+            return InputError(f"{name}[{position}] is {repr(row)[:60]}, which is not a row of {dim} numbers.{hint}")
         if len(row) != dim:
             return InputError(f"{name}[{position}] has width {len(row)}, but this memory holds vectors of width {dim}.")
     return InputError(f"{name} must be an array of numbers with the shape (n, {dim}), not {type(batch).__name__}.")

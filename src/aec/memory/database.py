@@ -5,7 +5,6 @@ on into the file at once, so that a copy of the file alone is up to date.
 """
 
 import json
-import os
 import sqlite3
 import weakref
 import zlib
@@ -15,12 +14,11 @@ from pathlib import Path
 from threading import RLock
 from time import monotonic
 from typing import Any
-from urllib.parse import quote
 
 import msgspec
 
 from aec.core.errors import AecError, InputError, RunError
-from aec.core.files import beside, replacing, sole_writer, writable
+from aec.core.files import beside, replacing, sole_writer, sqlite_uri, writable
 from aec.memory import format1, stamps
 from aec.memory.checksums import DamageError
 from aec.memory.schema import APPLICATION_ID, FORMAT_VERSION, TABLES, TABLES_OF_1
@@ -42,18 +40,20 @@ class Database:
     With `sync`, every commit waits for the disk. `begin` fills a new database's header.
     """
 
-    def __init__(self, path: Path | None, begin: Callable[[sqlite3.Connection], None], *, sync: bool) -> None:
+    def __init__(
+        self, path: Path | None, begin: Callable[[sqlite3.Connection], None], *, sync: bool, checked: bool
+    ) -> None:
         # Absolute, so that a later change of working folder does not move the memory.
         self.path, self.lock = path and path.absolute(), RLock()
         self.format_version = FORMAT_VERSION
-        self.rollbacks = 0
+        self.rollbacks, self._checked = 0, checked
         self._sync, self._synced, self._claimed = sync, True, False
         self._writes, self._written_at = 0, -float("inf")
         self._file: object = None
         self._opened, self._claim = ExitStack(), ExitStack()
         self._close = weakref.finalize(self, _close, self._claim, self._opened)
         if path and path.exists():
-            self._connect(_reading_mode(path))
+            self._connect(_reading_mode(path) if checked else "mode=ro")
         else:
             self._sql = self._opened.enter_context(closing(_connection(":memory:")))
             self._sql.execute("PRAGMA page_size = 4096")
@@ -101,6 +101,8 @@ class Database:
             if self._sql.in_transaction:
                 yield self._sql
                 return
+            if self.format_version == 1:
+                self.follow()
             with self._sql:
                 self._sql.execute("BEGIN")
                 yield self._sql
@@ -124,8 +126,13 @@ class Database:
         """Give the free pages back, and leave no deleted text in the file or its log."""
         with self.lock, self._explained():
             if self._claimed and not self._sql.in_transaction:
+                self._wait_for_disk(True)
                 self._sql.execute("VACUUM")
-                self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                if self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    raise RunError(
+                        f"Another program is in the middle of reading {self.path}, so what was removed is still on the "
+                        "disk. Stop that program; the next write then erases it."
+                    )
 
     def flush(self) -> None:
         """Leave everything in the file itself and on the disk, and let another writer in."""
@@ -148,12 +155,15 @@ class Database:
         if not self._close.alive:
             raise InputError("This memory is closed. Open it again to use it.")
 
+    def _wait_for_disk(self, sync: bool) -> None:
+        if sync != self._synced:
+            self._sql.execute(f"PRAGMA synchronous = {'FULL' if sync else 'OFF'}")
+            self._synced = sync
+
     @contextmanager
     def _committing(self, sync: bool) -> Iterator[None]:
         sql = self._sql
-        if sync != self._synced:
-            sql.execute(f"PRAGMA synchronous = {'FULL' if sync else 'OFF'}")
-            self._synced = sync
+        self._wait_for_disk(sync)
         changes = sql.total_changes
         try:
             with sql:
@@ -200,7 +210,9 @@ class Database:
             file = _file_id(self.path)
             if logged := beside(self.path, "wal").exists():
                 _require_own_log(self.path)
-            sql = opened.enter_context(closing(_connection(file_uri(self.path.resolve(), mode))))
+            sql = opened.enter_context(closing(_connection(sqlite_uri(self.path.resolve(), mode))))
+            if not self._checked:
+                sql.execute("PRAGMA writable_schema = ON")  # With this, SQLite reads a file that lacks its last pages.
             if sql.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
                 raise _foreign(self.path)
             sql.execute("PRAGMA secure_delete = ON")
@@ -212,7 +224,11 @@ class Database:
                 if version < 1 or (missing := (TABLES_OF_1 if version == 1 else set(TABLES)) - found):
                     raise DamageError(f"it lacks the table {min(missing)}" if version >= 1 else "it has no version")
                 # SQLite would read the missing end of a last page as zeros.
-                if self.path.stat().st_size % sql.execute("PRAGMA page_size").fetchone()[0] and not logged:
+                if (
+                    self._checked
+                    and not logged
+                    and self.path.stat().st_size % sql.execute("PRAGMA page_size").fetchone()[0]
+                ):
                     raise DamageError("it was cut short")
                 if version == 1:
                     format1.overlay(sql, self.path.stat().st_mtime)
@@ -239,11 +255,6 @@ def require_version(path: Path, version: int) -> None:
 
 def damaged(path: Path | None, detail: object) -> InputError:
     return InputError(f"{path} is damaged ({detail}), and was left untouched. Restore a copy, or use a new file.")
-
-
-def file_uri(path: os.PathLike[str], mode: str) -> str:
-    """The whole name goes in the URI's path. SQLite refuses a URI with a host, as `as_uri` makes of a UNC path."""
-    return f"file:{quote(os.fsencode(path), safe='')}?{mode}"
 
 
 def _connection(uri: str) -> sqlite3.Connection:
@@ -283,7 +294,7 @@ def _require_own_log(path: Path) -> None:
     with suppress(OSError, sqlite3.DatabaseError):
         if not (logged := stamps.logged_stamps(log)):
             return
-        with closing(_connection(file_uri(path.resolve(), "immutable=1"))) as alone:
+        with closing(_connection(sqlite_uri(path.resolve(), "immutable=1"))) as alone:
             own = stamps.read_stamp(alone)
         # A log that has changed meanwhile has a live writer.
         if own not in logged and logged == stamps.logged_stamps(log):

@@ -43,8 +43,8 @@ def reindex(source: Path, out: Path, encoder: Encoder) -> None:
     """Encode every key again. Ids, evidence and episodes stay as they are."""
     with sole_writer(out), closing(Store.open(source)) as store:
         first = head(store)
-        if not first.identity.agent:
-            raise InputError(f"{source} holds vectors and no text to encode. Add the new vectors to a new memory.")
+        if not first.identity.agent and _has_bare_vectors(store):
+            raise InputError(f"{source} holds vectors with no text to encode. Add the new vectors to a new memory.")
         if store.attachment(READINGS):
             raise InputError(f"{source} is distilled. Reindex the memory that it was made from, and distil that.")
 
@@ -71,3 +71,8 @@ def distil(source: Path, out: Path, readings: bytes, texts: Sequence[str], vecto
         names = store.rows("SELECT name FROM cached")
         cached = [Cached(name, content) for (name,) in names if (content := store.cached(name)) is not None]
         build(out, first, chain(items(store), cached, [Attachment(READINGS, readings), Attachment(VECTORS, carried)]))
+
+
+def _has_bare_vectors(store: Store) -> bool:
+    bare = not store.header().identity.options or store.rows("SELECT 1 FROM states WHERE topic = '' LIMIT 1")
+    return bool(bare) or any(episode.steps for episode in store.episodes(recorded=False))

@@ -12,6 +12,7 @@ from msgspec import structs
 from numpy.typing import ArrayLike, NDArray
 
 from aec.core.errors import InputError
+from aec.core.protocols import Encoder
 from aec.core.sequences import discounted
 from aec.memory import batches
 from aec.memory.batches import Ids, Vectors
@@ -22,6 +23,9 @@ from aec.memory.retention import Capacity
 from aec.memory.search import UNSAVED_CHANGES, Searches, exact_limit
 from aec.memory.store import Store
 
+TEXT = "text"
+"""The option that marks a memory of text, and the topic of its entries."""
+
 MAX_K = 1_000_000
 LEAST_WEIGHT = 1e-12
 Actions = Action | Sequence[Action] | NDArray[Any]
@@ -30,9 +34,10 @@ Actions = Action | Sequence[Action] | NDArray[Any]
 class EpisodicMemory:
     """Returns, remembered by (vector, action) and recalled by cosine similarity. Threads may share it.
 
-    A new file needs `dim`; without a path the memory is kept in RAM. `encoder` is a name for whatever makes your
-    vectors, and a file refuses any other. Beyond `capacity` entries, `eviction` says which stay: those of greatest
-    "recency" (the default), "frequency" or "importance". An agent's file opens too, for all but adding.
+    A new file needs `dim`, or `text=True` to take text wherever it takes vectors. Without a path the memory is kept in
+    RAM. `encoder` names whatever makes the vectors, and a file refuses any other; for text it is a sentence encoder.
+    Beyond `capacity` entries, `eviction` says which stay: those of greatest "recency" (the default), "frequency" or
+    "importance". An agent's file opens too, for all but adding.
     """
 
     def __init__(
@@ -40,23 +45,36 @@ class EpisodicMemory:
         path: str | os.PathLike[str] | None = None,
         dim: int | None = None,
         *,
+        text: bool = False,
         encoder: str | None = None,
         capacity: int | None = None,
         eviction: str | None = None,
     ) -> None:
         self.path = None if path is None else Path(path).expanduser()
         new = self.path is None or not self.path.exists()
-        if new and dim is None:
-            raise InputError(f"There is no memory at {path}. To start one, give the width of your vectors as dim.")
         dim = None if dim is None else batches.as_count(dim, "dim", batches.MAX_DIM)
         self._capacity = Capacity(capacity, eviction)
-        self._store = store = Store(self.path, Identity("", None, encoder or ""), dim)
+        self._encoder: Encoder | None = None
+        if new and text:
+            self._encoder = self._open_encoder(encoder)
+            encoder, width = self._encoder.name, self._encoder.encode(["width"]).shape[1]
+            if dim not in (None, width):
+                raise InputError(f"The encoder {encoder} gives vectors of width {width}, not {dim}. Leave dim out.")
+            dim = width
+        if new and dim is None:
+            raise InputError(
+                f"There is no memory at {path}. To start one, give the width of your vectors as dim, or text=True."
+            )
+        self._store = store = Store(self.path, Identity("", None, encoder or "", {TEXT: True} if text else {}), dim)
         if new:
             with store.database.writing():
                 pass  # The first write makes the file.
             store.database.flush()
         stored = store.header().identity
         self.dim = store.require(structs.replace(stored, encoder=encoder or stored.encoder), dim).dim or dim or 0
+        self.takes_text = bool(stored.agent or stored.options.get(TEXT))
+        if text and not self.takes_text:
+            raise InputError(f"{path} holds your own vectors, which text cannot be compared with. Use another file.")
         self._identity = Identity("", None, stored.encoder)
         self._searches = Searches(store, keep=not stored.agent)
         self._predictor = Predictor(store, batches.unpacked)
@@ -66,19 +84,19 @@ class EpisodicMemory:
     def __len__(self) -> int:
         return self._store.header().entries
 
-    def add(self, vectors: ArrayLike, actions: Actions, returns: ArrayLike) -> Ids:
+    def add(self, vectors: ArrayLike, actions: Actions, returns: ArrayLike, payloads: Any = None) -> Ids:
         """Store a batch, all or nothing, and return its entries' ids. It is on disk when this returns.
 
-        A (vector, action) that is stored already keeps its id, and gains one more return.
+        A (vector, action) that is stored already keeps its id, and gains one more return. `payloads` has a JSON value
+        for each, which replaces the one before unless it is None.
         """
-        rows = batches.as_vectors(vectors, self.dim, "vectors")
-        return self._add(
-            rows, batches.as_actions(actions, len(rows)), batches.as_numbers(returns, len(rows), "returns")
-        )
+        rows, texts = self._rows(vectors, "vectors"), batches.as_texts(vectors, "vectors")
+        taken, gains = batches.as_actions(actions, len(rows)), batches.as_numbers(returns, len(rows), "returns")
+        return self._add(rows, texts, taken, gains, batches.as_payloads(payloads, len(rows)))
 
     def add_trajectory(self, vectors: ArrayLike, actions: Actions, rewards: ArrayLike, gamma: float = 1.0) -> Ids:
         """Store an episode's discounted returns, and its steps for `predict`. The last vector is where it ended."""
-        rows = batches.as_vectors(vectors, self.dim, "vectors")
+        rows = self._rows(vectors, "vectors")
         if len(rows) < 2 or np.size(rewards) == len(rows):
             raise InputError("A trajectory needs one more vector than actions and rewards: the state where it ended.")
         if not 0 <= gamma <= 1:
@@ -86,14 +104,15 @@ class EpisodicMemory:
         taken, gains = batches.as_actions(actions, len(rows) - 1), batches.as_numbers(rewards, len(rows) - 1, "rewards")
         returns = discounted(gains, gamma)
         states = [batches.packed(row) for row in rows]
-        return self._add(rows[:-1], taken, returns, list(map(Step, states, taken, gains, states[1:])))
+        texts, steps = batches.as_texts(vectors, "vectors"), list(map(Step, states, taken, gains, states[1:]))
+        return self._add(rows[:-1], texts, taken, returns, [None] * len(taken), steps)
 
     def search(self, queries: ArrayLike, k: int = 1, action: Action | None = None) -> tuple[Ids, Vectors]:
         """The ids and similarities of each query's k nearest entries, best first, of one action if it is given.
 
         Where there are fewer than k, the rest have the id -1 and a similarity of minus infinity.
         """
-        rows = batches.unit(batches.as_vectors(queries, self.dim, "queries"))
+        rows = batches.unit(self._rows(queries, "queries"))
         among = None if action is None else batches.as_actions(action, 1)[0]
         return self._searches[None, among].nearest(rows, batches.as_count(k, "k", MAX_K))
 
@@ -118,7 +137,7 @@ class EpisodicMemory:
 
         A negative similarity has next to no weight. An action that has no entry has the value NaN.
         """
-        rows = batches.unit(batches.as_vectors(queries, self.dim, "queries"))
+        rows = batches.unit(self._rows(queries, "queries"))
         k, values = batches.as_count(k, "k", MAX_K), np.full(len(rows), np.nan)
         asked: dict[Action, list[int]] = {}
         for position, action in enumerate(batches.as_actions(actions, len(rows))):
@@ -137,7 +156,7 @@ class EpisodicMemory:
         """What follows an action in a state, or the last few steps, oldest first. Keywords make a `Rule`."""
         if self._store.header().identity.agent:
             raise InputError("An agent's trajectories are text. Use `aec memory predict`, or the agent's `predict`.")
-        states = [batches.packed(row) for row in batches.as_vectors(vectors, self.dim, "vectors")]
+        states = [batches.packed(row) for row in self._rows(vectors, "vectors")]
         found = self._predictor.predict(states, batches.as_actions(actions, len(states)), Rule(**rule))
         neighbours = tuple(
             structs.replace(one, state=_array(one.state), next_state=_array(one.next_state)) for one in found.neighbours
@@ -179,10 +198,28 @@ class EpisodicMemory:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _add(self, rows: Vectors, actions: list[Action], returns: list[float], steps: Sequence[Step] = ()) -> Ids:
+    def _open_encoder(self, name: str | None) -> Encoder:
+        raise InputError("This class has no sentence encoder. For text, use aec.EpisodicMemory.")
+
+    def _rows(self, batch: Any, name: str) -> Vectors:
+        if self.takes_text and (texts := batches.as_texts(batch, name)):
+            self._encoder = self._encoder or self._open_encoder(self._identity.encoder)
+            batch = self._encoder.encode(texts)
+        return batches.as_vectors(batch, self.dim, name)
+
+    def _add(
+        self,
+        rows: Vectors,
+        texts: list[str] | None,
+        actions: list[Action],
+        returns: list[float],
+        payloads: list[Any],
+        steps: Sequence[Step] = (),
+    ) -> Ids:
         def news() -> Iterator[tuple[Entry, bytes]]:
-            for vector, action, gain in zip(map(batches.packed, rows), actions, returns, strict=True):
-                yield Entry(0, "", batches.digest(vector), action, 1, 1, gain, gain, gain), vector
+            for at, (vector, action, gain) in enumerate(zip(map(batches.packed, rows), actions, returns, strict=True)):
+                topic, key = (TEXT, texts[at]) if texts else ("", batches.digest(vector))
+                yield Entry(0, topic, key, action, 1, 1, gain, gain, gain, payload=payloads[at]), vector
 
         if not len(rows):
             return np.empty(0, np.int64)

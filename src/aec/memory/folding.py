@@ -14,7 +14,7 @@ class Survivors:
 
     def __init__(self, store: Store) -> None:
         self._since: dict[Address, int] = {}
-        for episode in store.episodes():
+        for episode in store.episodes(recorded=False):
             self._since.update(dict.fromkeys(episode.forget, episode.number))
             self._since.update(dict.fromkeys(episode.evicted, episode.number + 1))
 
@@ -46,7 +46,7 @@ def fold(store: Store) -> Fold:
     survivors, totals = Survivors(store), Fold()
     for base in store.bases():
         totals.add(survivors.base(base))
-    for episode in store.episodes():
+    for episode in store.episodes(recorded=False):
         totals.add(survivors.episode(episode))
     return totals
 
@@ -59,23 +59,29 @@ def rewrite(
 ) -> None:
     """Change each episode, or drop it for None, and then the bases. Both come without the evidence on `without`.
 
-    The entries become the fold of what is left, under the ids that they had.
+    Recordings are neither shown to `change` nor changed. The entries become the fold of what is left,
+    under the ids that they had.
     """
     sql, last, survivors = store.database.sql, store.header().last, Survivors(store)
 
     def kept(evidence: Iterable[Entry]) -> list[Entry]:
         return [one for one in evidence if one.address not in without]
 
-    for episode in store.episodes():
+    left: list[Base | Episode] = []
+    for episode in store.episodes(recorded=False):
         alive = survivors.episode(episode)
         if (changed := change(replace(alive, evidence=kept(alive.evidence)))) is None:
             sql.execute("DELETE FROM episodes WHERE number = ?", (episode.number,))
-        elif changed != episode:
-            store.add_episode(changed)
-    bases = [replace(base, evidence=kept(survivors.base(base).evidence)) for base in store.bases()]
-    replace_bases(sql, change_bases(bases))
+            continue
+        if changed != episode:
+            store.add_episode(replace(changed, recording=next(store.numbered([episode.number])).recording))
+        left.append(changed)
+    bases = change_bases([replace(base, evidence=kept(survivors.base(base).evidence)) for base in store.bases()])
+    replace_bases(sql, bases)
     store.revise(last)
-    totals, entries = fold(store), store.entries()
+    totals, entries = Fold(), store.entries()
+    for source in (*bases, *left):
+        totals.add(source)
     store.remove([entry for entry in entries if entry.address not in totals])
     for entry in entries:
         if entry.address in totals and not totals.agrees(entry):

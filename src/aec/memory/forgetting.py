@@ -17,6 +17,9 @@ from aec.memory.store import Store
 LEARNED_FROM_EPISODES = "text"
 """This world's learner reads the episodes themselves, so it forgets nothing while they stay."""
 
+CASES = "commands"
+"""The topic of format 1's cases. They cut a command into names, so the words of a phrase may lie far apart."""
+
 
 @dataclass(frozen=True)
 class Filter:
@@ -44,7 +47,7 @@ class Filter:
             (self.ids is None or entry.id in self.ids)
             and self.topic in (None, entry.topic)
             and self._meets(entry.written, entry.action)
-            and self._holds(*_texts(entry))
+            and (self._holds(*_texts(entry)) or self._scattered_in(entry))
         )
 
     def matches_step(self, episode: int, step: StepRow) -> bool:
@@ -71,6 +74,9 @@ class Filter:
         # A call also goes by its tool's name, with which its text ends.
         endings = tuple(f'"name": {json.dumps(name, ensure_ascii=False)}}}' for name in self.actions)
         return any(str(action).endswith(endings) for action in actions)
+
+    def _scattered_in(self, entry: Entry) -> bool:
+        return bool(self._needle and entry.topic == CASES and self._needle.scattered_in(f"{entry.key} {entry.action}"))
 
     def _holds(self, *texts: State | Action) -> bool:
         needle = self._needle

@@ -1,6 +1,7 @@
 """Looking into a memory: its totals, its soundness, and its entries as sentences."""
 
 import sqlite3
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def stats(store: Store) -> dict[str, Any]:
             "topics": dict(store.rows(topics)),
             "successes": int(successes),
             "truncated": int(truncated),
-            "steps": sum(len(episode.steps) for episode in store.episodes()),
+            "steps": sum(len(episode.steps) for episode in store.episodes(recorded=False)),
             "distilled": store.attachment(READINGS) is not None,
             "bytes": store.rows("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0],
         }
@@ -50,6 +51,7 @@ def check(store: Store) -> None:
         if store.database.format_version > 1:
             _check_rows(store, sql)
         store.table.clear()
+        deque(store.episodes(), maxlen=0)
         header, totals = store.header(), fold(store)
         if not header.entries == len(totals) == store.rows("SELECT count(*) FROM entries")[0][0]:
             raise damaged(store.path, "its number of entries does not match its contents")

@@ -110,7 +110,7 @@ class Predictor:
             if (revision := (self._store.header().revision, self._store.database.rollbacks)) != self._revision:
                 self._reset()
                 self._revision = revision
-            for episode in self._store.episodes(after=self._last):
+            for episode in self._store.episodes(after=self._last, recorded=False):
                 for step in episode.steps:
                     self._taken[step[1]].setdefault(step[0], []).append(len(self._steps))
                     self._steps[len(self._steps)] = (episode.number, *step)

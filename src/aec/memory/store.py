@@ -19,7 +19,7 @@ from aec.core.sequences import discounted
 from aec.memory.checksums import checksum, verify
 from aec.memory.database import Database, damaged
 from aec.memory.records import Action, Address, Base, Entry, Episode, Header, Identity, Step
-from aec.memory.tables import EpisodeTable, read_bases, write_header
+from aec.memory.tables import EpisodeTable, read_bases, read_header, write_header
 
 CHECKED_BYTES = 2**27
 """A file up to this size has its structure checked whenever it is opened."""
@@ -39,7 +39,6 @@ _UPDATE = """UPDATE entries SET count = ?, returns = ?, mean_return = ?, best_re
     outcomes = ?, written = ? WHERE id = ?"""
 _INSERT = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _INSERT_STATE = "INSERT INTO states VALUES (NULL, ?, ?, ?)"
-_decode_identity = msgspec.json.Decoder(Identity).decode
 _decode_outcomes = msgspec.json.Decoder(dict[str, int]).decode
 
 _TOTALS = "SELECT max(number), count(*), total(frames), min(time) FROM episodes WHERE number > ?"
@@ -60,21 +59,23 @@ class _Totals(NamedTuple):
 class Store:
     """Its methods that write are called inside `database.writing()`, so that several make one transaction."""
 
-    def __init__(self, path: Path | None, identity: Identity, dim: int | None = None, *, sync: bool = True) -> None:
+    def __init__(
+        self, path: Path | None, identity: Identity, dim: int | None = None, *, sync: bool = True, checked: bool = True
+    ) -> None:
         self.path = path
-        self.database = Database(path, lambda sql: write_header(sql, identity, dim), sync=sync)
+        self.database = Database(path, lambda sql: write_header(sql, identity, dim), sync=sync, checked=checked)
         self.table = EpisodeTable()
         self._run, self._serials, self._totals = token_hex(8), count(1), _Totals()
         self.rows = self.database.rows
-        if path and path.exists() and path.stat().st_size <= CHECKED_BYTES:
+        if checked and path and path.exists() and path.stat().st_size <= CHECKED_BYTES:
             self.require_sound("quick_check")
 
     @classmethod
-    def open(cls, path: Path) -> "Store":
-        """A memory that must exist already."""
+    def open(cls, path: Path, *, checked: bool = True) -> "Store":
+        """A memory that must exist already. Unless `checked`, a damaged one opens too, for what can be read of it."""
         if not path.exists():
             raise InputError(f"There is no memory at {path}. Check the path, or train one first.")
-        return cls(path, Identity("", None, ""))
+        return cls(path, Identity("", None, ""), checked=checked)
 
     def close(self) -> None:
         self.database.close()
@@ -85,11 +86,7 @@ class Store:
 
     def header(self) -> Header:
         with self.database.reading() as sql:
-            row = sql.execute("SELECT * FROM header").fetchone()
-            if row is None:
-                raise damaged(self.path, "it has no header")
-            verify("its header", *row[:-1])
-            identity, dim, last, revision, _, entries = row
+            identity, dim, last, revision, entries = read_header(sql)
             known = self._totals
             if known.of != (state := (revision, self.database.rollbacks)):
                 episodes, frames, oldest = sql.execute(_BASE_TOTALS).fetchone()
@@ -100,7 +97,7 @@ class Store:
                 known = _Totals(state, newest, *more, min(known.oldest, oldest))
             self._totals = known
             counts = entries, known.episodes, known.frames, max(last, known.last)
-            return Header(_decode_identity(identity), dim, *counts, revision, known.stored_frames, known.oldest)
+            return Header(identity, dim, *counts, revision, known.stored_frames, known.oldest)
 
     def require(self, identity: Identity, dim: int | None = None) -> Header:
         """Refuse a user whose keys would not be comparable with the stored ones."""
@@ -176,12 +173,14 @@ class Store:
     def cache(self, name: str, content: bytes) -> None:
         self.rows("INSERT OR REPLACE INTO cached VALUES (?, ?, ?)", name, checksum(name, content), content)
 
-    def episodes(self, where: str = "TRUE", *values: object, after: int = 0) -> Iterator[Episode]:
+    def episodes(
+        self, where: str = "TRUE", *values: object, after: int = 0, recorded: bool = True
+    ) -> Iterator[Episode]:
         """Those that meet an SQL condition, in order. They are read in batches, with no lock held in between."""
         query = f"SELECT * FROM episodes WHERE number > ? AND {where} ORDER BY number LIMIT {EPISODES_AT_ONCE}"
         while True:
             with self.database.reading() as sql:
-                batch = [self.table.read(sql, row) for row in sql.execute(query, (after, *values)).fetchall()]
+                batch = [self.table.read(sql, row, recorded) for row in sql.execute(query, (after, *values)).fetchall()]
             yield from batch
             if len(batch) < EPISODES_AT_ONCE:
                 return

@@ -22,6 +22,8 @@ REMEMBERED_PARTS = 4096
 
 Part = str | tuple[str, ...] | tuple[Tool, ...]
 
+_decode_identity = msgspec.json.Decoder(Identity).decode
+
 
 class EpisodeTable:
     """Within an episode each mission, list of actions and list of tools is a part, which its percepts refer to."""
@@ -45,10 +47,12 @@ class EpisodeTable:
         row = (*astuple(episode)[:5], int(episode.success), int(episode.truncated), content)
         sql.execute("INSERT OR REPLACE INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, checksum(*row)))
 
-    def read(self, sql: sqlite3.Connection, row: Any) -> Episode:
+    def read(self, sql: sqlite3.Connection, row: Any, recorded: bool) -> Episode:
+        """Without `recorded`, it leaves out the recording, which is most of the work."""
         verify(f"episode {row[0]}", *row)
         number, id, world, time, frames, success, truncated, content, _ = row
         stored, moments, steps, evidence, forget, evicted = _unpacked(content)
+        stored, moments = (stored, moments) if recorded else ((), ())
         parts: list[Any] = [self._part(sql, one) for one in stored]
         percepts = [Percept(parts[one[0]], _text(one[1]), parts[one[2]], parts[one[3]]) for one in moments]
         transitions = tuple(
@@ -120,6 +124,15 @@ def replace_bases(sql: sqlite3.Connection, bases: Iterable[Base]) -> None:
     sql.execute("DELETE FROM bases")
     for base in bases:
         add_base(sql, base)
+
+
+def read_header(sql: sqlite3.Connection) -> tuple[Identity, int | None, int, int, int]:
+    """The identity, the vectors' width, the last number that a removed episode had, the revision and the entries."""
+    row = sql.execute("SELECT * FROM header").fetchone()
+    if row is None:
+        raise DamageError("it has no header")
+    verify("its header", *row[:-1])
+    return _decode_identity(row[0]), row[1], row[2], row[3], row[5]
 
 
 def write_header(
