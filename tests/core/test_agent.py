@@ -1,5 +1,6 @@
 import pytest
 from doubles import HashEncoder, RuleReader
+from episodes import played
 
 import aec
 from aec.envs import make
@@ -67,7 +68,7 @@ def test_a_file_keeps_its_agent_and_options(tmp_path):
 def test_a_file_cannot_choose_what_code_is_imported(tmp_path):
     identity = Identity("aec-plus", None, HashEncoder.name, {"explorer": "somebody_elses:Explorer"})
     memory = AgentMemory(tmp_path / "m.db", identity, HashEncoder())
-    memory.commit(frames=1, success=False, truncated=True)
+    memory.commit(played())
     memory.close()
     with pytest.raises(aec.InputError, match="pass explorer=somebody_elses:Explorer again"):
         doubled(memory=tmp_path / "m.db")
@@ -77,7 +78,7 @@ def test_a_model_that_ran_on_a_server_is_not_downloaded_unasked(tmp_path):
     memory = AgentMemory(
         tmp_path / "m.db", Identity("aec", "Huge/Model-32B", HashEncoder.name, served=True), HashEncoder()
     )
-    memory.commit(frames=1, success=False, truncated=True)
+    memory.commit(played())
     memory.close()
     with pytest.raises(aec.InputError, match="Give its --base-url"):
         aec.Agent(memory=tmp_path / "m.db")

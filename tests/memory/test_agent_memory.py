@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from doubles import HashEncoder
+from episodes import played
 
 from aec import EpisodicMemory, InputError
 from aec.memory import AgentMemory, Evidence, Identity, Step, read_identity
@@ -18,7 +19,7 @@ class CountingEncoder(HashEncoder):
 
 
 def commit(memory, *evidence, **more):
-    return memory.commit(frames=2, success=True, truncated=False, evidence=evidence, **more)
+    return memory.commit(played(frames=2), evidence=evidence, **more)
 
 
 def test_the_file_appears_at_the_first_commit_and_adds_up_evidence(tmp_path):

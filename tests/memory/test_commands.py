@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from doubles import HashEncoder, RuleReader
+from episodes import played
 
 import aec
-from aec.cli.main import main
 from aec.core.settings import DEFAULT_ENCODER
 from aec.envs import make
 from aec.envs.babyai.expert import expert_recording
@@ -19,24 +19,8 @@ from aec.language.encoder import SentenceEncoder
 from aec.memory import AgentMemory, Evidence, Identity, Step, derived
 from aec.memory.recordings import read_recordings, recording_line
 
-FORMAT_1 = Path(__file__).with_name("format-1.db")
 IDENTITY = Identity("aec-plus", "a-model", HashEncoder.name)
 DEMO = {"mission": "eat", "text": "a pie", "actions": ["eat", "wait"], "steps": [{"action": "eat", "text": ""}]}
-
-
-@pytest.fixture
-def memory(tmp_path, monkeypatch, capsys):
-    """Runs `aec memory ...` in this process, checks its status, and returns what it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def memory(*arguments, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main(["memory", *map(str, arguments)])
-        printed = capsys.readouterr()
-        assert stopped.value.code == status, printed.err
-        return json.loads(printed.out) if "--json" in arguments else printed.out + printed.err
-
-    return memory
 
 
 def write(name, *things, identity=IDENTITY, encoder=None):
@@ -48,7 +32,7 @@ def write(name, *things, identity=IDENTITY, encoder=None):
                 Evidence("value", "at the start", "walk", returns=(len(thing) / 10,)),
             ]
             steps = [Step("at the start", "walk", 0, f"facing a {thing}"), Step(f"facing a {thing}", "push", 1, "out")]
-            memory.commit(frames=2, success=True, truncated=False, evidence=evidence, steps=steps)
+            memory.commit(played(thing, 2), evidence=evidence, steps=steps)
 
 
 def folder():
@@ -59,7 +43,7 @@ def test_stats_show_and_check_leave_the_file_as_it_was(memory):
     write("m.db", "door", "g\x1b[2Jate")
     before = folder()
     stats = memory("stats", "m.db", "--json")
-    assert [stats[name] for name in ("entries", "episodes", "frames", "format_version")] == [3, 2, 4, 1]
+    assert [stats[name] for name in ("entries", "episodes", "frames", "format_version")] == [3, 2, 4, 2]
     assert (stats["model"], stats["encoder"]) == ("a-model", HashEncoder.name)
     shown = memory("show", "m.db")
     assert "facing a door: push -> it opens (4 of 5 times) or nothing (1 of 5 times)" in shown
@@ -94,7 +78,7 @@ def test_a_missing_or_foreign_file_is_refused_and_nothing_is_made(memory, comman
 
 
 @pytest.mark.parametrize(
-    "harm", ["UPDATE states SET vector = zeroblob(12)", "DELETE FROM states", "UPDATE header SET frames = 7"]
+    "harm", ["UPDATE states SET vector = zeroblob(12)", "DELETE FROM states", "UPDATE episodes SET frames = 7"]
 )
 def test_check_finds_damage_that_opening_does_not(memory, harm):
     with aec.EpisodicMemory("m.db", 3) as alone:
@@ -104,16 +88,16 @@ def test_check_finds_damage_that_opening_does_not(memory, harm):
     assert "damaged" in memory("check", "m.db", status=2)
 
 
-def test_forget_says_what_will_go_and_then_leaves_no_trace(memory):
+def test_forget_says_what_will_go_and_then_leaves_no_trace(memory, own_cache):
     write("m.db", *(f"{'Vault' if number % 7 == 0 else 'door'} {number}" for number in range(280)))
     before = folder()
     assert "what to forget" in memory("forget", "m.db", "--yes", status=2)
     preview = memory("forget", "m.db", "--containing", "vault", status=2)
-    assert "40 entries and 80 stored steps" in preview
+    assert "40 episodes, 40 entries and 80 stored steps" in preview
     assert "facing a Vault 0" in preview
     memory("forget", "m.db", "--containing", "vault", "--dry-run")
     assert folder() == before
-    assert "aec cache clear --containing vault" in memory("forget", "m.db", "--containing", "vault", "--yes")
+    assert "Forgot 40 episodes" in memory("forget", "m.db", "--containing", "vault", "--yes")
     assert b"Vault" not in b"".join(folder().values())
     assert memory("check", "m.db", "--json")["entries"] == 241
 
@@ -134,32 +118,35 @@ def test_merge_adds_up_evidence_and_replaces_nothing_unasked(memory):
 
 def test_merging_leaves_out_an_earlier_copy(memory):
     write("a.db", "door")
-    write("later.db", "door", "gate")
-    assert "a.db was left out" in memory("merge", "a.db", "later.db", "later.db", "--out", "1.db")
+    shutil.copy("a.db", "later.db")
+    write("later.db", "gate")
+    memory("merge", "a.db", "later.db", "later.db", "--out", "1.db")
     assert memory("export", "1.db") == memory("export", "later.db")
 
 
 @pytest.mark.parametrize("names", list(permutations(["a.db", "b.db", "c.db", "apart.db"]))[::3])
 def test_forks_count_their_shared_start_once(memory, names):
-    write("a.db", "door", "gate", "lid")
-    write("b.db", "door", "gate", "door", "hatch")
-    write("c.db", "door", "flap")
+    write("c.db", "door")
+    write(shutil.copy("c.db", "a.db"), "gate")
+    write(shutil.copy("a.db", "b.db"), "door", "hatch")
+    write("a.db", "lid")
+    write("c.db", "flap")
     write("apart.db", "lid", "door")
-    said = memory("merge", *names, "--out", "all.db")
+    memory("merge", *names, "--out", "all.db")
     stats = memory("stats", "all.db", "--json")
     assert (stats["episodes"], stats["frames"], stats["steps"]) == (8, 16, 16)
     entries = memory("show", "all.db", "--topic", "effect", "--json")["entries"]
     episodes = {entry["key"].removeprefix("facing a "): entry["count"] / 5 for entry in entries}
     assert episodes == {"door": 3, "gate": 1, "lid": 2, "hatch": 1, "flap": 1}
     assert max(entry["written"] for entry in entries) == 8
-    # Every episode adds to "at the start", whose total cannot be taken apart.
-    assert "Such entries: 1." in said
+    assert memory("show", "all.db", "--topic", "value", "--json")["entries"][0]["count"] == 8
     memory("check", "all.db")
 
 
 def test_a_fork_can_be_merged_again_after_it_has_gone_on(memory):
-    write("a.db", "door", "gate")
-    write("b.db", "door", "hatch")
+    write("a.db", "door")
+    write(shutil.copy("a.db", "b.db"), "hatch")
+    write("a.db", "gate")
     memory("merge", "a.db", "b.db", "--out", "ab.db")
     write("b.db", "flap")
     assert memory("merge", "ab.db", "b.db", "--out", "ab.db", "--yes", "--json")["episodes"] == 4
@@ -170,7 +157,7 @@ def test_separate_runs_that_begin_alike_and_keep_no_evidence_are_not_forks(memor
     for name, lengths in {"a.db": (64, 10), "b.db": (64, 20)}.items():
         with closing(AgentMemory(Path(name), IDENTITY, HashEncoder())) as run:
             for frames in lengths:
-                run.commit(frames=frames, success=False, truncated=True)
+                run.commit(played(frames=frames))
     assert memory("merge", "a.db", "b.db", "--out", "ab.db", "--json")["frames"] == 158
 
 
@@ -240,7 +227,7 @@ def test_an_export_round_trips_however_it_was_saved(memory, kind):
         (1, lambda text: text.replace('"vector":[', '"vector":[NaN,'), "line 2"),
         (2, lambda text: text.replace('"id":2', '"id":1'), "line 3: the id 1"),
         (4, lambda text: "[" * 100_000, "line 5"),
-        (0, lambda text: text.replace('"format_version":1', '"format_version":2'), "newer format"),
+        (0, lambda text: text.replace('"format_version":2', '"format_version":3'), "newer format"),
         (-1, lambda text: "", "cut short"),
         (-1, lambda text: f"{text}\n{text}", "line 8"),
     ],
@@ -307,10 +294,34 @@ def test_search_takes_a_vector_where_there_is_no_text(memory):
     assert "JSON list of 2 numbers" in memory("search", "m.db", "a door", status=2)
 
 
-def test_a_memory_of_format_1_still_opens_and_learns(memory):
-    shutil.copy(FORMAT_1, "old.db")
-    assert memory("check", "old.db", "--json") == {"ok": True, "entries": 3, "episodes": 2}
-    assert "facing a door: push -> it opens (4 of 5 times)" in memory("show", "old.db")
-    assert memory("predict", "old.db", "--state", "facing a gate", "--action", "push", "--json")["total_return"] == 1
-    write("old.db", "door")
-    assert "(8 of 10 times)" in memory("show", "old.db")
+def test_a_correction_in_an_export_overrules_the_episodes_and_counts_once(memory):
+    write("m.db", "door", "gate")
+    lines = memory("export", "m.db").splitlines()
+    lines[1] = lines[1].replace('"it opens":4', '"it sticks":4')
+    del lines[3]
+    Path("m.jsonl").write_text("\n".join(lines))
+    memory("import", "m.jsonl", "--out", "new.db")
+    memory("merge", "new.db", "m.db", "new.db", "--out", "both.db")
+    for name in ("new.db", "both.db"):
+        assert memory("check", name, "--json") == {"ok": True, "entries": 2, "episodes": 2}
+        assert "it sticks (4 of 5 times)" in memory("show", name)
+
+
+def test_episodes_are_listed_and_printed(memory):
+    write("m.db", "door", "g\x1b[2Jate\ud800")
+    first, second = memory("episodes", "m.db", "--json")["episodes"]
+    assert (first["number"], first["return"], first["mission"]) == (1, 1, "a task")
+    assert first["id"] not in memory("episodes", "m.db", "--limit", 1)
+    assert "  door\n> go  [teacher, reward 1]" in memory("episodes", "m.db", first["id"])
+    assert "\x1b" not in memory("episodes", "m.db", 2)
+    assert memory("episodes", "m.db", 2, "--json")["episodes"][0]["id"] == second["id"]
+    assert "no episode 3" in memory("episodes", "m.db", 3, status=2)
+
+
+def test_every_file_made_is_private(memory):
+    write("m.db", "door")
+    Path("old").touch(0o644)
+    memory("export", "m.db", "--out", "old", "--yes")
+    memory("import", "old", "--out", "again.db")
+    memory("merge", "m.db", "again.db", "--out", "both.db")
+    assert [path.stat().st_mode & 0o777 for path in Path().iterdir()] == [0o600] * 4

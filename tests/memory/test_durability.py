@@ -128,7 +128,7 @@ def overwrite(path, start):
         (lambda path: path.write_bytes(path.read_bytes()[:-100]), "damaged"),
         (lambda path: overwrite(path, path.stat().st_size - 8192), "damaged"),
         (lambda path: execute(path, "UPDATE header SET identity = '{'"), "damaged"),
-        (lambda path: execute(path, "DROP TABLE steps"), "damaged"),
+        (lambda path: execute(path, "DROP TABLE episodes"), "damaged"),
         (lambda path: execute(path, f"PRAGMA user_version = {database.FORMAT_VERSION + 1}"), "newer format"),
     ],
 )

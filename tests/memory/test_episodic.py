@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -8,6 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aec import EpisodicMemory, InputError
+from aec.memory import derived
+from aec.memory.inspection import check
+from aec.memory.store import Store
 
 EAST, NORTH, WEST, UP = [1, 0, 0], [0, 1, 0], [-1, 0, 0], [0, 0, 1]
 
@@ -177,3 +181,47 @@ memory.search([[1, 0]])
 assert not {"torch", "usearch", "onnxruntime", "gymnasium", "tokenizers"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert [path.name for path in tmp_path.iterdir()] == ["m.db"]
+
+
+def test_a_capacity_bounds_the_batches_and_keeps_what_the_rule_keeps(tmp_path):
+    with EpisodicMemory(tmp_path / "m.db", 3, capacity=2, eviction="importance") as memory:
+        memory.add([EAST], "vital", [9])
+        for number in range(45):
+            memory.add([[1, number, 1]], "dull", [0])
+        assert [entry.action for entry in memory.entries()] == ["vital", "dull"]
+    with closing(Store.open(memory.path)) as store:
+        check(store)
+        assert (store.header().episodes, store.header().stored_frames <= 20) == (46, True)
+
+
+def test_payloads_are_kept_replaced_merged_and_erased(memory, tmp_path):
+    memory.add([EAST, NORTH, UP], "a", [1, 1, 1], [{"note": ["first", 1.5]}, 0, None])
+    memory.add([EAST, UP], "a", [1, 1], [None, "Zoë's secret"])
+    assert [entry.payload for entry in memory.entries()] == [{"note": ["first", 1.5]}, 0, "Zoë's secret"]
+    with pytest.raises(InputError, match=r"payloads\[1\] is not JSON"):
+        memory.add([EAST, WEST], "a", [1, 1], [1, {2}])
+    memory.flush()
+    derived.merge([memory.path, memory.path], tmp_path / "both.db")
+    with EpisodicMemory(tmp_path / "both.db") as both:
+        assert both.entries() == memory.entries()
+    assert [entry.id for entry in memory.forget(containing="zoë's")] == [3]
+    assert b"secret" not in memory.path.read_bytes()
+
+
+def test_text_goes_through_the_sentence_encoder(tmp_path):
+    with EpisodicMemory(tmp_path / "m.db", text=True) as memory:
+        memory.add(["my parcel never came", "the screen is cracked"], ["refund", "replace"], [1, 1], [{"n": 1}, None])
+    with EpisodicMemory(tmp_path / "m.db") as memory:
+        [entry] = memory.get(memory.search("the delivery was lost")[0][0])
+        assert (entry.key, entry.action, entry.payload) == ("my parcel never came", "refund", {"n": 1})
+        assert memory.add("my parcel never came", "refund", 0).tolist() == [entry.id]
+        assert memory.value(["my parcel never came"], "refund") == [0.5]
+        with pytest.raises(InputError, match=r"queries\[1\] is 3"):
+            memory.search(["a text", 3])
+
+
+def test_a_memory_of_vectors_refuses_text(memory):
+    with pytest.raises(InputError, match="text=True"):
+        memory.search("a text")
+    with pytest.raises(InputError, match="your own vectors"):
+        EpisodicMemory(memory.path, text=True)

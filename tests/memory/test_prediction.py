@@ -1,5 +1,6 @@
 import pytest
 from doubles import HashEncoder, RuleReader
+from episodes import played
 
 import aec
 from aec.memory import AgentMemory, Identity, Step
@@ -14,7 +15,7 @@ def memory():
 
 def play(memory, *steps, times=1):
     for _ in range(times):
-        memory.commit(frames=len(steps), success=True, truncated=False, steps=[Step(*step) for step in steps])
+        memory.commit(played(frames=len(steps)), steps=[Step(*step) for step in steps])
 
 
 def test_it_predicts_state_reward_and_return_with_its_evidence(memory):

@@ -76,3 +76,30 @@ def test_a_damaged_cache_names_the_fix(tmp_path):
     cache.path.write_bytes(b"not a database" * 100)
     with pytest.raises(RunError, match="Delete it"):
         cache.texts("a").get("x")
+
+
+def test_a_full_cache_drops_its_oldest_replies(tmp_path, monkeypatch):
+    monkeypatch.setenv("AEC_CACHE_MEGABYTES", "1")
+    cache = ReplyCache(tmp_path)
+    for number in range(1500):
+        cache.blobs("a").put(str(number), bytes(1536))
+    kept = list(map(int, cache.blobs("a").load()))
+    cache.close()
+    assert kept == list(range(1500 - len(kept), 1500))
+    assert len(kept) > 300
+    assert cache.path.stat().st_size < 1.02e6
+
+
+def test_a_cache_that_cannot_be_written_is_still_read(tmp_path, monkeypatch, capsys):
+    (first := ReplyCache(tmp_path)).texts("a").put("old", "reply")
+    first.close()
+    before = everything_in(tmp_path)
+    # Permissions do not bind root, so the answer is given here.
+    monkeypatch.setattr("os.access", lambda *_: False)
+    for folder, old in ((tmp_path, "reply"), (first.path / "not a folder", None)):
+        replies = ReplyCache(folder).texts("a")
+        replies.put("new", "reply")
+        replies.put("newer", "reply")
+        assert (replies.get("old"), replies.get("new")) == (old, None)
+        assert capsys.readouterr().err.count("cannot be written") == 1
+    assert everything_in(tmp_path) == before

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from msgspec import structs
-
 from aec.agents.base import Remembering
 from aec.agents.parts import Parts
+from aec.agents.recorder import Recorder
 from aec.core.protocols import Start
-from aec.core.records import Decision, Explanation, Recording, Transition
+from aec.core.records import Decision, Explanation, Transition
 from aec.core.tools import random_call
 from aec.memory import AgentMemory
 
@@ -19,25 +18,21 @@ class Options:
 
 class RandomEpisode:
     def __init__(self, start: Start, memory: AgentMemory) -> None:
-        self._start, self._percept, self._memory = start, start.percept, memory
-        self._transitions: list[Transition] = []
-        self._chosen: str | None = None
+        self._rng, self._recorder, self._memory = start.rng, Recorder(start.percept), memory
 
     def act(self) -> Decision:
-        rng, tools = self._start.rng, self._percept.tools
-        self._chosen = random_call(tools, rng) if tools else rng.choice(self._percept.actions)
-        return Decision(self._chosen, "random")
+        rng, percept = self._rng, self._recorder.percept
+        action = random_call(percept.tools, rng) if percept.tools else rng.choice(percept.actions)
+        return self._recorder.decided(Decision(action, "random"))
 
     def observe(self, transition: Transition) -> None:
-        own = transition.action == self._chosen
-        self._transitions.append(structs.replace(transition, source="random") if own else transition)
-        self._percept, self._chosen = transition.percept, None
+        self._recorder.observe(transition)
 
     def explain(self) -> Explanation:
         return Explanation(intent="choose at random")
 
     def finish(self) -> None:
-        self._memory.commit(Recording(self._start.percept, tuple(self._transitions)))
+        self._memory.commit(self._recorder.recording())
 
 
 class RandomPolicy(Remembering):

@@ -9,6 +9,7 @@ from aec.agents.base import Remembering
 from aec.agents.parts import Parts
 from aec.agents.prompting.history import History
 from aec.agents.prompting.prompts import PromptOptions, Prompts, lanes_for
+from aec.agents.recorder import Recorder
 from aec.core.protocols import Start
 from aec.core.records import Decision, Explanation, Transition
 from aec.language.chat.replies import Thought, with_choice
@@ -39,14 +40,14 @@ class ThinkingEpisode:
         self._policy, self._rng = policy, start.rng
         self._history = History(start, policy.options.history)
         self._thought = ""
-        self._frames, self._success, self._terminated = 0, False, False
+        self._recorder = Recorder(start.percept)
 
     def act(self) -> Decision:
         move = self._policy.think(self)
         if move is None:
-            return Decision(self._rng.choice(self._history.percept.actions), "fallback")
+            return self._recorder.decided(Decision(self._rng.choice(self._history.percept.actions), "fallback"))
         self._thought = move.thought
-        return Decision(move.action, "policy")
+        return self._recorder.decided(Decision(move.action, "policy"))
 
     def prompt(self, role: str, **more: Any) -> str:
         return self._policy.prompts.render(role, **self._history.variables(), **more)
@@ -60,11 +61,11 @@ class ThinkingEpisode:
 
     def observe(self, transition: Transition) -> None:
         self._history.add(transition, self._thought)
-        self._thought, self._success, self._terminated = "", transition.success, transition.terminated
-        self._frames += 1
+        self._recorder.observe(transition)
+        self._thought = ""
 
     def explain(self) -> Explanation:
         return Explanation(intent=self._thought)
 
     def finish(self) -> None:
-        self._policy.memory.commit(frames=self._frames, success=self._success, truncated=not self._terminated)
+        self._policy.memory.commit(self._recorder.recording())

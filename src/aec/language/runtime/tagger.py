@@ -7,6 +7,7 @@ most like its own (kernel ridge regression). That takes one pass through half of
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack, suppress
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,10 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load, load_file, save
 from tqdm import tqdm
 
-from aec.core.files import replacing
+from aec.core.files import replace_file
 from aec.language.runtime.checkpoint import Floats
 from aec.language.runtime.decoder import Decoder
 
@@ -78,14 +79,17 @@ class Tagger:
         return self._shown[rows[np.argmax(_unit(self._known[rows, :width]) @ features[:width])]]
 
     def _load_or_fit(self, examples: Sequence[Example], path: Path) -> dict[str, NDArray[Any]]:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            try:
+        with ExitStack() as held:
+            # A cache that cannot be written only costs a fit at each start.
+            with suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                held.enter_context(FileLock(path.with_suffix(".lock")))
+            with suppress(OSError, SafetensorError):
                 return load_file(path)
-            except (FileNotFoundError, SafetensorError):
-                with replacing(path) as draft:
-                    save_file(self._fit(examples), draft)
-                return load_file(path)
+            saved = save(self._fit(examples))
+            with suppress(OSError):
+                replace_file(path, saved)
+            return load(saved)
 
     def _fit(self, examples: Sequence[Example]) -> dict[str, NDArray[Any]]:
         lines = [words for words, _ in examples]
