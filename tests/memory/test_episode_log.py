@@ -102,7 +102,7 @@ def test_text_is_erased_with_its_episodes_wherever_it_is(memory, own_cache, secr
     holders += [Recording(Percept(secret + "." * 200, "", ("a",)), ())] * 3
     (cache := ReplyCache()).texts("a").update({nested: "x", "other": nested, "harmless": "x"})
     with opened() as agent:
-        for recording in [played("harmless"), *holders]:
+        for recording in [*holders, played("harmless")]:
             agent.commit(recording, world="text", evidence=seen("go"))
         agent.cache("trees", secret.encode())
         agent.flush()
@@ -116,7 +116,8 @@ def test_text_is_erased_with_its_episodes_wherever_it_is(memory, own_cache, secr
     assert cache.texts("a").load() == {"harmless": "x"}
     assert secret.encode() not in Path("m.db").read_bytes()
     with closing(sqlite3.connect("m.db")) as sql:
-        assert not sql.execute("SELECT * FROM shared").fetchall()
+        [(dictionary,)] = sql.execute("SELECT content FROM shared")
+    assert b"harmless" in dictionary
     memory("check", "m.db")
 
 
@@ -159,7 +160,8 @@ def test_cached_data_is_checked_and_travels_only_into_a_distilled_copy(memory):
         agent.cache("trees", b"fitted trees")
     assert "trees" not in memory("export", "m.db")
     derived.distil(Path("m.db"), Path("d.db"), b"{}", [], {})
-    Path("m.db").write_bytes(Path("m.db").read_bytes().replace(b"fitted", b"gitted"))
+    with closing(sqlite3.connect("m.db", isolation_level=None)) as sql:
+        sql.execute("UPDATE cached SET content = substr(content, 2)")
     memory("check", "m.db")
     with opened() as agent, opened("d.db") as distilled:
         assert (agent.cached("trees"), distilled.cached("trees")) == (None, b"fitted trees")

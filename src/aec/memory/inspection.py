@@ -46,10 +46,10 @@ def check(store: Store) -> None:
     """Read every page and row, and raise InputError at the first that is wrong. Cached data is rebuilt if need be."""
     with store.database.reading() as sql:
         store.require_sound("integrity_check")
-        if orphans := store.rows("PRAGMA foreign_key_check"):
-            raise damaged(store.path, f"row {orphans[0][1]} of its {orphans[0][0]} refers to one that is missing")
         if store.database.format_version > 1:
             _check_rows(store, sql)
+        if orphans := store.rows("PRAGMA foreign_key_check"):
+            raise damaged(store.path, f"row {orphans[0][1]} of its {orphans[0][0]} refers to one that is missing")
         store.table.clear()
         deque(store.episodes(), maxlen=0)
         header, totals = store.header(), fold(store)

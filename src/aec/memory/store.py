@@ -1,6 +1,7 @@
 """The one store beneath every memory: entries, their vectors, and the episodes that they came from."""
 
 import json
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import count
@@ -167,11 +168,12 @@ class Store:
     def cached(self, name: str) -> bytes | None:
         for stored, content in self.rows("SELECT checksum, CAST(content AS BLOB) FROM cached WHERE name = ?", name):
             if stored == checksum(name, content):
-                return bytes(content)
+                return zlib.decompress(content)
         return None
 
     def cache(self, name: str, content: bytes) -> None:
-        self.rows("INSERT OR REPLACE INTO cached VALUES (?, ?, ?)", name, checksum(name, content), content)
+        packed = zlib.compress(content, 1)
+        self.rows("INSERT OR REPLACE INTO cached VALUES (?, ?, ?)", name, checksum(name, packed), packed)
 
     def episodes(
         self, where: str = "TRUE", *values: object, after: int = 0, recorded: bool = True

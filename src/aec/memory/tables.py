@@ -20,6 +20,9 @@ SHARED_FROM_BYTES = 100
 """A mission, a list of actions or a list of tools of this size is stored once for the file, if it comes again."""
 REMEMBERED_PARTS = 4096
 
+DICTIONARY, DICTIONARY_BYTES = 0, 3000
+"""Episodes are short and alike, so they are compressed against the start of one of them, which is shared part 0."""
+
 Part = str | tuple[str, ...] | tuple[Tool, ...]
 
 _decode_identity = msgspec.json.Decoder(Identity).decode
@@ -43,15 +46,15 @@ class EpisodeTable:
                 moments.append((*percept, _bytes(step.action), float(step.reward), *ending, step.source))
         parts = [self._stored(sql, part) for part in places]
         evidence = [astuple(entry)[1:-2] for entry in episode.evidence]
-        content = _packed((parts, moments, episode.steps, evidence, episode.forget, episode.evicted))
-        row = (*astuple(episode)[:5], int(episode.success), int(episode.truncated), content)
-        sql.execute("INSERT OR REPLACE INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, checksum(*row)))
+        body = msgspec.msgpack.encode((parts, moments, episode.steps, evidence, episode.forget, episode.evicted))
+        dictionary = (_dictionary(sql) or _new_dictionary(sql, body)) if recording else b""
+        _insert(sql, *astuple(episode)[:5], int(episode.success), int(episode.truncated), _deflated(body, dictionary))
 
     def read(self, sql: sqlite3.Connection, row: Any, recorded: bool) -> Episode:
         """Without `recorded`, it leaves out the recording, which is most of the work."""
         verify(f"episode {row[0]}", *row)
         number, id, world, time, frames, success, truncated, content, _ = row
-        stored, moments, steps, evidence, forget, evicted = _unpacked(content)
+        stored, moments, steps, evidence, forget, evicted = msgspec.msgpack.decode(_inflated(content, _dictionary(sql)))
         stored, moments = (stored, moments) if recorded else ((), ())
         parts: list[Any] = [self._part(sql, one) for one in stored]
         percepts = [Percept(parts[one[0]], _text(one[1]), parts[one[2]], parts[one[3]]) for one in moments]
@@ -68,12 +71,22 @@ class EpisodeTable:
         )
 
     def drop_unused(self, sql: sqlite3.Connection) -> None:
-        """Remove the shared parts that no episode refers to."""
+        """Leave no text in a shared part that is in no episode."""
         self.clear()
-        if unused := {digest for (digest,) in sql.execute("SELECT digest FROM shared")}:
-            for (content,) in sql.execute("SELECT content FROM episodes"):
-                unused.difference_update(_unpacked(content)[0])
-            sql.executemany("DELETE FROM shared WHERE digest = ?", zip(unused))
+        unused, old = {digest for (digest,) in sql.execute("SELECT digest FROM shared")}, _dictionary(sql)
+        newest = b""
+        for (content,) in sql.execute("SELECT content FROM episodes") if unused else ():
+            parts, moments, *_ = msgspec.msgpack.decode(body := _inflated(content, old))
+            unused.difference_update(parts, [DICTIONARY] * body.startswith(old))
+            newest = body if moments else newest
+        sql.executemany("DELETE FROM shared WHERE digest = ?", zip(unused))
+        if DICTIONARY in unused and newest:
+            new = _new_dictionary(sql, newest)
+            for (number,) in sql.execute("SELECT number FROM episodes").fetchall():
+                row = sql.execute("SELECT * FROM episodes WHERE number = ?", (number,)).fetchone()
+                verify(f"episode {number}", *row)
+                body = _inflated(row[-2], old)
+                _insert(sql, *row[:-2], _deflated(body, new if msgspec.msgpack.decode(body)[1] else b""))
 
     def clear(self) -> None:
         self._shared.clear()
@@ -107,7 +120,7 @@ class EpisodeTable:
 
 
 def add_base(sql: sqlite3.Connection, base: Base) -> None:
-    content = _packed((base.covers, [astuple(entry)[1:-1] for entry in base.evidence]))
+    content = _deflated(msgspec.msgpack.encode((base.covers, [astuple(entry)[1:-1] for entry in base.evidence])))
     covers = base.covers.values()
     row = (sum(one.episodes for one in covers), sum(one.frames for one in covers), base.time, content)
     sql.execute("INSERT INTO bases VALUES (?, ?, ?, ?, ?)", (*row, checksum(*row)))
@@ -116,7 +129,7 @@ def add_base(sql: sqlite3.Connection, base: Base) -> None:
 def read_bases(sql: sqlite3.Connection) -> Iterator[Base]:
     for row in sql.execute("SELECT * FROM bases ORDER BY rowid").fetchall():
         verify("the evidence from before its episodes", *row)
-        covers, evidence = _unpacked(row[3])
+        covers, evidence = msgspec.msgpack.decode(_inflated(row[3]))
         yield Base(row[2], {run: Cover(*one) for run, one in covers.items()}, [Entry(0, *one) for one in evidence])
 
 
@@ -179,9 +192,25 @@ def _text(encoded: bytes) -> str:
     return encoded.decode(errors="surrogatepass")
 
 
-def _packed(value: object) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(value), 3)
+def _insert(sql: sqlite3.Connection, *row: object) -> None:
+    sql.execute("INSERT OR REPLACE INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, checksum(*row)))
 
 
-def _unpacked(content: bytes) -> Any:
-    return msgspec.msgpack.decode(zlib.decompress(content))
+def _dictionary(sql: sqlite3.Connection) -> bytes:
+    """It needs no checksum here, since zlib keeps one of it with each episode."""
+    row = sql.execute("SELECT CAST(content AS BLOB) FROM shared WHERE digest = ?", (DICTIONARY,)).fetchone()
+    return (row and row[0]) or b""
+
+
+def _new_dictionary(sql: sqlite3.Connection, body: bytes) -> bytes:
+    sql.execute("INSERT INTO shared VALUES (?, ?)", (DICTIONARY, body[:DICTIONARY_BYTES]))
+    return body[:DICTIONARY_BYTES]
+
+
+def _deflated(body: bytes, dictionary: bytes = b"") -> bytes:
+    compressor = zlib.compressobj(4, zdict=dictionary)
+    return compressor.compress(body) + compressor.flush()
+
+
+def _inflated(content: bytes, dictionary: bytes = b"") -> bytes:
+    return zlib.decompressobj(zdict=dictionary).decompress(content)
