@@ -101,17 +101,21 @@ def test_check_catches_every_flipped_bit_that_changes_the_content(memory, kind):
 def test_repair_saves_the_sound_episodes_and_folds_them_again(memory, harm):
     write(400)
     path, shown = Path("m.db"), memory("show", "m.db")
+    lost = 0
     if harm == "entries":
         with closing(sqlite3.connect(path, isolation_level=None)) as sql:
             sql.executescript("UPDATE entries SET count = 1; DELETE FROM entries WHERE id = 7")
     else:
         whole = path.read_bytes()
-        path.write_bytes(whole[:-4096] if harm == "the end" else whole[:-12288] + bytes(4096) + whole[-8192:])
+        start = len(whole) - (4096 if harm == "the end" else 12288)
+        lost = int.from_bytes(whole[start + 3 : start + 5])  # The rows on that page.
+        path.write_bytes(whole[:start] + (b"" if harm == "the end" else bytes(4096) + whole[start + 4096 :]))
     assert "damaged" in memory("check", path, status=2)
     saved = memory("repair", path, "--out", "new.db", "--json")["episodes"]
     memory("check", "new.db")
     assert sum(entry["count"] for entry in memory("show", "new.db", "--json")["entries"]) == saved
-    assert memory("show", "new.db") == shown if harm == "entries" else 360 < saved < 400
+    assert saved == 400 - lost
+    assert (memory("show", "new.db") == shown) == (harm == "entries")
 
 
 def test_a_statement_that_sqlite_lacks_is_not_called_damage(memory):

@@ -127,7 +127,7 @@ def to_line(item: Keyed | Base | Episode | Attachment) -> Line:
             return AttachmentLine(name, content)
         case Base(time, covers, evidence):
             return BaseLine(time, covers, list(map(_totals, evidence)))
-    fields = structs.asdict(item) | {
+    fields: dict[str, Any] = structs.asdict(item) | {
         "steps": [(_written(key), act, gain, _written(after), total) for key, act, gain, after, total in item.steps],
         "evidence": list(map(_totals, item.evidence)),
     }
@@ -148,7 +148,8 @@ def from_line(line: EntryLine | BaseLine | EpisodeLine | AttachmentLine) -> Keye
     if isinstance(line, BaseLine):
         return Base(**fields)
     first, transitions = fields.pop("first"), fields.pop("transitions")
-    return Episode(**fields | {"steps": stored_steps(line.steps)}, recording=first and _recording(first, transitions))
+    fields["steps"] = stored_steps(line.steps)
+    return Episode(**fields, recording=first and _recording(first, transitions))
 
 
 def stored_steps(steps: list[WrittenStep]) -> list[StepRow]:

@@ -6,6 +6,7 @@ Its entries become a base. Such a file is read through temporary tables in forma
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import msgspec
 
@@ -82,5 +83,5 @@ def migrate(sql: sqlite3.Connection) -> None:
 def _entries(sql: sqlite3.Connection) -> Iterator[Entry]:
     decode = msgspec.json.Decoder(dict[str, int]).decode
     for row in sql.execute(_ENTRIES):
-        fields = [0, *row[:-2], decode(row[-2]), row[-1]]
+        fields: list[Any] = [0, *row[:-2], decode(row[-2]), row[-1]]
         yield Entry(*fields)

@@ -43,8 +43,8 @@ class Merger:
         for store in self._stores:
             for entry, vector in store.everything():
                 if total := totals.pop(entry.address, None):
-                    id = entry.id if store is self._stores[0] else 0
-                    yield Keyed(structs.replace(total, id=id, payload=payloads.get(entry.address)), vector)
+                    kept_id = entry.id if store is self._stores[0] else 0
+                    yield Keyed(structs.replace(total, id=kept_id, payload=payloads.get(entry.address)), vector)
 
     def _number_episodes(self) -> dict[str, int]:
         """They come file by file, and not by the clock, so that seeded runs merge alike every time."""

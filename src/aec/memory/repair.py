@@ -11,7 +11,7 @@ from aec.core.errors import InputError
 from aec.core.files import sole_writer
 from aec.memory.checksums import verify
 from aec.memory.contents import Head, Item, Keyed, build
-from aec.memory.folding import Fold, rewrite
+from aec.memory.folding import Fold, fold, rewrite
 from aec.memory.records import Base, Episode
 from aec.memory.store import Store
 from aec.memory.tables import read_header
@@ -61,8 +61,7 @@ def _sound_items(store: Store) -> Iterator[Item]:
 
 
 def _drop_lost_evidence(store: Store) -> None:
-    evidence = [source.evidence for source in (*store.bases(), *store.episodes(recorded=False))]
-    lost = {one.address for some in evidence for one in some} - {entry.address for entry in store.entries()}
+    lost = fold(store).keys() - {entry.address for entry in store.entries()}
     rewrite(store, lambda episode: episode, without=lost)
 
 
