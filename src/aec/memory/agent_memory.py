@@ -68,8 +68,8 @@ class AgentMemory:
             self._store.database.follow()
             if (revision := self._stored_revision()) != self._revision:
                 self._store.require(self._identity)
-                for cache in (self._lookup, self._nearest, self._query):
-                    cache.cache_clear()
+                self._drop_found()
+                self._query.cache_clear()
                 self._committed.clear()
                 self._searches.clear()
                 self._store.table.clear()
@@ -162,13 +162,12 @@ class AgentMemory:
                 forget=outdated,
             )
             self._capacity.bound_episodes(store)
-        self._lookup.cache_clear()
-        self._nearest.cache_clear()
+        self._drop_found()
         return evicted
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """The commits inside are stored together or not at all. Other threads wait for its end.
+        """A run whose commits are stored together or not at all. Other threads wait for its end.
 
         If it fails, `revision` changes.
         """
@@ -176,8 +175,8 @@ class AgentMemory:
             with self._store.database.writing():
                 yield
         finally:
-            self._lookup.cache_clear()
-            self._nearest.cache_clear()
+            self._drop_found()
+            self.flush()
 
     def retain(self, max_age_seconds: float | None = None, max_bytes: int | None = None) -> int:
         """Drop the oldest episodes, with their evidence, until both limits hold, and say how many went.
@@ -185,8 +184,7 @@ class AgentMemory:
         It is cheap while they hold, and leaves some room when it drops, so that `revision` seldom changes.
         """
         dropped = retain(self._store, max_age_seconds, max_bytes)
-        self._lookup.cache_clear()
-        self._nearest.cache_clear()
+        self._drop_found()
         return dropped
 
     def flush(self) -> None:
@@ -195,6 +193,10 @@ class AgentMemory:
 
     def close(self) -> None:
         self._store.close()
+
+    def _drop_found(self) -> None:
+        self._lookup.cache_clear()
+        self._nearest.cache_clear()
 
     def _stored_revision(self) -> int:
         return self._store.header().revision + self._store.database.rollbacks

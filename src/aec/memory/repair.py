@@ -70,7 +70,7 @@ def _readable(store: Store, table: str, read: Callable[[int], list[Row]]) -> Ite
     rowid = misses = 0
     while misses < MISSES_AT_THE_END:
         try:
-            following = store.rows(f"SELECT rowid FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1", rowid)
+            following = store.rows(f"SELECT rowid FROM {table} WHERE rowid >= ? ORDER BY rowid LIMIT 1", rowid + 1)
         except InputError:
             rowid, misses = rowid + 1, misses + 1
             continue
