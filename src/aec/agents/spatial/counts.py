@@ -41,10 +41,12 @@ class Table(Generic[K, V]):
         self.rows[key] = counts = self[key].copy()
         counts[outcome] += 1
 
-    def weigh(self, key: K, outcome: V, *, uneventful: bool, alike: tuple[V, ...] = ()) -> None:
+    def weigh(
+        self, key: K, outcome: V, *, uneventful: bool, alike: tuple[V, ...] = (), patience: int = PATIENCE
+    ) -> None:
         """Add an outcome. If it shows the entry to be out of date, keep only the recent evidence.
 
-        An `uneventful` outcome may be a lost action, so it takes a longer run of those to convince.
+        An `uneventful` outcome may be a lost action, so it takes a longer run of those, `patience`, to convince.
         It does not contradict the outcomes in `alike`.
         """
         run = self.runs.pop(key, None)
@@ -53,7 +55,7 @@ class Table(Generic[K, V]):
         expected = next((usual for usual, times in before.items() if 2 * times > before.total()), outcome)
         if expected != outcome and expected not in alike and before[expected] >= SETTLED:
             run = Counter([outcome]) + (run or Counter())
-            if run.total() >= PATIENCE or (not uneventful and run[outcome] >= RIVAL_RUN):
+            if run.total() >= patience or (not uneventful and run[outcome] >= RIVAL_RUN):
                 self.rows[key], self.outdated = run, True
             else:
                 self.runs[key] = run

@@ -3,7 +3,7 @@
 from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.motion import event_between, score
 from aec.agents.spatial.tuning import LIKELY, POSSIBLE
-from aec.agents.spatial.vocabulary import NOTHING, Event
+from aec.agents.spatial.vocabulary import NOTHING, REMOVE, Event
 from aec.language.facts import Thing
 from aec.world.grid.view import FRONT, STILL, Motion, View, fit
 
@@ -21,13 +21,16 @@ class Belief:
         motions = {known: _motion(known, before, action) for known in self._weights}
         fits = {motion: fit(before, after, motion, self.leader.body.reach) for motion in motions.values() if motion}
         best, faced = max(map(score, fits.values()), default=0), before.things.get(FRONT)
+        event = event_between(before, after).broadly
         for known, motion in motions.items():
             if motion is None:
                 chance = LIKELY
             elif fits[motion].clashes or score(fits[motion]) < best or (motion != STILL and before.held != after.held):
                 chance = 0
             elif motion == STILL:
-                chance = chances(known, faced, before.held, action).get(event_between(before, after).broadly, 0)
+                chance = chances(known, faced, before.held, action).get(event, 0)
+                if known.body.motion(action) == STILL and not known.effects.outcomes(faced, before.held, action):
+                    chance = 1 if event == NOTHING else max(chance, LIKELY)  # A guess from similar cases is no test.
             else:
                 chance = 1
             self._weights[known] *= max(chance, POSSIBLE)
@@ -41,6 +44,12 @@ class Belief:
         """What the leader and its rivals expect of an action. If they agree, there is one forecast."""
         expected = ((known, chances(known, faced, held, action)) for known in (self.leader, *self.rivals))
         return {(known.body.motion(action), max(events, key=events.__getitem__)) for known, events in expected}
+
+    def is_harmless(self, faced: Thing, held: Thing | None, action: str) -> bool:
+        """Whether the action is known not to do away with the thing, whichever set holds."""
+        handling = (known for known in (self.leader, *self.rivals) if action in known.effects.handling)
+        tried = [known.effects.outcomes(faced, held, action, roughly=True) for known in handling]
+        return all(outcomes and REMOVE not in {event.broadly for event in outcomes} for outcomes in tried)
 
 
 def chances(known: Knowledge, faced: Thing | None, held: Thing | None, action: str) -> dict[Event, float]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from aec.agents.spatial.counts import Table
 from aec.agents.spatial.options import SpatialOptions
 from aec.agents.spatial.things import Things
-from aec.agents.spatial.tuning import BACKOFF, POSSIBLE
+from aec.agents.spatial.tuning import BACKOFF, GIVE_UP, POSSIBLE
 from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL, Event, Situation, lacking
 from aec.core.records import Recalled
 from aec.language.facts import Thing
@@ -28,6 +28,8 @@ class Effects:
     def __init__(self, table: Table[Key, Event], others: Sequence[Counts], things: Things, options: SpatialOptions):
         self.table, self._others, self._things, self._abstract = table, others, things, options.augment
         self._sharing = options.augment and options.uses("shared_word")
+        self._missed = defaultdict[tuple[Situation, Event], set[str]](set)
+        """For each event, the actions that have failed to bring it about in this episode."""
         self._reindex()
 
     def situation(self, faced: Thing | None, held: Thing | None) -> Situation:
@@ -65,8 +67,13 @@ class Effects:
             self._things.restate(self._things.states.union(event.gained, event.lost), *confused)
             self._reindex()
         key = (self.situation(faced, held), action)
+        # An action may be lost, but no noise hands its effect to another action.
+        self._missed[key[0], event].discard(action)
+        self.table.outdated |= bool(self._missed[key[0], event])
+        if (usual := _effect(self.table[key])) and usual != event.broadly:
+            self._missed[key[0], usual].add(action)
         is_new, alike = not self.table[key][event], (REMOVE, REVEAL) if event.broadly == REMOVE else ()
-        self.table.weigh(key, event, uneventful=event == NOTHING, alike=alike)
+        self.table.weigh(key, event, uneventful=event == NOTHING, alike=alike, patience=GIVE_UP)
         if self.table.outdated or (is_new and self._others):
             self._reindex()
         else:
@@ -80,10 +87,17 @@ class Effects:
         self._ever_held: set[Thing] = set()
         self.changing: set[str] = set()
         """The kinds of thing that an action has changed."""
+        self.handling: set[str] = set()
+        """The actions that have done something to a thing."""
         rows = own = self.table.rows
+        causes = {(situation, _effect(counts)): action for (situation, action), counts in own.items()}
         for other in self._others:
-            differing = {key[1] for key in own.keys() & other.keys() if _effect(own[key]) != _effect(other[key])}
-            rows = {key: counts for key, counts in other.items() if key[1] not in differing and _effect(counts)} | rows
+            effects = {key: _effect(counts) for key, counts in other.items()}
+            differing = {key[1] for key in own.keys() & other.keys() if _effect(own[key]) != effects[key]}
+            differing |= {
+                act for (at, act), effect in effects.items() if effect and causes.get((at, effect), act) != act
+            }
+            rows = {key: counts for key, counts in other.items() if key[1] not in differing and effects[key]} | rows
         for key, counts in rows.items():
             for event, times in counts.items():
                 self._index(*key, event, times)
@@ -106,6 +120,8 @@ class Effects:
         return self._levels.get(key) or {}
 
     def _index(self, situation: Situation, action: str, event: Event, times: int) -> None:
+        if situation.faced and event != NOTHING:
+            self.handling.add(action)
         if situation.faced and event.kind == "change":
             self.changing.add(situation.faced.kind)
         # What works without a matching tool should work with one, but not the other way round.

@@ -4,6 +4,7 @@ One action name may mean different things in different environments, so motions 
 dynamics. What verbs ask for and what blocks the way do not depend on the actions, and are common to all.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from threading import RLock
 from typing import Any
@@ -19,7 +20,7 @@ from aec.core.records import Recording
 from aec.memory import AgentMemory, Evidence, Step
 
 DYNAMICS = range(1, 17)
-"""The numbers that sets of dynamics can have. Beyond them, a new set replaces the one longest out of use."""
+"""The numbers that sets of dynamics can have. Beyond them, a new set replaces the one with the least evidence."""
 
 
 def _name(topic: Topic[Any, Any], dynamics: int) -> str:
@@ -35,7 +36,7 @@ class Snapshot:
 
     @property
     def spare(self) -> int:
-        return next((number for number in DYNAMICS if number not in self.dynamics), self.dynamics[-1])
+        return min(DYNAMICS, key=lambda n: sum(map(Counter.total, self.rows.get(_name(MOTION, n), {}).values())))
 
 
 class Knowledge:

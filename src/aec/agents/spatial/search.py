@@ -35,17 +35,17 @@ class Search:
     def test_dynamics(self, action: str) -> Plan | None:
         """If the action might destroy a needed thing under a rival set of dynamics, a harmless way to find out."""
         belief, graph, held = self._episode.belief, self._graph, thing_of(self._graph.held)
-        if not (belief and belief.rivals and self.spares(graph.faced)):
+        if not (belief and (faced := graph.faced) and self.spares(faced)):
             return None
-        events = {event for _, event in belief.forecasts(thing_of(graph.faced), held, action)}
-        items = sorted(graph.items.values(), key=graph.distance) if REMOVE in events and len(events) > 1 else []
-        for item, test in product(items, self._episode.percept.actions):
+        if len(belief.forecasts(faced.thing, held, action)) == 1 or belief.is_harmless(faced.thing, held, action):
+            return None
+        for item, test in product(sorted(graph.items.values(), key=graph.distance), self._episode.percept.actions):
             forecasts = belief.forecasts(item.thing, held, test)
-            harmless = not self.spares(item) or all(event != REMOVE for _, event in forecasts)
-            recipe = Recipe(item.thing, graph.held, test, 0)
-            if len(forecasts) > 1 and harmless and (plan := self._planner.apply(recipe, 1 << item.cell)):
+            harmless = not self.spares(item) or belief.is_harmless(item.thing, held, test)
+            recipe, barred = Recipe(item.thing, graph.held, test, 0), frozenset(filter(self.spares, graph.known_items))
+            if len(forecasts) > 1 and harmless and (plan := self._planner.apply(recipe, 1 << item.cell, barred)):
                 return plan
-        return None
+        return self.look_around(errands=False)
 
     def probe(self, rng: Random) -> str | None:
         """An action that helps to settle what the actions do. Only a free cell ahead shows a step for what it is."""
