@@ -1,12 +1,35 @@
 import os
+import re
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
 # Each of pytest's workers has one core. More threads than that make torch many times slower.
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+OPTIONAL = "torch|transformers|llguidance|matplotlib|ray|textworld|textworld_express|py4j|mcp"
+
+
+def skip_if_an_extra_is_missing(report):
+    """A test that fails for want of an optional package is skipped, in whichever process it was missed. Not in CI."""
+    if report.failed and not os.environ.get("CI"):
+        for name in re.findall(rf"(?:No module named '|needs the package )({OPTIONAL})\b", report.longreprtext):
+            if find_spec(name) is None:
+                report.outcome, report.longrepr = "skipped", (report.fspath, 0, f"{name} is not installed")
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return skip_if_an_extra_is_missing((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return skip_if_an_extra_is_missing((yield))
 
 
 @pytest.fixture(scope="session", autouse=True)

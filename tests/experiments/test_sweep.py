@@ -10,10 +10,13 @@ from pathlib import Path
 
 import pytest
 from doubles import HashEncoder, RuleReader
+from msgspec import structs
 
 import aec
 from aec import InputError
 from aec.agents.parts import Parts
+from aec.experiments.scripted.answers import answer
+from aec.experiments.scripted.http import serve
 from aec.experiments.sweep.job import perform
 from aec.experiments.sweep.plan import Run, Trial, read_plan
 from aec.experiments.sweep.results import read_records
@@ -221,9 +224,30 @@ def test_results_are_never_mixed_or_replaced(write, tmp_path):
     with pytest.raises(InputError, match="with other episodes"):
         sweep(read_plan(write(BASE + "episodes = 2")), path.parent)
     assert path.read_bytes() == stored
-    newer = stored.replace(b'"format_version":1', b'"format_version":2')
+    newer = stored.replace(b'"format_version":2', b'"format_version":3')
     for content, message in [(newer, "newer aec"), (b"my notes", "line 1"), (stored + b'{"a": 1}', "line 2")]:
         path.write_bytes(content)
         with pytest.raises(InputError, match=message):
             sweep(read_plan(write(BASE)), path.parent)
         assert path.read_bytes() == content
+
+
+def test_a_preset_is_recorded_as_it_ran_and_corrected_in_results_of_format_1(tmp_path):
+    stored = Path(__file__).with_name("published-format-1.jsonl")
+    [old] = read_records(stored)
+    new, _ = perform(structs.replace(old.run, frames=0, checkpoints=(), episodes=1, tests=()))
+    assert (new.settings["neighbours"], new.settings["discount"]) == (11, 1.0)
+    assert old.settings.items() <= new.settings.items()
+    # An option that the sweep set was recorded rightly, and stays.
+    line = json.loads(stored.read_text())
+    line["run"]["options"]["neighbours"] = line["settings"]["neighbours"] = 3
+    (tmp_path / "results.jsonl").write_text(json.dumps(line))
+    assert read_records(tmp_path / "results.jsonl")[0].settings == old.settings | {"neighbours": 3}
+
+
+def test_a_run_from_a_cold_cache_pays_for_every_reply():
+    with serve(answer) as url:
+        options = {"base_url": url, "model": "m", "max_steps": 2}
+        run = Run(agent="react", envs=("GoToLocal",), seed=0, frames=0, episodes=1, options=options)
+        runs = [run, structs.replace(run, cold_cache=True), run]
+        assert [perform(each)[0].evaluations[0].result.model_calls for each in runs] == [2, 2, 0]

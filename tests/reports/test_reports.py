@@ -16,6 +16,7 @@ from aec import InputError
 from aec.agents.parts import Parts
 from aec.cli.main import main
 from aec.core.records import Explanation, GraphView, Recalled
+from aec.core.terminal import printable
 from aec.experiments.scores import Score
 from aec.experiments.sweep.job import perform
 from aec.experiments.sweep.plan import Run
@@ -132,7 +133,7 @@ def test_a_sweeps_report_has_its_scores_and_keeps_text_as_text(visit, tmp_path):
 @given(st.text(" \t\r\n=+-@,;\"'a1é"))
 def test_no_cell_becomes_a_formula(text):
     [[cell, number]] = csv.reader(io.StringIO(as_csv([[text, -0.5]]).decode("utf-8-sig"), newline=""))
-    assert cell in (text, f"'{text}")
+    assert cell in (printable(text), f"'{printable(text)}")
     assert not cell.lstrip().startswith(("=", "+", "-", "@"))
     assert number == "-0.5"
 

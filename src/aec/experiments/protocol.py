@@ -40,6 +40,7 @@ RULES = (
 """Other readings of the paper's rule, which only the agents that follow it have."""
 TRANSFER, TRANSFER_NEW = "other task", "other task, new words"
 
+COLD_FRAMES = 500
 CHECKPOINTS = (0, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 25_000, 40_000)
 SPARSE_CHECKPOINTS = (1000, 10_000, 25_000, 40_000)
 """For the agents whose evaluation costs more than their training."""
@@ -230,6 +231,13 @@ def _glam(size: Size, server: Server | None) -> Iterator[Grid]:
     yield _grid("glam", size.glam_tasks, size.glam_frames, SPARSE_CHECKPOINTS, **recipe)
 
 
+def _cold(size: Size, server: Server | None) -> Iterator[Grid]:
+    """What a user's first run costs. The other runs share a cache."""
+    for agent, options in _episodic_agents(server).items():
+        recipe = {"variant": "cold cache", "options": options, "episodes": size.episodes, "cold_cache": True}
+        yield _grid(agent, ["GoToLocal"], COLD_FRAMES, **recipe)
+
+
 STUDIES: dict[str, Callable[[Size, Server | None], Iterator[Grid]]] = {
     "learning": _learning,
     "published": partial(_baselines, "published"),
@@ -239,4 +247,5 @@ STUDIES: dict[str, Callable[[Size, Server | None], Iterator[Grid]]] = {
     "backbones": _backbones,
     "prompting": _prompting,
     "glam": _glam,
+    "cold": _cold,
 }

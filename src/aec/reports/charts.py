@@ -2,9 +2,9 @@
 
 import io
 import math
-from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,20 @@ from msgspec import Struct
 
 from aec.core.errors import needs_extra
 from aec.core.terminal import printable
+from aec.reports.looks import Look, plain_look
 from aec.reports.tables import NOT_RUN
 
 with needs_extra("reports", "A report"):
     import matplotlib
+    from matplotlib.artist import setp
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-PALETTE = ("#0b63c5", "#e8710a", "#1b9e77", "#c2408f", "#7b5cc4", "#8c6d31", "#17a5c4", "#c62828", "#93a800", "#5d1049")
 GREY = "#6b7280"
+BAR_SHADES = ("#3b4557", "#8b95a7", "#cfd5df")
+"""Bars stand for conditions, so they take no agent's colour."""
+NARROW, LETTERS_PER_INCH = 3.7, 9.5
 STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "aec",
@@ -38,15 +42,18 @@ Samples = Sequence[float]
 """One value a seed."""
 
 
+class Drawing(Struct, frozen=True):
+    """`narrow` has the same panels in one column, for a phone."""
+
+    svg: bytes
+    narrow: bytes | None = None
+
+
 class Chart(Struct, frozen=True):
     name: str
     title: str
-    svg: bytes
+    drawing: Drawing
     note: str = ""
-
-    @property
-    def uri(self) -> str:
-        return f"data:image/svg+xml;base64,{b64encode(self.svg).decode()}"
 
 
 class Panel(Struct, frozen=True):
@@ -57,6 +64,7 @@ class Panel(Struct, frozen=True):
     floor: float | None = None
     cited: Mapping[int, float] = {}
     top: float = 1.05
+    looks: Mapping[str, Look] = {}
 
 
 def interval(samples: Samples) -> tuple[float, float]:
@@ -66,17 +74,16 @@ def interval(samples: Samples) -> tuple[float, float]:
     return low, high
 
 
-def curves(panels: Sequence[Panel], x_label: str, y_label: str, *, log: bool = False, columns: int = 3) -> bytes:
+def curves(panels: Sequence[Panel], x_label: str, y_label: str, *, log: bool = False, columns: int = 3) -> Drawing:
     names = list(dict.fromkeys(name for panel in panels for name in panel.curves))
-    colours = dict(zip(names, cycle(PALETTE)))
 
     def draw(axes: Axes, panel: Panel) -> None:
         for name, curve in panel.curves.items():
             xs = sorted(curve)
-            look: Any = {"color": colours[name], "linestyle": "-" if names.index(name) < len(PALETTE) else ":"}
-            axes.plot(xs, [np.mean(curve[x]) for x in xs], marker="o", markersize=3, label=printable(name), **look)
+            look = panel.looks.get(name) or plain_look(names.index(name))
+            axes.plot(xs, [np.mean(curve[x]) for x in xs], markersize=4, label=printable(name), **look._asdict())
             low, high = zip(*(interval(curve[x]) for x in xs), strict=True)
-            axes.fill_between(xs, low, high, color=colours[name], alpha=0.18, linewidth=0)
+            axes.fill_between(xs, low, high, color=look.color, alpha=0.15, linewidth=0)
         if panel.floor is not None:
             axes.axhline(panel.floor, color=GREY, linestyle="--", linewidth=1.2, label="random")
         if panel.cited:
@@ -86,15 +93,15 @@ def curves(panels: Sequence[Panel], x_label: str, y_label: str, *, log: bool = F
         if log:
             _log_axis(axes, [x for curve in (*panel.curves.values(), panel.cited) for x in curve])
         else:
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
         axes.set(title=printable(panel.title), xlabel=x_label, ylim=(-0.03 * panel.top, panel.top))
 
     return _panels(panels, draw, y_label, columns)
 
 
-def bars(panels: Mapping[str, Mapping[str, Mapping[str, Samples]]], y_label: str) -> bytes:
+def bars(panels: Mapping[str, Mapping[str, Mapping[str, Samples]]], y_label: str) -> Drawing:
     """For each panel's title, each series' samples in each group. The whiskers are intervals over seeds."""
-    colours = dict(zip(dict.fromkeys(name for series in panels.values() for name in series), cycle(PALETTE)))
+    colours = dict(zip(dict.fromkeys(name for series in panels.values() for name in series), cycle(BAR_SHADES)))
 
     def draw(axes: Axes, title: str) -> None:
         series = panels[title]
@@ -107,33 +114,43 @@ def bars(panels: Mapping[str, Mapping[str, Mapping[str, Samples]]], y_label: str
                 # With no bar to see, a zero and a missing run would look alike.
                 if not any(samples.get(group, ())):
                     mark = "0.00" if group in samples else NOT_RUN
-                    axes.text(x, 0.02, mark, rotation=90, ha="center", va="bottom", fontsize=8, color=colours[name])
+                    axes.text(x, 0.02, mark, rotation=90, ha="center", va="bottom", fontsize=9)
             axes.bar(
                 xs, [np.mean(found) for found in samples.values()], width, color=colours[name], label=printable(name)
             )
             axes.vlines(xs, *zip(*map(interval, samples.values()), strict=True), color="black", linewidth=1)
-        axes.set_xticks(range(len(groups)), groups, fontsize=8.5)
+        axes.set_xticks(range(len(groups)), groups, fontsize=9)
         axes.set(title=title, ylim=(0, 1.05))
 
     return _panels(list(panels), draw, y_label, columns=2)
 
 
-def _panels(panels: Sequence[Any], draw: Callable[[Axes, Any], None], y_label: str, columns: int) -> bytes:
-    columns = min(columns, len(panels))
-    rows = math.ceil(len(panels) / columns)
-    with matplotlib.rc_context(STYLE):
-        height = 2.6 if columns > 3 else 3.0
-        figure = Figure(figsize=(11.5 if columns > 1 else 7.5, height * rows + 0.5), layout="constrained")
+def _panels(panels: Sequence[Any], draw: Callable[[Axes, Any], None], y_label: str, columns: int) -> Drawing:
+    def lay_out(columns: int, width: float, legend_columns: int) -> bytes:
+        figure, rows = Figure(layout="constrained"), math.ceil(len(panels) / columns)
         handles: dict[str, Any] = {}
         for number, panel in enumerate(panels):
             axes = figure.add_subplot(rows, columns, number + 1)
             draw(axes, panel)
             axes.grid(axis="y")
+            axes.set_title(fill(axes.get_title(), int(LETTERS_PER_INCH * width / columns)), fontsize=11)
             axes.set_ylabel("" if number % columns else y_label)
             axes.tick_params(labelleft=number % columns == 0)
+            if width == NARROW and axes.containers:  # The names of groups of bars would overlap.
+                setp(axes.get_xticklabels(), rotation=30, ha="right")
             handles |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
-        figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=4 if columns > 1 else 2)
+        labels = [fill(label, int(LETTERS_PER_INCH * width)) if width == NARROW else label for label in handles]
+        # A column of panels is longer than a phone's screen, so its key comes first.
+        place: Any = "outside upper center" if width == NARROW else "outside lower center"
+        figure.legend(handles.values(), labels, loc=place, ncols=legend_columns, handlelength=3.2)
+        legend_lines = sum(label.count("\n") + 1 for label in labels) / legend_columns
+        height = 3.0 if columns <= 3 and width != NARROW else 2.6
+        figure.set_size_inches(width, height * rows + 0.22 * math.ceil(legend_lines) + 0.2)
         return as_svg(figure)
+
+    columns = min(columns, len(panels))
+    with matplotlib.rc_context(STYLE):
+        return Drawing(lay_out(columns, 11.5, 4) if columns > 1 else lay_out(1, 7.5, 2), lay_out(1, NARROW, 1))
 
 
 def as_svg(figure: Figure) -> bytes:

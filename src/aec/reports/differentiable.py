@@ -6,7 +6,7 @@ from aec.baselines.differentiable.picture import draw
 from aec.baselines.differentiable.records import Outcome
 from aec.experiments.protocol import NETWORKS
 from aec.reports import charts
-from aec.reports.charts import Chart, Panel
+from aec.reports.charts import Chart, Drawing, Panel
 from aec.reports.findings import Section
 from aec.reports.tables import NOT_RUN, Table
 
@@ -24,10 +24,10 @@ def copying(outcomes: Sequence[Outcome]) -> Section:
             name: {length: [each.errors[length] for each in seeds] for length in seeds[0].errors}
             for name, seeds in trained.items()
         }
-        svg = charts.curves([Panel("", errors, top=0.55)], "sequence length", "share of wrong bits")
-        items.append(Chart("copy", "Errors by sequence length", svg))
+        drawing = charts.curves([Panel("", errors, top=0.55)], "sequence length", "share of wrong bits")
+        items.append(Chart("copy", "Errors by sequence length", drawing))
     items += [
-        Chart(f"{name.lower()}-weights", f"Where the {name} writes and reads", charts.as_svg(draw(seeds[0])))
+        Chart(f"{name.lower()}-weights", f"Where the {name} writes and reads", Drawing(charts.as_svg(draw(seeds[0]))))
         for name, seeds in trained.items()
         if seeds[0].example.reads
     ]

@@ -1,6 +1,6 @@
 """Looking scores up, as the rows and curves of a report need them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -9,9 +9,11 @@ from aec.experiments.scores import Score, gather
 from aec.experiments.sweep.plan import STANDARD
 from aec.experiments.sweep.results import Record
 from aec.reports.charts import Chart, Panel, Samples
+from aec.reports.looks import Look, looks_of
 from aec.reports.tables import NOT_RUN, Table
 
 RANDOM = "random"
+MAX_PANELS = 24
 SPREAD = "Success is the mean ± the standard deviation over training seeds, on episodes that training never met."
 BANDS = "Frozen evaluations along the way. Bands are 95% bootstrap intervals over seeds; one seed has none."
 
@@ -35,6 +37,10 @@ class Findings:
         self.scores = gather(records)
         self._final: dict[object, Score] = {at[:-1]: score for at, score in self.scores.items() if at.is_final}
         self.all_series = list(dict.fromkeys(Series(at.label, at.frames) for at in self.scores))
+        # Runs with curves and no variant have the first claim to their agent's colour.
+        runs = sorted((record.run for record in records), key=lambda run: (not run.checkpoints, bool(run.variant)))
+        kinds = {Series(run.label, run.frames): (run.agent, run.variant) for run in runs}
+        self._looks = dict(zip(kinds, looks_of(list(kinds.values())), strict=True))
 
     def series(self, labels: Iterable[str]) -> list[Series]:
         """Every length of run that each label has, and a placeholder for a label with none."""
@@ -58,14 +64,23 @@ class Findings:
         }
 
     def panel(self, task: str, shown: Sequence[Series], cited: dict[int, float] | None = None) -> Panel:
-        labels = [series.label for series in shown]
-        curves = {
-            series.label if labels.count(series.label) == 1 else f"{series.label}, {series.frames:,} frames": curve
-            for series in shown
-            if series.label != RANDOM and (curve := self.curve(series, task))
-        }
+        names = self.names(shown)
+        curves = {names[each]: curve for each in shown if each.label != RANDOM and (curve := self.curve(each, task))}
         floors = [curve[max(curve)] for series in self.series([RANDOM]) if (curve := self.curve(series, task))]
-        return Panel(task, curves, sum(floors[0]) / len(floors[0]) if floors else None, cited or {})
+        floor = sum(floors[0]) / len(floors[0]) if floors else None
+        return Panel(task, curves, floor, cited or {}, looks=self.looks(names))
+
+    @staticmethod
+    def names(shown: Sequence[Series]) -> dict[Series, str]:
+        """What a legend calls each."""
+        labels = [series.label for series in shown]
+        return {
+            series: series.label if labels.count(series.label) == 1 else f"{series.label}, {series.frames:,} frames"
+            for series in shown
+        }
+
+    def looks(self, names: Mapping[Series, str]) -> dict[str, Look]:
+        return {name: self._looks[series] for series, name in names.items() if series in self._looks}
 
 
 def row(name: str, frames: int | None, scores: Sequence[Score | None], show: Callable[[Score], str] = str) -> list[str]:

@@ -9,10 +9,8 @@ from aec.experiments.sweep.plan import STANDARD
 from aec.experiments.sweep.results import Record
 from aec.reports import charts
 from aec.reports.charts import Chart
-from aec.reports.findings import BANDS, SPREAD, Findings, Section, row, steps
+from aec.reports.findings import BANDS, MAX_PANELS, SPREAD, Findings, Section, row, steps
 from aec.reports.tables import Table, as_csv
-
-MAX_PANELS = 24
 
 
 def scores(findings: Findings) -> Section:
@@ -39,8 +37,8 @@ def learning(findings: Findings) -> Section:
     if not panels:
         return Section("curves", "Learning curves", [])
     note = BANDS + (f" Only the first {MAX_PANELS} tasks are drawn." if len(tasks) > MAX_PANELS else "")
-    svg = charts.curves(panels, "frames", "success", log=True)
-    return Section("curves", "Learning curves", [Chart("curves", "Success by frames of training", svg, note)])
+    drawing = charts.curves(panels, "frames", "success", log=True)
+    return Section("curves", "Learning curves", [Chart("curves", "Success by frames of training", drawing, note)])
 
 
 def cost(findings: Findings) -> Section:
@@ -48,22 +46,32 @@ def cost(findings: Findings) -> Section:
     for record in findings.records:
         if not record.error:
             groups[record.run.label].append(record)
-    header = ["Agent", "Runs", "Training frames", "Test frames", "Model calls", "Prompt tokens"]
-    header += ["Unusable replies", "Fallback actions", "CPU seconds"]
+    measures = ["Training frames", "Test frames", "Model calls", "Prompt tokens"]
+    measures += ["Unusable replies", "Fallback actions", "CPU seconds"]
     note = (
         "Totals over each agent's runs, evaluations included. Runs share a cache of readings and replies, so only the "
         "first to meet a text pays for it. CPU time is the worker's own, without a server's."
     )
-    rows = [[label, *(f"{total:,.0f}" for total in _totals(records))] for label, records in groups.items()]
-    return Section("cost", "Cost", [Table("cost", "Model calls and CPU time", header, rows, note=note)])
+    rows = [[label, str(len(records)), *_totals(records)] for label, records in groups.items()]
+    tables = [Table("cost", "Model calls and CPU time", ["Agent", "Runs", *measures], rows, note=note)]
+
+    def each(records: Sequence[Record]) -> list[list[str]]:
+        return [[record.run.label, record.run.task, str(record.run.seed), *_totals([record])] for record in records]
+
+    done, header = [record for records in groups.values() for record in records], ["Agent", "Task", "Seed", *measures]
+    if cold := [record for record in done if record.run.cold_cache]:
+        note = "Each began with an empty cache and the models downloaded, as a user's first run does."
+        tables.append(Table("cost-cold", "Runs from a cold cache", header, each(cold), note=note))
+    note = "" if cold else "No run is known to have begun with an empty cache. Set cold_cache = true to measure that."
+    tables.append(Table("cost-runs", "Each run", header, each(done), note=note, folded=True))
+    return Section("cost", "Cost", tables)
 
 
-def _totals(records: Sequence[Record]) -> list[float]:
+def _totals(records: Sequence[Record]) -> list[str]:
     training = [record.training for record in records if record.training]
     testing = [evaluation.result for record in records for evaluation in record.evaluations]
     results = training + testing
-    return [
-        len(records),
+    totals = [
         sum(result.frames for result in training),
         sum(result.frames for result in testing),
         sum(result.model_calls for result in results),
@@ -72,6 +80,7 @@ def _totals(records: Sequence[Record]) -> list[float]:
         sum(result.fallbacks for result in results),
         sum(record.cpu_seconds for record in records),
     ]
+    return [f"{total:,.0f}" for total in totals]
 
 
 def failures(findings: Findings) -> Section:
@@ -88,7 +97,7 @@ def settings(findings: Findings) -> Section:
     }
     versions = sorted({pair for record in done for pair in record.versions.items()})
     tables = [
-        Table("settings", "Settings", ["Agent", "Test episodes", "Environment", "Settings"], list(chosen)),
+        Table("settings", "Settings", ["Agent", "Test episodes", "Environment", "Settings"], list(chosen), folded=True),
         Table("versions", "Versions", ["Package", "Version"], versions),
     ]
     return Section("settings", "Settings and versions", tables)

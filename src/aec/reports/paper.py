@@ -1,5 +1,6 @@
 """The paper's tables and figures from our runs, in the order of its research questions."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
@@ -96,7 +97,7 @@ def generalisation(findings: Findings) -> Section:
     )
 
 
-def representation(agreements: Sequence[Agreement]) -> Section:
+def representation(findings: Findings, agreements: Sequence[Agreement]) -> Section:
     curves: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for found in agreements:
         for k, share in enumerate(found.shares, 1):
@@ -115,8 +116,11 @@ def representation(agreements: Sequence[Agreement]) -> Section:
         Table("neighbours", "Neighbours with the same best action", header, rows, theirs, note)
     ]
     if curves:
-        svg = charts.curves([Panel("", curves, floor=99 / 299)], "k", "same best action")
-        items.insert(0, Chart("figure-3", "Figure 3: what the nearest neighbours would do", svg))
+        agents = findings.looks({series: series.label for series in findings.all_series})
+        looks = {name: look for name in curves if (look := agents.get(re.split("'s |, ", name)[0]))}
+        looks |= {name: look._replace(marker="x") for name, look in looks.items() if name.endswith("untrained")}
+        drawing = charts.curves([Panel("", curves, floor=99 / 299, looks=looks)], "k", "same best action")
+        items.insert(0, Chart("figure-3", "Figure 3: what the nearest neighbours would do", drawing))
     return Section("representation", "RQ3: the representation", items)
 
 
@@ -182,6 +186,26 @@ def models(findings: Findings) -> Section:
             Table("table-4", "Table 4: ReAct and Tree of Thoughts", header, fourth, theirs, note),
         ],
     )
+
+
+def not_run(findings: Findings, size: protocol.Size) -> Section:
+    done = {record.run.key for record in findings.records if not record.error}
+    missing: dict[tuple[str, int], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for run in protocol.plan(size, size.seeds, list(protocol.STUDIES)):
+        if run.key not in done:
+            missing[run.label, run.frames][run.task].append(run.seed)
+    rows = [
+        [label, f"{frames:,}", "; ".join(f"{task}: {len(seeds)} of {size.seeds}" for task, seeds in tasks.items())]
+        for (label, frames), tasks in missing.items()
+    ]
+    if "aec" not in _agents(findings):
+        rows.insert(
+            0, ["aec", f"{size.frames:,}", "All. It is the paper's own agent, and needs a large model on a server"]
+        )
+    table = Table(
+        "not-run", f"Runs of the {size.name} protocol with no result", ("Agent", "Frames", "Seeds missing"), rows
+    )
+    return Section("not-run", "What was not run", [table] if rows else [])
 
 
 def _agents(findings: Findings) -> list[str]:

@@ -10,6 +10,7 @@ from aec.reports import differentiable, general, paper
 from aec.reports.charts import Chart
 from aec.reports.findings import Findings
 from aec.reports.pages import render
+from aec.reports.terms import terms_in
 
 REPORT = "report.html"
 MAX_EPISODES = 50
@@ -25,9 +26,10 @@ def write_report(folder: Path) -> Path:
         raise InputError(f"{folder / RESULTS} has no finished run yet. Run the sweep again to go on with it.")
     if extras:
         sections = [
+            paper.not_run(findings, extras.size),
             paper.data_efficiency(findings),
             paper.generalisation(findings),
-            paper.representation(extras.neighbours),
+            paper.representation(findings, extras.neighbours),
             paper.retrieval(findings),
             paper.ablations(findings),
             paper.models(findings),
@@ -35,13 +37,14 @@ def write_report(folder: Path) -> Path:
         ]
     else:
         sections = [general.learning(findings), general.scores(findings)]
-    sections = [section for section in (general.failures(findings), *sections) if section.items]
+    sections = [general.failures(findings), *sections]
+    sections = [section for section in sections if section.items]
     closing = [general.cost(findings), general.settings(findings)]
 
     files = {"tables/scores.csv": general.every_score(findings)}
     for item in (item for section in sections + closing for item in section.items):
         if isinstance(item, Chart):
-            files[f"figures/{item.name}.svg"] = item.svg
+            files[f"figures/{item.name}.svg"] = item.drawing.svg
         else:
             files |= {f"tables/{item.name}.csv": item.csv(), f"tables/{item.name}.md": item.markdown().encode()}
     by_seed = sorted(findings.records, key=lambda record: record.run.seed)
@@ -53,6 +56,7 @@ def write_report(folder: Path) -> Path:
         runs=len(findings.records),
         sections=sections,
         closing=closing,
+        terms=terms_in(findings.records),
     )
     for name, content in files.items():
         (folder / name).parent.mkdir(exist_ok=True)

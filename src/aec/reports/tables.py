@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from aec.core.terminal import printable
+
 NOT_RUN = "not run"
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
@@ -14,7 +16,10 @@ _MARKUP = re.compile(r"[\\`*_<>\[\]|&]")
 
 
 class Table(Struct, frozen=True):
-    """`name` is its file's. The `cited` rows come from the paper, and are kept apart from what was measured."""
+    """`name` is its file's. The `cited` rows come from the paper, and are kept apart from what was measured.
+
+    A `folded` table is shown when the reader asks for it.
+    """
 
     name: str
     title: str
@@ -22,6 +27,7 @@ class Table(Struct, frozen=True):
     rows: Sequence[Sequence[str]]
     cited: Sequence[Sequence[str]] = ()
     note: str = ""
+    folded: bool = False
 
     def csv(self) -> bytes:
         return as_csv([self.header, *self.rows, *self.cited])
@@ -34,11 +40,16 @@ class Table(Struct, frozen=True):
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
     """Text that a spreadsheet would take for a formula gets an apostrophe. The BOM tells Excel that it is UTF-8."""
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(
-        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in rows
-    )
-    return text.getvalue().encode("utf-8-sig", errors="backslashreplace")
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _inert(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _plain(cell: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", " ".join(cell.split()))
+    return _MARKUP.sub(r"\\\g<0>", printable(" ".join(cell.split())))

@@ -1,9 +1,10 @@
 """One run, from training to its last evaluation."""
 
+import os
 import platform
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing, redirect_stdout
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext, redirect_stdout
 from dataclasses import asdict
 from functools import partial
 from importlib import import_module, metadata
@@ -16,6 +17,7 @@ from typing import Any
 from msgspec import structs
 
 from aec.api import Agent, Result
+from aec.baselines.policy import Baseline
 from aec.core import loop
 from aec.core.contract import TextEnv
 from aec.core.errors import AecError
@@ -35,12 +37,24 @@ PACKAGES = ("gymnasium", "minigrid", "numpy", "onnxruntime", "torch", "transform
 def perform(run: Run, scratch: Path | None = None) -> Outcome:
     """Carry out a run. Whatever goes wrong becomes its record's `error`."""
     try:
-        with TemporaryDirectory(dir=scratch) as folder, redirect_stdout(sys.stderr):
+        with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder, redirect_stdout(sys.stderr):
             memory = Path(folder, "memory") if run.frames else None
-            record = _train_and_test(run, memory)
+            with _cache_in(Path(folder, "cache")) if run.cold_cache else nullcontext():
+                record = _train_and_test(run, memory)
             return record, memory.read_bytes() if memory and run.keep_memory else None
     except Exception as error:
         return failure(run, str(error) if isinstance(error, AecError) else f"{type(error).__name__}: {error}"), None
+
+
+@contextmanager
+def _cache_in(folder: Path) -> Iterator[None]:
+    """A worker has one run at a time, so the run may have the process's variable."""
+    shared = os.environ.get("AEC_CACHE_DIR", "")
+    os.environ["AEC_CACHE_DIR"] = str(folder)
+    try:
+        yield
+    finally:
+        os.environ["AEC_CACHE_DIR"] = shared
 
 
 def _train_and_test(run: Run, memory: Path | None) -> Record:
@@ -113,8 +127,10 @@ def _score(
 
 def _resolved_settings(agent: Agent) -> dict[str, Any]:
     identity = agent.parts.identity
-    options = parse_settings(import_module(AGENTS[agent.name]).Options, identity.options)
-    return asdict(agent.parts.settings) | {"model": identity.model, "encoder": identity.encoder} | asdict(options)
+    settings = asdict(agent.parts.settings) | {"model": identity.model, "encoder": identity.encoder}
+    if isinstance(agent.policy, Baseline):  # Its preset fills in what the sweep left out.
+        return settings | {"preset": agent.policy.header.preset} | asdict(agent.policy.options)
+    return settings | asdict(parse_settings(import_module(AGENTS[agent.name]).Options, identity.options))
 
 
 def _versions() -> dict[str, str]:

@@ -44,6 +44,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     tests: tuple[Trial, ...] = ()
     traces: Count = 0
     keep_memory: bool = False
+    cold_cache: bool = False
 
 
 class Run(Recipe, frozen=True, kw_only=True):

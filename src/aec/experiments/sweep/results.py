@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from aec.api import Result
 from aec.core.errors import InputError
 from aec.core.files import replace_file
 from aec.experiments.sweep.plan import Run
+from aec.experiments.sweep.presets import true_settings
 from aec.experiments.trace import Trace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RESULTS = "results.jsonl"
 
 
@@ -66,6 +67,9 @@ def read_records(path: Path) -> list[Record]:
                 if not line.endswith("\n") and not isinstance(error, msgspec.ValidationError) and _is_cut(line):
                     break
                 raise InputError(f"{path}, line {number}, is not a sweep's result ({error}). Remove it.") from error
+            if record.format_version == 1:
+                settings = true_settings(record.run, record.settings)
+                record = structs.replace(record, format_version=FORMAT_VERSION, settings=settings)
             records[record.run.key] = record
     return list(records.values())
 
