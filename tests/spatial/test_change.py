@@ -3,19 +3,11 @@ from random import Random
 
 import gymnasium
 import pytest
+from rewired import Rewired
 
 import aec
 from aec.envs import make
 from aec.envs.babyai import PAPER_TASKS
-
-
-class Rewired(gymnasium.ActionWrapper):
-    def __init__(self, task, order):
-        super().__init__(make(task))
-        self.order = order
-
-    def action(self, action):
-        return self.order[action]
 
 
 class Slippery(gymnasium.ActionWrapper):
