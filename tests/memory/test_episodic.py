@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 
 from aec import EpisodicMemory, InputError
 from aec.memory import derived
+from aec.memory.exports import export_lines
+from aec.memory.forgetting import Filter, select
 from aec.memory.inspection import check
 from aec.memory.store import Store
 
@@ -192,6 +195,22 @@ def test_a_capacity_bounds_the_batches_and_keeps_what_the_rule_keeps(tmp_path):
     with closing(Store.open(memory.path)) as store:
         check(store)
         assert (store.header().episodes, store.header().stored_frames <= 20) == (46, True)
+
+
+def test_a_forgotten_vector_stays_forgotten_and_an_evicted_text_can_be_erased(memory, tmp_path):
+    first, _ = memory.add([EAST, NORTH], ["a secret", "b"], [1, 1])
+    memory.add_trajectory([NORTH, UP], "b", [1])
+    shutil.copy(memory.path, tmp_path / "copy.db")
+    memory.forget(first)
+    memory.flush()
+    derived.merge([tmp_path / "copy.db", memory.path], tmp_path / "both.db")
+    for path in (memory.path, tmp_path / "both.db"):
+        with closing(Store.open(path)) as store:
+            check(store)
+            assert [(entry.action, entry.count) for entry in store.entries()] == [("b", 2)]
+            assert bool(select(store, Filter(containing="secret"))) == (path == memory.path)
+    memory.forget(containing="secret")
+    assert b"secret" not in b"".join(export_lines(memory.path))
 
 
 def test_payloads_are_kept_replaced_merged_and_erased(memory, tmp_path):

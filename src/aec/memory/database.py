@@ -8,7 +8,7 @@ import json
 import sqlite3
 import weakref
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from threading import RLock
@@ -21,7 +21,9 @@ from aec.core.errors import AecError, InputError, RunError
 from aec.core.files import beside, replacing, sole_writer, sqlite_uri, writable
 from aec.memory import format1, stamps
 from aec.memory.checksums import DamageError
+from aec.memory.records import Identity
 from aec.memory.schema import APPLICATION_ID, FORMAT_VERSION, TABLES, TABLES_OF_1
+from aec.memory.tables import write_header
 
 BUSY_MILLISECONDS = 60_000
 SYNCED_AFTER_SECONDS = 0.2
@@ -37,12 +39,10 @@ _FAULTS = (sqlite3.DatabaseError, msgspec.DecodeError, json.JSONDecodeError, Uni
 class Database:
     """One connection, which threads may share. Until the first write makes the file, it is an empty one in RAM.
 
-    With `sync`, every commit waits for the disk. `begin` fills a new database's header.
+    With `sync`, every commit waits for the disk. Unless `checked`, a damaged file opens too.
     """
 
-    def __init__(
-        self, path: Path | None, begin: Callable[[sqlite3.Connection], None], *, sync: bool, checked: bool
-    ) -> None:
+    def __init__(self, path: Path | None, identity: Identity, dim: int | None, *, sync: bool, checked: bool) -> None:
         # Absolute, so that a later change of working folder does not move the memory.
         self.path, self.lock = path and path.absolute(), RLock()
         self.format_version = FORMAT_VERSION
@@ -56,13 +56,14 @@ class Database:
             self._connect(_reading_mode(path) if checked else "mode=ro")
         else:
             self._sql = self._opened.enter_context(closing(_connection(":memory:")))
-            self._sql.execute("PRAGMA page_size = 4096")
+            # Large pages pack vectors more tightly, and small ones keep a memory of short episodes small.
+            self._sql.execute(f"PRAGMA page_size = {4096 if identity.agent else 8192}")
             self._sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             self._sql.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             for name, columns in TABLES.items():
                 self._sql.execute(f"CREATE TABLE {name} {columns}")
             self._sql.execute("INSERT INTO stamp VALUES (?)", (stamps.first_stamps(),))
-            begin(self._sql)
+            write_header(self._sql, identity, dim)
 
     def rows(self, query: str, *values: object) -> list[Any]:
         """The rows of one query. Searches call this at every step, so it sets up as little as it can."""

@@ -18,7 +18,7 @@ from aec.memory import batches
 from aec.memory.batches import Ids, Vectors
 from aec.memory.forgetting import Filter, forget
 from aec.memory.prediction import Prediction, Predictor, Rule
-from aec.memory.records import Action, Entry, Identity, Step
+from aec.memory.records import BATCH, Action, Entry, Identity, Step
 from aec.memory.retention import Capacity
 from aec.memory.search import UNSAVED_CHANGES, Searches, exact_limit
 from aec.memory.store import Store
@@ -225,13 +225,13 @@ class EpisodicMemory:
             return np.empty(0, np.int64)
         with self._store.database.writing():
             number = self._store.require(self._identity, self.dim).last + 1
-            ids = np.array(self._store.learn(number, news(), self._capacity.evict, steps=steps)[0], np.int64)
+            ids, _ = self._store.learn(number, news(), self._capacity.evict, world="" if steps else BATCH, steps=steps)
             self._capacity.bound_episodes(self._store)
         # A small batch is indexed by the next search; a large one now, so that no search has to wait for it.
         self._owes_index = True
         if len(rows) >= UNSAVED_CHANGES:
             self._index()
-        return ids
+        return np.array(ids, np.int64)
 
     def _index(self) -> None:
         owed, self._owes_index = self._owes_index, False

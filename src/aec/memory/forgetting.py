@@ -1,17 +1,18 @@
 """Removing what a user chooses: entries, stored steps and whole episodes."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 from msgspec import Struct, structs
 
 from aec.core.errors import InputError
 from aec.core.needle import Needle
 from aec.memory.distilled import READINGS
-from aec.memory.folding import Fold, Survivors, rewrite
-from aec.memory.records import Action, Entry, Episode, State, StepRow
+from aec.memory.folding import Survivors, rewrite
+from aec.memory.records import BATCH, Action, Base, Entry, Episode, State, StepRow
 from aec.memory.store import Store
 
 LEARNED_FROM_EPISODES = "text"
@@ -83,15 +84,19 @@ class Filter:
         return needle is None or any(isinstance(text, str) and needle.within_split(text) for text in texts)
 
 
-class Selection(Struct, frozen=True):
-    """The entries that go altogether, the numbers of the episodes that do, and the steps that go, by episode."""
+class Selection(Struct):
+    """The entries that go altogether, the numbers of the episodes that do, and the steps that go, by episode.
 
-    entries: list[Entry]
-    episodes: set[int]
-    steps: dict[int, list[StepRow]]
+    With `remnants`, the text is in stored evidence, even if its entry has been evicted since.
+    """
+
+    entries: list[Entry] = []
+    episodes: set[int] = set()
+    steps: dict[int, list[StepRow]] = {}
+    remnants: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.entries or self.episodes or self.steps)
+        return bool(self.entries or self.episodes or self.steps or self.remnants)
 
     def counts(self) -> dict[str, int]:
         steps = sum(map(len, self.steps.values()))
@@ -108,49 +113,77 @@ def select(store: Store, chosen: Filter) -> Selection:
             "made from, and distil again."
         )
     with store.database.reading():
-        matched, origins, of_agent = set(), set(), bool(store.header().identity.agent)
+        going, origins, of_agent = Selection(), set(), bool(store.header().identity.agent)
         for entry, vector in store.everything(chosen.ids):
             if chosen.matches(entry):
-                matched.add(entry.address)
+                going.entries.append(entry)
                 origins.add((entry.key if of_agent else vector, entry.action))
-        unworded = replace(chosen, containing=None)
-        named = {entry.address for entry in store.entries() if chosen.names_entries and unworded.matches(entry)}
-        survivors, left, going = Survivors(store), Fold(), Selection([], set(), {})
-        for base in store.bases():
-            left.add(survivors.base(base))
-        for episode in store.episodes():
-            alive = survivors.episode(episode)
-            touched = {one.address for one in alive.evidence}
-            bare = episode.recording is not None and not (episode.evidence or episode.steps)
-            whole = bare or episode.world == LEARNED_FROM_EPISODES
-            meets = (not chosen.names_entries or touched & named) and chosen.matches_episode(episode)
-            if (whole and (meets or touched & matched)) or (of_agent and chosen.containing and meets):
-                going.episodes.add(episode.number)
-                steps = list(episode.steps)
-            else:
-                left.add(alive)
-                steps = [one for one in episode.steps if one[:2] in origins or chosen.matches_step(episode.number, one)]
-            if steps:
+        if of_agent:
+            _add_episodes(store, chosen, going)
+        for episode in store.episodes("world != ?", BATCH, recorded=False):
+            if steps := [
+                one
+                for one in episode.steps
+                if episode.number in going.episodes or one[:2] in origins or chosen.matches_step(episode.number, one)
+            ]:
                 going.steps[episode.number] = steps
-        going.entries.extend(one for one in store.entries() if one.address in matched or one.address not in left)
+        if chosen.containing and not going:
+            sources: Iterable[Base | Episode] = chain(store.bases(), store.episodes(recorded=False))
+            going.remnants = any(chosen.matches(one) for source in sources for one in source.evidence)
     return going
 
 
 def forget(store: Store, chosen: Filter) -> Selection:
     def change(episode: Episode) -> Episode | None:
-        if episode.number in going.episodes:
-            return None
-        steps = set(going.steps.get(episode.number, ()))
-        return structs.replace(episode, steps=[step for step in episode.steps if step not in steps])
+        return None if episode.number in going.episodes else _without_steps(episode, going)
 
     with store.database.lock:
         with store.database.writing():
-            going = select(store, chosen)
-            rewrite(store, change, without={entry.address for entry in going.entries})
-        if chosen.containing or store.header().identity.agent:
+            going, header = select(store, chosen), store.header()
+            erasing = chosen.containing or header.identity.agent or any(entry.topic for entry in going.entries)
+            if erasing or not header.stored_frames:
+                rewrite(store, change, without={entry.address for entry in going.entries})
+            else:
+                _evict_vectors(store, going)
+        if erasing:
             store.database.shrink()
             store.database.flush()
     return going
+
+
+def _add_episodes(store: Store, chosen: Filter, going: Selection) -> None:
+    """Add the episodes that go whole, and the entries that have no evidence without them."""
+    entries, unworded = store.entries(), replace(chosen, containing=None)
+    matched = {entry.address for entry in going.entries}
+    named = {entry.address for entry in entries if unworded.matches(entry)}
+    survivors = Survivors(store)
+    left = {one.address for base in store.bases() for one in survivors.base(base).evidence}
+    for episode in store.episodes():
+        touched = {one.address for one in survivors.episode(episode).evidence}
+        bare = episode.recording is not None and not (episode.evidence or episode.steps)
+        whole = bare or episode.world == LEARNED_FROM_EPISODES
+        meets = (not chosen.names_entries or touched & named) and chosen.matches_episode(episode)
+        if (whole and (meets or touched & matched)) or (chosen.containing and meets):
+            going.episodes.add(episode.number)
+        else:
+            left |= touched
+    going.entries = [entry for entry in entries if entry.address in matched or entry.address not in left]
+
+
+def _evict_vectors(store: Store, going: Selection) -> None:
+    """Their evidence names them only by a digest, so the last episode can void it, and no batch need be read."""
+    last = store.header().last
+    for episode in store.numbered(going.steps):
+        store.add_episode(_without_steps(episode, going))
+    [newest] = store.episodes("number = (SELECT max(number) FROM episodes)")
+    store.add_episode(structs.replace(newest, evicted=[*newest.evicted, *(one.address for one in going.entries)]))
+    store.remove(going.entries)
+    store.revise(last)
+
+
+def _without_steps(episode: Episode, going: Selection) -> Episode:
+    steps = set(going.steps.get(episode.number, ()))
+    return structs.replace(episode, steps=[step for step in episode.steps if step not in steps])
 
 
 def _texts(entry: Entry) -> tuple[State | Action, ...]:

@@ -12,7 +12,7 @@ from aec.memory.checksums import verify
 from aec.memory.database import damaged
 from aec.memory.distilled import READINGS
 from aec.memory.folding import fold
-from aec.memory.records import Entry
+from aec.memory.records import BATCH, Entry
 from aec.memory.schema import TABLES
 from aec.memory.store import Store
 
@@ -36,7 +36,7 @@ def stats(store: Store) -> dict[str, Any]:
             "topics": dict(store.rows(topics)),
             "successes": int(successes),
             "truncated": int(truncated),
-            "steps": sum(len(episode.steps) for episode in store.episodes(recorded=False)),
+            "steps": sum(len(episode.steps) for episode in store.episodes("world != ?", BATCH, recorded=False)),
             "distilled": store.attachment(READINGS) is not None,
             "bytes": store.rows("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0],
         }

@@ -16,6 +16,9 @@ Address = tuple[str, str, Action]
 StepRow = tuple[State, Action, float, State, float]
 """A step as it is stored: its four fields, then the sum of the rewards from there to the episode's end."""
 
+BATCH = "batch"
+"""The world of an episode that is a batch of entries, with no steps."""
+
 
 class Identity(Struct, frozen=True):
     """Who wrote a memory. `agent` is empty for one that is used alone. A `served` model ran on a server."""

@@ -64,7 +64,7 @@ class Store:
         self, path: Path | None, identity: Identity, dim: int | None = None, *, sync: bool = True, checked: bool = True
     ) -> None:
         self.path = path
-        self.database = Database(path, lambda sql: write_header(sql, identity, dim), sync=sync, checked=checked)
+        self.database = Database(path, identity, dim, sync=sync, checked=checked)
         self.table = EpisodeTable()
         self._run, self._serials, self._totals = token_hex(8), count(1), _Totals()
         self.rows = self.database.rows
