@@ -1,8 +1,10 @@
 """The parts that an agent is handed."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aec.core.protocols import Encoder
 from aec.core.settings import DEFAULT_ENCODER, Settings
@@ -22,6 +24,7 @@ class Parts:
         self.settings = settings
         self.identity = identity
         self.path = path
+        self.teacher: Callable[[Any, Any], Any] | None = None
         self.usage = Usage(settings.max_model_calls)
 
     @cached_property
@@ -40,7 +43,9 @@ class Parts:
     def prose_reader(self) -> "ProseReader":
         from aec.language.reading import open_prose_reader
 
-        return open_prose_reader(self.settings, self.usage, self.memory.readings)
+        # A model on a server teaches in worlds without a grid, and the embedded one reads.
+        settings = replace(self.settings, base_url=None, model=None) if self.settings.base_url else self.settings
+        return open_prose_reader(settings, self.usage, self.memory.readings)
 
     @cached_property
     def encoder(self) -> Encoder:

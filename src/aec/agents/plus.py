@@ -1,18 +1,23 @@
-"""`aec-plus`: tells from the text what sort of world it is in, and plays it with the matching agent."""
+"""`aec-plus`: the shared step, in whichever world the text turns out to describe."""
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, fields
 
 from msgspec import structs
 
-from aec.agents import commands
-from aec.agents.base import Remembering
+from aec.agents.general.learner import Learner
+from aec.agents.general.options import GeneralOptions
 from aec.agents.parts import Parts
 from aec.agents.spatial.grids import Grids
 from aec.agents.spatial.options import SpatialOptions
-from aec.agents.step import ControlledEpisode
+from aec.agents.step import ControlledEpisode, Roles
+from aec.agents.stepping import StepOptions, SteppingPolicy
 from aec.core import settings
-from aec.core.protocols import Episode, Start
-from aec.core.records import Decision, Explanation, Percept, Transition
+from aec.core.errors import InputError
+from aec.core.protocols import Start
+from aec.core.records import Percept, Transition
+from aec.core.terminal import printable
+from aec.language.facts import UnreadableGridError
 
 DEFAULT_MODEL = settings.DEFAULT_MODEL
 
@@ -21,52 +26,82 @@ SECOND_LOOKS = 64
 
 
 @dataclass(frozen=True)
-class Options(SpatialOptions, commands.Options):
-    """The options of both agents."""
+class Options(StepOptions, SpatialOptions, GeneralOptions):
+    """The options of every world."""
 
 
-class PlusPolicy(Remembering):
+class PlusPolicy(SteppingPolicy):
+    plays_tools = True
+
     def __init__(self, parts: Parts, options: Options) -> None:
-        super().__init__(parts)
-        self.grids = Grids(parts, options)
-        self.commands = commands.CommandPolicy(parts, options)
+        super().__init__(parts, options)
+        self._options, self._said = options, False
+        self.grids, self.learner = Grids(parts, options), Learner(parts, options)
 
-    def begin(self, start: Start) -> Episode:
-        return self.begin_spatial(start) if self.is_spatial(start.percept) else UndecidedEpisode(self, start)
+    def begin(self, start: Start) -> "PlusEpisode":
+        return PlusEpisode(self, start)
 
-    def is_spatial(self, percept: Percept) -> bool:
-        return not self.commands.recognises(percept) and self.grids.reads(percept)
+    def is_grid(self, percept: Percept) -> bool:
+        return not percept.tools and not self.learner.knows(percept) and self.grids.reads(percept)
 
-    def begin_spatial(self, start: Start) -> Episode:
-        return ControlledEpisode(start, self.grids.roles(start))
+    def cast(self, start: Start, *, grid: bool) -> Roles:
+        own, other = (SpatialOptions, GeneralOptions) if grid else (GeneralOptions, SpatialOptions)
+        for option in fields(other):
+            if not hasattr(own, option.name) and getattr(self._options, option.name) != option.default:
+                raise InputError(
+                    f"The option {option.name} does not apply {'on' if grid else 'off'} a grid. Leave it out."
+                )
+        return self.with_own_parts(self.grids.roles(start) if grid else self.learner.roles(start), served=not grid)
+
+    def gave_up_grid(self, error: UnreadableGridError) -> None:
+        self.usage.count_handover()
+        if not self._said:
+            self._said = True
+            print(printable(f"{error} The general learner plays such episodes."), file=sys.stderr)
+
+    def pause(self) -> None:
+        self.learner.save()
+        super().flush()
+
+    def flush(self) -> None:
+        try:
+            self.learner.settle()
+        finally:
+            super().flush()
 
 
-class UndecidedEpisode:
-    """Played as a world of commands, unless offsets turn up: the first view of a large room may be empty."""
+class PlusEpisode(ControlledEpisode):
+    """It changes worlds if offsets turn up, as the first view of a large room may be empty, or cannot be read."""
 
     def __init__(self, policy: PlusPolicy, start: Start) -> None:
-        self._policy, self._start = policy, start
-        self._episode: Episode = policy.commands.begin(start)
-        self._frames, self._decided = 0, False
-
-    def act(self) -> Decision:
-        return self._episode.act()
+        self._policy, self._on_grid, self._settled = policy, policy.is_grid(start.percept), False
+        try:
+            roles = policy.cast(start, grid=self._on_grid)
+        except UnreadableGridError as error:
+            policy.gave_up_grid(error)
+            roles, self._on_grid, self._settled = policy.cast(start, grid=False), False, True
+        super().__init__(start, roles)
 
     def observe(self, transition: Transition) -> None:
-        self._frames += 1
         percept = transition.percept
-        self._decided |= self._frames > SECOND_LOOKS or percept.actions != self._start.percept.actions
-        if not self._decided and not transition.done and self._policy.is_spatial(percept):
-            self._episode = self._policy.begin_spatial(structs.replace(self._start, percept=percept))
-            self._decided = True
-        else:
-            self._episode.observe(transition)
+        try:
+            super().observe(transition)
+            self._settled |= self._on_grid or len(self.transitions) > SECOND_LOOKS
+            self._settled |= percept.actions != self.start.percept.actions
+            if not self._settled and not transition.done and self._policy.is_grid(percept):
+                self._settled = True
+                self._change(self._policy.cast(structs.replace(self.start, percept=percept), grid=True))
+        except UnreadableGridError as error:
+            self._policy.gave_up_grid(error)
+            if self._on_grid:
+                self._change(self._policy.cast(self.start, grid=False))
+                with self.roles.lock:
+                    for earlier in self.transitions:
+                        self.roles.world.update(earlier)
 
-    def explain(self) -> Explanation:
-        return self._episode.explain()
-
-    def finish(self) -> None:
-        self._episode.finish()
+    def _change(self, roles: Roles) -> None:
+        self.abandon()
+        self.roles, self._on_grid = roles, not self._on_grid
 
 
 def build(parts: Parts, options: Options) -> PlusPolicy:

@@ -36,6 +36,8 @@ class RandomEpisode:
 
 
 class RandomPolicy(Remembering):
+    plays_tools = True
+
     def begin(self, start: Start) -> RandomEpisode:
         return RandomEpisode(start, self.memory)
 

@@ -7,23 +7,27 @@ from typing import Protocol
 
 from msgspec import Struct, structs
 
+from aec.core.errors import RunError
+from aec.core.options import Option as Option
+from aec.core.options import State as State
 from aec.core.protocols import Start
-from aec.core.records import Decision, Explanation, GraphView, Percept, Recalled, Recording, Source, Transition
+from aec.core.records import (
+    Advice,
+    Call,
+    Decision,
+    Example,
+    Explanation,
+    GraphView,
+    Recalled,
+    Recording,
+    Source,
+    Transition,
+)
+from aec.core.tools import random_call
 
-
-class Option(Struct, frozen=True):
-    """Something that could be done. `action` is its first step, and `intent` says in words what all of it is."""
-
-    action: str
-    intent: str = ""
-
-
-class State(Struct, frozen=True):
-    """What a world makes of the present. `abstraction` is None if it could not be had. Worlds may add fields."""
-
-    percept: Percept
-    abstraction: str | None
-    options: Sequence[Option]
+AUDITS = 0.04
+"""The share of sure steps in training that are checked against a teacher."""
+EXAMPLES = 3
 
 
 class Estimate(Struct, frozen=True):
@@ -70,6 +74,18 @@ class Explorer(Protocol):
         """What to do where memory does not act. None stands for an answer that could not be had."""
 
 
+class Reasons(Protocol):
+    """What stands behind the present estimates. It is worked out only when someone asks."""
+
+    def recalled(self) -> Sequence[Recalled]:
+        """The best option with the facts that decided it, and then its rivals."""
+
+    def examples(self, count: int) -> Sequence[Example]: ...
+
+
+Teach = Callable[[Start, Sequence[Transition], Callable[[int], Sequence[Example]]], str | None]
+
+
 @dataclass
 class Roles:
     """The parts that play one episode. `commit` stores it, with all that they learned from it.
@@ -83,6 +99,10 @@ class Roles:
     explorer: Explorer
     commit: Callable[[Recording], None]
     lock: AbstractContextManager[object] = field(default_factory=nullcontext)
+    reasons: Reasons | None = None
+    teacher: Teach | None = None
+    abandon: Callable[[], None] = lambda: None
+    """Called in place of `commit`, if other parts take the episode over."""
 
 
 class Assessment(Struct, frozen=True):
@@ -114,18 +134,30 @@ class ControlledEpisode:
 
     def act(self) -> Decision:
         state, estimates, critical = structs.astuple(self.assess())
-        explorer, choice = self.roles.explorer, None
-        with self.roles.lock:
-            if critical is not None and self.start.learning:
-                choice = explorer.experiment(state, estimates, critical)
-            if critical is not None and choice is None:
-                recalls = critical and estimates
-                choice = Choice(estimates[0].option, "recall") if recalls else explorer.explore(state, estimates)
-        if choice is None:
-            intent = "choose at random, as the model gave no usable answer"
-            choice = Choice(Option(self.start.rng.choice(state.percept.actions), intent), "fallback")
-        self._choice = choice
+        roles, start, choice = self.roles, self.start, None
+        recall = Choice(estimates[0].option, "recall") if critical and estimates else None
+        if roles.teacher:
+            if recall is None or (start.learning and start.rng.random() < AUDITS):
+                action = roles.teacher(start, self.transitions, self._examples)
+                choice = None if action is None else Choice(Option(action, "do as the teacher says"), "teacher")
+        elif critical is not None:
+            with roles.lock:
+                choice = roles.explorer.experiment(state, estimates, critical) if start.learning else None
+                choice = choice or recall or roles.explorer.explore(state, estimates)
+        self._choice = choice = choice or recall or self._fallback(state, estimates)
         return Decision(choice.option.action, choice.source)
+
+    def advise(self) -> Advice:
+        _, estimates, critical = structs.astuple(self.assess())
+        if not estimates:
+            return Advice(self._guess(), 0.0, False, "Memory has nothing on this.", self._examples(EXAMPLES))
+        best, recalled = estimates[0], self._recalled()
+        reason = f"{best.option.intent or best.option.action} has a value of {best.value:.3g}"
+        reason += f": {recalled[0].key}; {recalled[0].evidence}." if recalled else "."
+        reason += "".join(
+            f" The runner-up is {one.action}, at {one.value:.3g}." for one in recalled[1:2] if self.roles.reasons
+        )
+        return Advice(best.option.action, best.confidence, bool(critical), reason, self._examples(EXAMPLES))
 
     def observe(self, transition: Transition) -> None:
         if self._choice and self._choice.option.action == transition.action:
@@ -136,13 +168,44 @@ class ControlledEpisode:
             self.roles.world.update(transition)
 
     def explain(self) -> Explanation:
-        state, estimates, critical = structs.astuple(self.assess())
-        recalled = tuple(one for estimate in estimates for one in estimate.recalled)
+        state, _, critical = structs.astuple(self.assess())
         with self.roles.lock:
             graph = self.roles.world.graph()
         intent = self._choice.option.intent if self._choice else ""
-        return Explanation(state.abstraction or "", graph, bool(critical), recalled, intent)
+        return Explanation(state.abstraction or "", graph, bool(critical), self._recalled(), intent)
 
     def finish(self) -> None:
         with self.roles.lock:
             self.roles.commit(Recording(self.start.percept, tuple(self.transitions)))
+
+    def abandon(self) -> None:
+        with self.roles.lock:
+            self.roles.abandon()
+
+    def _recalled(self) -> tuple[Recalled, ...]:
+        estimates = self.assess().estimates
+        with self.roles.lock:
+            reasons = self.roles.reasons
+            return tuple(reasons.recalled() if reasons else (one for each in estimates for one in each.recalled))
+
+    def _examples(self, count: int) -> tuple[Example, ...]:
+        with self.roles.lock:
+            return tuple(self.roles.reasons.examples(count)) if self.roles.reasons else ()
+
+    def _guess(self) -> str | None:
+        state = self.assess().state
+        return next(iter([option.action for option in state.options] or state.percept.actions), None)
+
+    def _fallback(self, state: State, estimates: Sequence[Estimate]) -> Choice:
+        """No usable answer was had. Where a teacher failed, memory's best guess stands in, if it can do no harm."""
+        percept, rng = state.percept, self.start.rng
+        read_only = [tool for tool in percept.tools if tool.read_only]
+        guesses = [one.option.action for one in estimates] if self.roles.teacher else []
+        if percept.tools:
+            guesses = [guess for guess in guesses if Call.parse(guess).name in {tool.name for tool in read_only}]
+            if not read_only:
+                raise RunError(
+                    "The teacher gave no valid call, and no tool is read-only, so none can be tried instead."
+                )
+        action = guesses[0] if guesses else random_call(read_only, rng) if read_only else rng.choice(percept.actions)
+        return Choice(Option(action, "stand in for an answer that could not be used"), "fallback")

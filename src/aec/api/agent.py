@@ -2,24 +2,24 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, nullcontext
 from functools import partial
 from pathlib import Path
 from random import Random
+from threading import RLock, current_thread
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self
 
 import gymnasium
 
+from aec.agents.base import Remembering
 from aec.api.assembly import assemble
+from aec.api.episode import OwnEpisode
 from aec.api.results import Result
 from aec.core import loop
-from aec.core.actions import allowed_actions
-from aec.core.contract import Env, TextEnv, as_command, read_percept, read_transition
+from aec.core.contract import Env, TextEnv, read_percept
 from aec.core.errors import InputError
-from aec.core.protocols import Episode, Start
-from aec.core.records import EpisodeResult, Explanation, Percept, Recording
+from aec.core.records import EpisodeResult, Explanation, Recording
 from aec.envs import make
 
 if TYPE_CHECKING:
@@ -29,20 +29,12 @@ EnvSource = Env | str | Callable[[], Env]
 """An environment, a name or Gymnasium id, or a function that makes one. The last two allow several episodes at once."""
 
 
-class Action(str):
-    """An action's name, which also serves as its index, so that `env.step(agent.act())` suits most environments."""
-
-    position: int
-
-    def __index__(self) -> int:
-        return self.position
-
-
 class Agent:
     """One of aec's agents, with its memory.
 
     `memory` is the file that it learns into and goes on from; without one it forgets when it is closed.
-    `agent` is the agent's name, by default the file's or else "aec-plus".
+    `agent` is the agent's name, by default the file's or else "aec-plus", or your own as "module:name".
+    `teacher` is a function from an observation and its info to an action, which is asked wherever memory is not sure.
     Other keywords are the fields of `aec.core.settings.Settings` and the agent's own options.
     """
 
@@ -51,7 +43,9 @@ class Agent:
         self._file = self.path and self.path.absolute()  # The working folder may change.
         self.parts, self.policy = assemble(agent, self.path, settings)
         self.name = self.parts.identity.agent
-        self._own: _OwnEpisode | None = None
+        self._own: OwnEpisode | None = None
+        self._episodes: list[OwnEpisode] = []
+        self._thread, self._lock = current_thread(), RLock()
         self._rng = Random(f"agent {self.policy.episodes}")
 
     def learn(
@@ -69,32 +63,41 @@ class Agent:
         return self._run(loop.train, sources, frames, seed, observers)
 
     def learn_from(self, recordings: Sequence[Recording]) -> None:
-        """Learn from episodes that someone else played."""
-        loop.replay(self.policy, recordings)
+        """Learn from episodes that someone else played. A memory stores all of them or none."""
+        try:
+            with self.policy.memory.transaction() if isinstance(self.policy, Remembering) else nullcontext():
+                loop.replay(self.policy, recordings)
+        finally:
+            self.policy.flush()
+
+    def episode(
+        self, observation: Any, info: Mapping[str, Any], *, learn: bool = True, env: Env | None = None
+    ) -> OwnEpisode:
+        """Start one of any number of episodes at once. With `env`, it gets the description and the form of actions."""
+        with self._lock:
+            rng = Random(self._rng.random())
+        episode = OwnEpisode(self.policy, observation, info, rng, self._lock, learn=learn, env=env)
+        with self._lock:
+            self._episodes = [*(one for one in self._episodes if not one.ended), *[episode] * learn]
+        return episode
 
     def begin(self, observation: Any, info: Mapping[str, Any], *, learn: bool = True, env: Env | None = None) -> None:
-        """Start an episode in your own loop. With `env`, the agent gets its description and `act` its action form.
+        """As `episode`, for one at a time in one thread. An earlier one that never ended is kept, as truncated."""
+        read_percept(observation, info)
+        with self._lock:
+            if self._own and not self._own.ended:
+                if self._thread.is_alive():
+                    self._current("begin")
+                self._own.close()
+            self._own, self._thread = self.episode(observation, info, learn=learn, env=env), current_thread()
 
-        An earlier episode that never ended is kept, as truncated.
-        """
-        percept = read_percept(observation, info)
-        self._end_episode()
-        description = "" if env is None else TextEnv(env).description
-        episode = self.policy.begin(Start(percept, Random(self._rng.random()), learn, description))
-        self._own = _OwnEpisode(episode, percept, info, learn, getattr(env, "action_space", None))
-
-    def act(self) -> Action | int:
-        """Choose an action: its name, or its index if `begin` was given an environment with a Discrete space."""
-        own = self._current("act")
-        if own.action is None:
-            own.action = Action(own.episode.act().action)
-            own.action.position = allowed_actions(own.info)[own.action]
-        command = as_command(own.action, own.percept, own.info, own.space)
-        return command if isinstance(command, int) else own.action
+    def act(self) -> Any:
+        """Choose an action: its name or call, or its index if `begin` was given an environment with a Discrete space."""
+        return self._current("act").act()
 
     def explain(self) -> Explanation:
         """Why the last `act` chose as it did."""
-        return self._current("explain").episode.explain()
+        return self._current("explain").explain()
 
     def predict(self, states: str | Sequence[str], actions: str | Sequence[str], **rule: Any) -> "Prediction":
         """What the memory expects after an action in an abstract state (`explain().abstraction`), or the last few."""
@@ -102,22 +105,13 @@ class Agent:
 
     def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool, info: Any) -> None:
         """Take in what `step` returned. An episode that has ended is learned from and saved."""
-        own = self._current("observe")
-        if own.action is None:
-            raise InputError("Call act() before observe().")
-        transition = read_transition(str(own.action), (observation, reward, terminated, truncated, info), own.reward)
-        own.episode.observe(transition)
-        own.percept, own.info, own.action, own.observed = transition.percept, info, None, True
-        own.reward += transition.reward
-        if transition.done:
-            self._end_episode()
+        self._current("observe").observe(observation, reward, terminated, truncated, info)
 
     def close(self) -> None:
-        with closing(self.parts):
-            try:
-                self._end_episode()
-            finally:
-                self.policy.flush()
+        with closing(self.parts), ExitStack() as stack:
+            stack.callback(self.policy.flush)
+            for episode in reversed(self._episodes):
+                stack.callback(episode.close)
 
     def __enter__(self) -> Self:
         return self
@@ -125,16 +119,16 @@ class Agent:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _current(self, method: str) -> "_OwnEpisode":
-        if self._own is None:
+    def _current(self, method: str) -> OwnEpisode:
+        own, thread = self._own, self._thread
+        if own is None or own.ended:
             raise InputError(f"No episode is under way. Call begin(observation, info) before {method}().")
-        return self._own
-
-    def _end_episode(self) -> None:
-        own, self._own = self._own, None
-        if own and own.learning and own.observed:
-            own.episode.finish()
-            self.policy.pause()
+        if thread is not current_thread():
+            raise InputError(
+                f"{method}() was called in one thread while the thread {thread.name} has an episode under way. "
+                "Give each thread its own, with agent.episode(observation, info)."
+            )
+        return own
 
     def _run(
         self,
@@ -156,7 +150,7 @@ class Agent:
             for envs, share in zip(groups, loop.split(amount, len(groups)), strict=True):
                 outcomes += run(self.policy, envs, share, seed, self.parts.settings.max_steps, observers)
         env_seconds = sum(env.seconds for envs in groups for env in envs)
-        return Result.of(self.name, outcomes, self.parts.usage.roles, perf_counter() - began, env_seconds)
+        return Result.of(self.name, outcomes, self.parts.usage, perf_counter() - began, env_seconds)
 
 
 def evaluate(
@@ -167,20 +161,6 @@ def evaluate(
     if agent._file and not agent._file.exists():
         raise InputError(f"There is no memory at {agent.path}. Train one first, or leave it out to score an empty one.")
     return agent._run(loop.evaluate, [env], episodes, seed, observers)
-
-
-@dataclass
-class _OwnEpisode:
-    """An episode in a loop that the user owns."""
-
-    episode: Episode
-    percept: Percept
-    info: Mapping[str, Any]
-    learning: bool
-    space: object
-    action: Action | None = None
-    reward: float = 0.0
-    observed: bool = False
 
 
 def _open(source: EnvSource, lanes: int, stack: ExitStack) -> list[TextEnv]:

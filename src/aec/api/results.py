@@ -1,5 +1,6 @@
 """The outcome of a run."""
 
+from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
@@ -7,13 +8,14 @@ from typing import Any
 import msgspec
 
 from aec.core.records import EpisodeResult
-from aec.core.usage import Cost
+from aec.core.usage import Cost, Usage
 
 
 class Result(msgspec.Struct, frozen=True):
     """`mean_steps` is over successful episodes, and is None if there were none.
 
-    `seconds` is the run's wall time, of which the environments took `env_seconds`.
+    `seconds` is the run's wall time, of which the environments took `env_seconds`. `sources` counts the steps by where
+    each action came from, and `unread_grids` the episodes that left the grid for the general learner.
     """
 
     agent: str
@@ -32,14 +34,17 @@ class Result(msgspec.Struct, frozen=True):
     model_failures: int
     roles: dict[str, Cost]
     outcomes: tuple[EpisodeResult, ...]
+    sources: dict[str, int] = {}
+    teacher_calls: int = 0
+    unread_grids: int = 0
 
     @classmethod
     def of(
-        cls, agent: str, outcomes: Sequence[EpisodeResult], roles: dict[str, Cost], seconds: float, env_seconds: float
+        cls, agent: str, outcomes: Sequence[EpisodeResult], usage: Usage, seconds: float, env_seconds: float
     ) -> "Result":
         frames = sum(outcome.steps for outcome in outcomes)
         solved = [outcome.steps for outcome in outcomes if outcome.success]
-        cost = sum(roles.values(), Cost())
+        cost = sum(usage.roles.values(), Cost())
         return cls(
             agent=agent,
             frames=frames,
@@ -55,8 +60,11 @@ class Result(msgspec.Struct, frozen=True):
             prompt_tokens=cost.prompt_tokens,
             completion_tokens=cost.completion_tokens,
             model_failures=cost.failures,
-            roles=dict(roles),
+            roles=dict(usage.roles),
             outcomes=tuple(outcomes),
+            sources=dict(sum((Counter(outcome.sources) for outcome in outcomes), Counter())),
+            teacher_calls=usage.teacher_calls,
+            unread_grids=usage.handovers,
         )
 
     def summary(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The one loop. Frames, episodes and success mean the same thing here for every agent."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import blake2b
 from itertools import count
@@ -10,6 +11,7 @@ from threading import Event, Thread
 from msgspec import Struct
 
 from aec.core.contract import Env, TextEnv
+from aec.core.errors import InputError
 from aec.core.protocols import Episode, Policy, Start
 from aec.core.records import Decision, EpisodeResult, Percept, Recording, Transition
 
@@ -46,6 +48,12 @@ def episode_seed(seed: int, index: int, *, learning: bool) -> int:
     return 2 * (int.from_bytes(digest) // 4) + (0 if learning else 1)  # Below 2**31, which every environment takes.
 
 
+def begin(policy: Policy, start: Start) -> Episode:
+    if start.percept.tools and not getattr(policy, "plays_tools", False):
+        raise InputError('This agent picks from info["actions"], and cannot call tools. Use aec-plus, or random.')
+    return policy.begin(start)
+
+
 class Lane:
     """One environment, playing one episode after another."""
 
@@ -60,9 +68,9 @@ class Lane:
         env, observers = self._env, self._observers
         percept = env.reset(seed)
         # Not Random(seed): an environment seeded that way would draw the very numbers that the agent does.
-        episode = self._policy.begin(Start(percept, Random(f"agent {seed}"), self._learning, env.description))
+        episode = begin(self._policy, Start(percept, Random(f"agent {seed}"), self._learning, env.description, env))
         limit = min(self._max_steps, budget or self._max_steps)
-        reward, recalls, fallbacks = 0.0, 0, 0
+        reward, sources = 0.0, Counter[str]()
         for index in range(limit):
             decision = episode.act()
             for observer in observers:
@@ -73,11 +81,11 @@ class Lane:
                 observer.stepped(transition)
             percept = transition.percept
             reward += transition.reward
-            recalls += decision.source == "recall"
-            fallbacks += decision.source == "fallback"
+            sources[decision.source] += 1
             if transition.done:
                 success, cut = transition.success, not transition.terminated
-                yield episode, EpisodeResult(seed, index + 1, reward, success, cut, recalls, fallbacks)
+                counts = sources["recall"], sources["fallback"], dict(sources)
+                yield episode, EpisodeResult(seed, index + 1, reward, success, cut, *counts)
                 return
             yield None
 
@@ -159,14 +167,11 @@ def evaluate(
 
 def replay(policy: Policy, recordings: Sequence[Recording]) -> None:
     """Learn from episodes that someone else played."""
-    try:
-        for recording in recordings:
-            episode = policy.begin(Start(recording.first, Random(0), learning=True))
-            for transition in recording.transitions:
-                episode.observe(transition)
-            episode.finish()
-    finally:
-        policy.flush()
+    for recording in recordings:
+        episode = begin(policy, Start(recording.first, Random(0), learning=True))
+        for transition in recording.transitions:
+            episode.observe(transition)
+        episode.finish()
 
 
 def split(total: int, parts: int) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from random import Random
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
@@ -13,6 +13,14 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
+class View(Protocol):
+    """The latest observation and info as the environment gave them, and its action space. A teacher gets these."""
+
+    observation: Any
+    info: Any
+    space: Any
+
+
 class Start(Struct, frozen=True):
     """How an episode begins. `rng` is the episode's only source of chance, so that runs repeat."""
 
@@ -20,6 +28,7 @@ class Start(Struct, frozen=True):
     rng: Random
     learning: bool
     description: str = ""
+    view: View | None = None
 
 
 class Episode(Protocol):

@@ -103,7 +103,41 @@ class Recording(Struct, frozen=True):
     transitions: tuple[Transition, ...]
 
 
+class Example(Struct, frozen=True):
+    """A stored episode. `aec memory episodes FILE ID` prints it."""
+
+    id: str
+    recording: Recording
+
+    @property
+    def mission(self) -> str:
+        return self.recording.first.mission
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return tuple(step.action for step in self.recording.transitions)
+
+    @property
+    def success(self) -> bool:
+        return self.recording.transitions[-1].success
+
+    def __repr__(self) -> str:
+        return f"Example(id={self.id!r}, mission={self.mission!r}, actions={self.actions!r}, success={self.success})"
+
+
+class Advice(Struct, frozen=True):
+    """`confidence` is the chance that `action` is right. The action is None where memory can make no call at all."""
+
+    action: Any
+    confidence: float
+    sure: bool
+    reason: str
+    examples: tuple[Example, ...] = ()
+
+
 class EpisodeResult(Struct, frozen=True):
+    """`sources` counts its steps by where each action came from."""
+
     seed: int
     steps: int
     total_reward: float
@@ -111,3 +145,4 @@ class EpisodeResult(Struct, frozen=True):
     truncated: bool
     recalls: int
     fallbacks: int
+    sources: dict[str, int] = {}

@@ -29,7 +29,9 @@ class Usage:
     def __init__(self, max_calls: int | None = None) -> None:
         self.max_calls = max_calls
         self.roles: dict[str, Cost] = {}
-        self._reserved = 0
+        self.teacher_calls = self._reserved = 0
+        self.handovers = 0
+        """Episodes whose text passed for a grid and could not be read as one."""
         self._lock = Lock()
 
     def reserve(self, calls: int = 1) -> None:
@@ -46,7 +48,15 @@ class Usage:
         with self._lock:
             self.roles[role] = self.roles.get(role, Cost()) + cost
 
+    def count_teacher_call(self) -> None:
+        with self._lock:
+            self.teacher_calls += 1
+
+    def count_handover(self) -> None:
+        with self._lock:
+            self.handovers += 1
+
     def reset(self) -> None:
         with self._lock:
             self.roles = {}
-            self._reserved = 0
+            self.teacher_calls = self.handovers = self._reserved = 0

@@ -76,9 +76,9 @@ class AgentMemory:
                 self._revision = revision
             return revision
 
-    def log(self, world: str, after: int = 0) -> Iterator[tuple[int, Recording]]:
+    def log(self, world: str | None = None, after: int = 0) -> Iterator[tuple[int, Recording]]:
         """That world's episodes whose numbers are above `after`, in order."""
-        episodes = self._store.episodes("world = ?", world, after=after)
+        episodes = self._store.episodes("coalesce(?, world) = world", world, after=after)
         return ((one.number, one.recording) for one in episodes if one.recording)
 
     def recordings(self, numbers: Iterable[int]) -> dict[int, Recording]:

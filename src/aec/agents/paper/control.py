@@ -6,19 +6,19 @@ from contextlib import AbstractContextManager, nullcontext
 from itertools import pairwise
 from threading import Lock
 
-from aec.agents.base import Remembering
 from aec.agents.paper.options import PaperOptions
 from aec.agents.paper.table import EpisodicTable, Visit
 from aec.agents.parts import Parts
 from aec.agents.step import Choice, ControlledEpisode, Estimate, Option, Roles, State
+from aec.agents.stepping import SteppingPolicy
 from aec.core.protocols import Start
 from aec.core.records import GraphView, Recording, Transition
 from aec.memory import Evidence, Step
 
 
-class PaperPolicy(Remembering):
+class PaperPolicy(SteppingPolicy):
     def __init__(self, parts: Parts, options: PaperOptions, cast: Callable[["PaperPolicy", Start], "PaperRoles"]):
-        super().__init__(parts)
+        super().__init__(parts, options)
         self.options, self._cast = options, cast
         self.table = EpisodicTable(self.memory, options)
         self.calls_per_frame = 0
@@ -28,7 +28,7 @@ class PaperPolicy(Remembering):
     def roles(self, start: Start) -> Roles:
         with self.lock:
             cast = self._cast(self, start)
-        return Roles(cast, self.table, cast, cast, cast.commit, self.lock)
+        return self.with_own_parts(Roles(cast, self.table, cast, cast, cast.commit, self.lock))
 
     def begin(self, start: Start) -> ControlledEpisode:
         return ControlledEpisode(start, self.roles(start))

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from aec.agents.spatial.options import require_recogniser
+from aec.agents.stepping import StepOptions
 from aec.core.errors import InputError
 from aec.core.settings import setting
 
 
 @dataclass(frozen=True)
-class PaperOptions:
+class PaperOptions(StepOptions):
     augment: bool = setting(True, "Key the memory by the abstraction. If false, by the raw mission and observation.")
     working_memory: bool = setting(True, "Give the explorer a World-Graph.")
     recogniser: str = setting(

@@ -1,15 +1,13 @@
 """An environment whose tools are Python functions."""
 
-import asyncio
 import inspect
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
-from threading import Thread
 from typing import Any, Unpack
 
 import msgspec
 
 from aec.core.errors import InputError, RunError
+from aec.core.waiting import outcome_within
 from aec.envs.tools.base import Options, Score, Spec, Tasks, ToolEnv
 from aec.envs.tools.signatures import FunctionTool
 
@@ -51,13 +49,7 @@ class FunctionEnv(ToolEnv):
             bound = {tool.name: tool for tool in self._tools}[name].bind(arguments)
         except msgspec.ValidationError as error:  # A schema cannot say all that a type does, as of a date.
             return f"Error: {error}"
-        outcome: Future[Any] = Future()
-        if self.timeout is None:
-            _run(bound, outcome)
-        else:
-            # A daemon thread, unlike a pool's, does not keep the process alive behind a tool that hangs.
-            Thread(target=_run, args=(bound, outcome), daemon=True).start()
-        if not wait([outcome], self.timeout).done:
+        if (outcome := outcome_within(bound, self.timeout)) is None:
             raise self.timed_out(name)
         if error_ := outcome.exception():
             said = f"{type(error_).__name__}: {error_}"
@@ -67,14 +59,6 @@ class FunctionEnv(ToolEnv):
                 f"The tool {name} raised {said}. If the agent should see that as a reply, list it in show_errors."
             ) from error_
         return _text(name, outcome.result())
-
-
-def _run(bound: Callable[[], Any], outcome: Future[Any]) -> None:
-    try:
-        result = bound()
-        outcome.set_result(asyncio.run(result) if inspect.iscoroutine(result) else result)
-    except (Exception, SystemExit) as error:
-        outcome.set_exception(error)
 
 
 def _text(name: str, result: Any) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext, redirect_stdout
 from dataclasses import asdict
 from functools import partial
-from importlib import import_module, metadata
+from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -17,11 +17,11 @@ from typing import Any
 from msgspec import structs
 
 from aec.api import Agent, Result
+from aec.api.assembly import agent_module
 from aec.baselines.policy import Baseline
 from aec.core import loop
 from aec.core.contract import TextEnv
 from aec.core.errors import AecError
-from aec.core.names import AGENTS
 from aec.core.settings import parse_settings
 from aec.envs import make
 from aec.experiments.sweep.plan import STANDARD, Run
@@ -119,10 +119,12 @@ def _score(
     lanes = 1 if observers else min(agent.policy.lanes, episodes)
     with ExitStack() as stack:
         envs = [TextEnv(stack.enter_context(closing(make(env, **env_args)))) for _ in range(lanes)]
-        stack.callback(setattr, usage, "roles", usage.roles)
-        usage.roles = {}
+        stack.callback(
+            vars(usage).update, {name: vars(usage)[name] for name in ("roles", "teacher_calls", "handovers")}
+        )
+        usage.roles, usage.teacher_calls, usage.handovers = {}, 0, 0
         outcomes = loop.evaluate(agent.policy, envs, episodes, seed, agent.parts.settings.max_steps, observers)
-        return Result.of(agent.name, outcomes, usage.roles, perf_counter() - began, sum(env.seconds for env in envs))
+        return Result.of(agent.name, outcomes, usage, perf_counter() - began, sum(env.seconds for env in envs))
 
 
 def _resolved_settings(agent: Agent) -> dict[str, Any]:
@@ -130,7 +132,7 @@ def _resolved_settings(agent: Agent) -> dict[str, Any]:
     settings = asdict(agent.parts.settings) | {"model": identity.model, "encoder": identity.encoder}
     if isinstance(agent.policy, Baseline):  # Its preset fills in what the sweep left out.
         return settings | {"preset": agent.policy.header.preset} | asdict(agent.policy.options)
-    return settings | asdict(parse_settings(import_module(AGENTS[agent.name]).Options, identity.options))
+    return settings | asdict(parse_settings(agent_module(agent.name).Options, identity.options))
 
 
 def _versions() -> dict[str, str]:

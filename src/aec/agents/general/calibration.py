@@ -1,0 +1,104 @@
+"""How often memory has been right, from forecasts that it made before it learned from their episodes."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from math import log
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from aec.agents.general import tuning
+from aec.agents.general.fitting import FEW, Fit
+from aec.agents.general.trajectory import Forecast, Trajectory
+from aec.core.sequences import discounted
+
+MOST_VERDICTS = 2000
+
+
+class Verdict(Struct, frozen=True, array_like=True):
+    form: str
+    imitating: bool
+    strength: float
+    novelty: int
+    right: bool
+
+
+class Calibration(Struct, dict=True):
+    verdicts: list[Verdict] = []
+
+    def confidence(self, forecast: Forecast) -> float:
+        """The share of right ones among the latest forecasts that were about as strong, and no more familiar."""
+        if not self.verdicts:
+            return 0.0
+        forms, imitating, strengths, novelties, right = self._columns
+        alike = (abs(strengths - forecast.strength) <= tuning.BAND) & (imitating == forecast.imitating)
+        alike &= novelties >= forecast.novelty
+        pooled = right[alike][-tuning.NEIGHBOURS :]
+        own = right[alike & (forms == hash(forecast.form))][-tuning.NEIGHBOURS :]
+        # Laplace's rule for all forms is the prior for this one, worth a tenth of a full record.
+        overall, weight = (pooled.sum() + 1) / (len(pooled) + 2), tuning.NEIGHBOURS / 10
+        found = float((own.sum() + weight * overall) / (len(own) + weight))
+        return min(found, len(own) / FEW, 1 - 1 / (len(pooled) + 2))
+
+    def add(self, verdicts: list[Verdict]) -> None:
+        if verdicts:
+            self.verdicts = (self.verdicts + verdicts)[-MOST_VERDICTS:]
+            vars(self).pop("_columns", None)
+
+    @cached_property
+    def _columns(self) -> tuple[Any, ...]:
+        rows = [(hash(one.form), one.imitating, one.strength, one.novelty, one.right) for one in self.verdicts]
+        return tuple(map(np.array, zip(*rows, strict=True)))
+
+
+class Drift(Struct):
+    """A cumulative sum of the evidence that strong forecasts now fail more often than they used to."""
+
+    judged: float = 0.0
+    failed: float = 0.0
+    evidence: float = 0.0
+    since: int = 0
+    """The episode with which the evidence began."""
+
+    def add(self, number: int, *, failed: bool) -> None:
+        usual = (self.failed + 1) / (self.judged + 2)
+        changed = usual + (1 - usual) / 3
+        if not self.evidence:
+            self.since = number
+        self.evidence = max(0.0, self.evidence + log(changed / usual if failed else (1 - changed) / (1 - usual)))
+        if self.evidence < tuning.ALARM / 2:
+            keep = 1 - 1 / tuning.NEIGHBOURS
+            self.judged, self.failed = keep * self.judged + 1, keep * self.failed + failed
+
+
+def judge(episode: Trajectory, fit: Fit, *, success_matters: bool) -> Iterator[Verdict]:
+    """A teacher's step is right if memory would have done the same. Memory's own is, if it went as well as foreseen."""
+    visits = episode.visits
+    if episode.has_places:
+        outcomes = episode.contributions(fit.unit, discoveries=True)
+    else:
+        outcomes = discounted(episode.rewards, fit.discount)
+    failed = success_matters and not episode.success
+    departures = [at for at, visit in enumerate(visits) if visit.forecast and visit.forecast.action != visit.action]
+    for at, visit in enumerate(visits):
+        if (forecast := visit.forecast) is None:
+            continue
+        if visit.source == "teacher" and forecast.imitating:
+            if failed and departures:
+                continue
+            later = visits[at:] if forecast.harmless else [visit]
+            right = not failed and any(one.action == forecast.action for one in later)
+        elif forecast.action != visit.action or (
+            departures and (failed or departures[-1] > at) and not episode.has_places
+        ):
+            continue
+        elif forecast.imitating:
+            # Memory's own choice, which nothing has checked, does not vouch for itself.
+            if not failed and not any(visit.reward for visit in visits):
+                continue
+            right = not failed
+        else:
+            right = outcomes[at] >= forecast.value - tuning.SHORTFALL * fit.scale
+            right &= outcomes[at] > 0 if episode.has_places else not failed
+        yield Verdict(forecast.form, forecast.imitating, forecast.strength, forecast.novelty, right)

@@ -1,0 +1,92 @@
+"""The learner's priors for acting where memory is not sure, and for experiments in training."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from aec.agents.general import tuning
+from aec.agents.general.fitting import FEW
+from aec.agents.general.trees import Floats
+from aec.agents.general.values import Appraisal
+from aec.agents.general.worlds import OwnExplorer
+from aec.agents.step import Choice, Estimate, Option, State
+from aec.core.errors import InputError
+from aec.world.features import Situation
+from aec.world.places.world import PlaceWorld
+
+if TYPE_CHECKING:
+    from aec.agents.general.session import Session
+
+
+class CuriousExplorer:
+    def __init__(self, session: "Session", own: OwnExplorer | None) -> None:
+        self._session, self._rng, self._own = session, session.rng, own
+
+    def experiment(self, state: State, estimates: Sequence[Estimate], critical: bool) -> Choice | None:
+        session = self._session
+        if not estimates or not (allowed := session.may_try()):
+            return None
+        situation, appraisal = session.situation(), session.appraisal()
+        if self._rng.random() < tuning.EXPERIMENTS / session.task.learned.fit.length:
+            at = self._rng.choice([at for at in allowed if not situation.options[at].distance] or allowed)
+        else:
+            promise = self._promise(situation, appraisal)
+            at = max([*allowed, appraisal.best], key=promise.__getitem__)
+        option = situation.options[at]
+        if at == appraisal.best:
+            return None
+        return self._own_choice(state) or Choice(Option(option.action, f"try {option.intent}"), "explore")
+
+    def explore(self, state: State, estimates: Sequence[Estimate]) -> Choice | None:
+        session = self._session
+        if not estimates:
+            return session.last_resort()
+        situation, appraisal = session.situation(), session.appraisal()
+        if (at := next((at for at, one in enumerate(situation.options) if one is estimates[0].option), None)) is None:
+            return Choice(estimates[0].option, "prior")
+        option, values = situation.options[at], appraisal.values
+        searching = situation.has_places and not appraisal.forecast.imitating and appraisal.scores[at] < tuning.NOISE
+        if searching and isinstance(session.world, PlaceWorld) and (places := session.world.revisits()):
+            if session.uses("revisits") and not appraisal.exact:
+                name, _, move = min(places, key=lambda place: place[1])
+                return Choice(Option(move, f"go back to {name}, which may offer more now"), "plan")
+        if option.distance:
+            return Choice(option, "plan")
+        measured = appraisal.tries[at] >= FEW and (appraisal.forecast.imitating or values[at] > np.median(values))
+        return (
+            Choice(option, "recall")
+            if measured and not searching
+            else self._own_choice(state) or Choice(option, "prior")
+        )
+
+    def _own_choice(self, state: State) -> Choice | None:
+        listed = state.percept.actions
+        if not self._own or (action := self._own.choose(state.percept, list(listed), self._rng)) is None:
+            return None
+        if action not in listed:
+            raise InputError(f"The explorer chose {action!r}, which is not among the commands that it was given.")
+        return Choice(Option(action, "do as your explorer says"), "explore")
+
+    def _promise(self, state: Situation, appraisal: Appraisal) -> Floats:
+        """Values, made optimistic where little has been tried."""
+        session, options = self._session, state.options
+        fit, table = session.task.learned.fit, session.task.learned.table
+        here = np.array([not option.distance for option in options])
+        if table.recurs and session.uses("table") and session.uses("optimism"):
+            key = session.states[table.by_history]
+            hopes = np.array(table.values(key, [option.action for option in options], hopeful=True))[:, 0]
+            return np.where(here, hopes + 1e-6 * np.tanh(appraisal.scores / fit.scale), -np.inf)
+        imitating = fit.ranker is not None and appraisal.forecast.imitating
+        scores = appraisal.scores / (1 if imitating else fit.scale)
+        # Options of one cell share a draw, so that a cell does not win by having many.
+        draws = {cell: self._rng.gauss() for cell in dict.fromkeys(appraisal.cells)}
+        spread = np.array([fit.cells.get(cell, (0, 0))[1] for cell in appraisal.cells]) ** 0.5 / fit.scale
+        own = scores + np.array([self._rng.gauss() for _ in options]) * (tuning.NOISE + spread / 2) * here
+        leaders = {cell: at for at in np.argsort(own).tolist() for cell in [appraisal.cells[at]]}
+        promise = np.full(len(options), -np.inf)
+        for cell, at in leaders.items():
+            bonus = tuning.NOVELTY / (1 + appraisal.tries[at]) ** 0.5 * tuning.REPEAT ** options[at].repeats
+            doubt = draws[cell] * (tuning.NOISE + spread[at] / 2)
+            promise[at] = scores[at] + (bonus * session.uses("novelty") + doubt) * here[at]
+        return np.where(here, promise, scores)

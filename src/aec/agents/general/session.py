@@ -1,0 +1,198 @@
+"""One episode of the general learner: its world, and the trajectory that it leaves."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import chain, islice, zip_longest
+from random import Random
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from aec.agents.general import calls
+from aec.agents.general.table import digest, state_of
+from aec.agents.general.task import Task
+from aec.agents.general.trajectory import Kind, Lesson, Progress, Trajectory, Visit
+from aec.agents.general.trees import Floats, compact
+from aec.agents.general.values import Appraisal, appraise
+from aec.agents.step import Choice
+from aec.core.records import GraphView, Percept, Transition
+from aec.memory import Step
+from aec.world.features import Candidate, Contrast, Situation
+from aec.world.places.world import PlaceWorld
+from aec.world.tools.world import ToolWorld
+
+if TYPE_CHECKING:
+    from aec.agents.general.learner import Learner
+
+MOST_RIVALS = 16
+MOST_CONTRASTED = 64
+
+
+class Session:
+    """It is the step's `World`. With `learning` it changes its task as it goes; with `tracing` alone it only records."""
+
+    def __init__(self, learner: "Learner", task: Task, opening: Percept, rng: Random, *, learning: bool, tracing: bool):
+        self.task, self.rng, self.learning, self._tracing = task, rng, learning, tracing
+        self.uses: Callable[[str], bool] = learner.options.uses_prior
+        self._learner, self.opening, self._transitions = learner, opening, list[Transition]()
+        self._finder = learner.worlds.finder(opening)
+        self._cases = learner.cases.begin(opening) if learner.cases and not opening.tools else None
+        self.earlier_share = learner.cases.count / (learner.cases.count + task.learned.frames) if learner.cases else 0
+        self.trajectory = Trajectory(task.learned.frames + task.learned.episodes + len(task.running) + 1)
+        self._begin()
+
+    def augment(self) -> Situation:
+        return self.situation()
+
+    def situation(self) -> Situation:
+        if self._situation is None:
+            self._situation, self._chances = self.world.augment(), None
+            if isinstance(self.world, ToolWorld):
+                self._situation, self._chances = calls.propose(self, self.world, self._situation)
+        return self._situation
+
+    def appraisal(self) -> Appraisal:
+        if self._appraisal is None:
+            self._appraisal = appraise(self, self.situation())
+        return self._appraisal
+
+    def update(self, transition: Transition) -> None:
+        self._advance(transition, learning=self.learning)
+        self._transitions.append(transition)
+        if self._cases:
+            self._cases.update(transition)
+        if not transition.done and self._finder.has_found_places(transition.percept):
+            # What has happened so far is read again, as moves between places.
+            self._begin()
+            for earlier in self._transitions:
+                self._advance(earlier, learning=False)
+        if self.learning and not transition.done and len(self._transitions) > self.task.learned.fit.length:
+            self._learner.refit_if_due(self.task, 1 / 2 * self.task.learned.fit.length / len(self._transitions))
+
+    def graph(self) -> GraphView:
+        return self.world.graph()
+
+    def cell(self, option: Candidate) -> str:
+        return self._progress.cell(_kind(option))
+
+    def novelty(self) -> int:
+        return self._novelty
+
+    def noise(self, count: int) -> Floats:
+        """To break ties."""
+        return np.frombuffer(self.rng.randbytes(2 * count), np.uint16) / 2**16
+
+    def earlier_cases(self) -> dict[str, float]:
+        return self._cases.scores() if self._cases else {}
+
+    def chances(self, state: Situation) -> Floats | None:
+        """That a teacher would take each option, if there has been one."""
+        ranker = self.task.learned.fit.ranker
+        if isinstance(self.world, ToolWorld) or ranker is None:
+            return self._chances
+        return calls.softmax(ranker.predict(state.context, [option.description for option in state.options]))
+
+    def may_try(self) -> list[int]:
+        """The options that may be taken just to see what they do."""
+        free = self._learner.options.experiment or not isinstance(self.world, ToolWorld)
+        return [at for at, option in enumerate(self.situation().options) if free or option.harmless]
+
+    def may_call(self, option: Candidate) -> bool:
+        """A tool that changes things is an option only once it has been called, or with the user's word."""
+        return option.harmless or self._learner.options.experiment or option.form in self.task.learned.taken
+
+    @property
+    def is_taught(self) -> bool:
+        return self.task.learned.taught
+
+    @property
+    def experiments(self) -> bool:
+        return self.learning and not self.trajectory.taught
+
+    def last_resort(self) -> Choice:
+        return calls.last_resort(self.world.transcript.percept, self.rng, free=self._learner.options.experiment)
+
+    @property
+    def gist(self) -> frozenset[str]:
+        transcript = self.world.transcript
+        return frozenset(
+            chain(islice(transcript.notes.mission_words, MOST_CONTRASTED), (d.role for d in transcript.deeds))
+        )
+
+    def _begin(self) -> None:
+        self.world = self._finder.world()
+        self.steps: list[Step] = []
+        trajectory = self.trajectory
+        trajectory.has_places, trajectory.visits, trajectory.wording = isinstance(self.world, PlaceWorld), [], set()
+        self._progress = Progress(self.task.learned.fit.endings, has_places=trajectory.has_places)
+        self._history, self._novelty = 0, 0
+        self._arrive(self.opening)
+
+    def _arrive(self, percept: Percept) -> None:
+        self._situation: Situation | None = None
+        self._appraisal: Appraisal | None = None
+        state = state_of(percept)
+        self.states = self.trajectory.last_states = state, digest(state, self._history)
+        wording = self.world.wording() - self.trajectory.wording
+        self.trajectory.wording |= wording
+        self._novelty += self.task.learned.fit.novelty(wording)
+
+    def _advance(self, transition: Transition, *, learning: bool) -> None:
+        world, states, trajectory = self.world, self.states, self.trajectory
+        if self._tracing:
+            state = self.situation() if learning else self._situation or world.augment()
+            forecast = self.appraisal().forecast if learning and state.options else None
+            taken = world.match(state, transition.action)
+            lessons = [self._lesson(one) for one in self._contrasts(state, taken, transition)]
+            rivals = [] if state.has_places else _varied([o for o in state.options if o.action != taken.action])
+            context, *options = (
+                compact(one, self.task.names) for one in (state.context, *(o.description for o in (taken, *rivals)))
+            )
+            endings = set() if state.has_places else {_kind(option).ending for option in state.options}
+            listed = len(state.percept.actions) or MOST_CONTRASTED
+        before, kind = (
+            world.abstraction(),
+            _kind(taken if self._tracing else world.match(self._situation or world.augment(), transition.action)),
+        )
+        cell, effect = self._progress.cell(kind), world.update(transition)
+        self._progress.add(kind)
+        self._history = (self._history + digest(states[0], transition.action, self._history % 7)) % 2**56
+        trajectory.terminated, trajectory.success = transition.terminated, transition.success
+        self._arrive(transition.percept)
+        if self._tracing:
+            action, reward, source = transition.action, transition.reward, transition.source
+            visit = Visit(
+                context, options, action, kind, endings, source, reward, states, listed, effect, lessons, forecast
+            )
+            trajectory.visits.append(visit)
+            ending = "success" if transition.success else "failure" if transition.done else world.abstraction()
+            self.steps.append(Step(before, taken.form, reward, ending))
+        if learning:
+            self.task.step(trajectory, cell, taken.form)
+
+    def _contrasts(self, state: Situation, taken: Candidate, transition: Transition) -> Sequence[Contrast]:
+        """A teacher's choices are imitated. So are the arguments of a call that was tried, if its episode is won."""
+        if transition.source == "teacher":
+            return self.world.contrasts(state, taken)
+        tried = isinstance(self.world, ToolWorld) and not self.is_taught
+        return self.world.contrasts(state, taken)[1:] if tried else []
+
+    def _lesson(self, contrast: Contrast) -> Lesson:
+        options, chosen, names = contrast.options, contrast.chosen, self.task.names
+        others = [option for at, option in enumerate(options) if at not in chosen]
+        if len(others) > MOST_CONTRASTED:
+            others = Random(len(self.steps)).sample(others, MOST_CONTRASTED)
+        rows = [compact(option, names) for option in (*(options[at] for at in chosen), *others)]
+        return Lesson(compact(contrast.context, names), rows, tuple(range(len(chosen))))
+
+
+def _kind(option: Candidate) -> Kind:
+    return Kind(option.role, option.description.keys[-1].word)
+
+
+def _varied(options: Sequence[Candidate]) -> list[Candidate]:
+    """Some options of each role."""
+    by_role = defaultdict(list)
+    for option in options:
+        by_role[option.role].append(option)
+    return list(islice(filter(None, chain.from_iterable(zip_longest(*by_role.values()))), MOST_RIVALS))

@@ -1,0 +1,125 @@
+"""An episode as the learner sees it, and the value of each of its steps in hindsight."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from aec.agents.general import tuning
+from aec.agents.general.table import digest
+from aec.agents.general.trees import Row
+from aec.core.records import Source
+from aec.world.features import Effect
+from aec.world.transcript import Pair
+
+MOST_COUNTED = 3
+
+
+class Kind(NamedTuple):
+    """An option's role, and its last name, which counts only if it recurs between episodes."""
+
+    role: str
+    ending: str
+
+
+class Lesson(NamedTuple):
+    """A `Contrast`, made compact."""
+
+    context: Row
+    options: list[Row]
+    chosen: tuple[int, ...]
+
+
+class Forecast(NamedTuple):
+    """What memory would have done at a step, before it learned from it."""
+
+    action: str
+    form: str
+    imitating: bool
+    strength: float
+    novelty: int
+    value: float
+    harmless: bool
+
+
+@dataclass(slots=True)
+class Visit:
+    """`options` are the one that was taken, and some of its rivals. `states` are by the text, and by the history."""
+
+    context: Row
+    options: list[Row]
+    action: str
+    kind: Kind
+    endings: set[str]
+    source: Source
+    reward: float
+    states: tuple[int, int]
+    listed: int
+    effect: Effect
+    lessons: list[Lesson]
+    forecast: Forecast | None
+
+
+@dataclass(eq=False)
+class Trajectory:
+    serial: int
+    has_places: bool = False
+    visits: list[Visit] = field(default_factory=list)
+    wording: set[Pair] = field(default_factory=set)
+    last_states: tuple[int, int] = (0, 0)
+    terminated: bool = False
+    success: bool = False
+
+    @property
+    def taught(self) -> bool:
+        return any(visit.source == "teacher" for visit in self.visits)
+
+    @property
+    def rewards(self) -> list[float]:
+        """A success that pays nothing is still better than a failure."""
+        rewards = [visit.reward for visit in self.visits]
+        return [*rewards[:-1], 1.0] if self.success and not any(rewards) else rewards
+
+    def returns(self, discount: float, taken: Sequence[float], best: Sequence[float]) -> list[float]:
+        """Q(λ). Only the unforeseen part of the next step's return is passed back, so a blunder blames no look-up."""
+        rewards = self.rewards
+        found = [rewards[-1] + (0 if self.terminated or self.success else discount * best[-1])]
+        for at in range(len(rewards) - 1, 0, -1):
+            found.append(rewards[at - 1] + discount * (best[at] + tuning.TRACE * (found[-1] - taken[at])))
+        return found[::-1]
+
+    def contributions(self, unit: float, *, discoveries: bool) -> list[float]:
+        """Where steps come in any order, each is worth its reward, or a share of the best that it made possible."""
+        own = [reward / unit for reward in self.rewards]
+        if self.terminated:
+            own[-1] = max(own[-1], 1) if self.success else own[-1] - 1
+        shares = [0.0] * len(own)
+        for at, visit in reversed(list(enumerate(self.visits))):
+            effect = visit.effect
+            if effect.undoes is not None and own[effect.undoes] < 0 < own[at]:
+                own[effect.undoes] += own[at]
+            found = discoveries * tuning.DISCOVERY * (effect.new_place or effect.new_things / 2)
+            own[at] = min(own[at], 0) + max(own[at], shares[at], found)
+            for cause in effect.needs:
+                shares[cause] = max(shares[cause], tuning.DISCOUNT * own[at])
+        return own
+
+
+class Progress:
+    """An abstract state: how often each kind of option has been taken. With an option's kind, it makes a cell."""
+
+    def __init__(self, common: frozenset[str], *, has_places: bool) -> None:
+        self._common, self._has_places = common, has_places
+        self._taken: Counter[str] = Counter()
+        self.state = ""
+
+    def cell(self, kind: Kind) -> str:
+        return f"{self._name(kind)}\n{self.state}"
+
+    def add(self, kind: Kind) -> None:
+        if not self._has_places and self._taken[name := self._name(kind)] < MOST_COUNTED:
+            self._taken[name] += 1
+            self.state = str(digest(sorted(self._taken.items())))
+
+    def _name(self, kind: Kind) -> str:
+        return f"{kind.role} {kind.ending}" if kind.ending in self._common and not self._has_places else kind.role

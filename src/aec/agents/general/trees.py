@@ -1,0 +1,228 @@
+"""Boosted trees over typed features. XGBoost fits them; they are stored and evaluated as plain arrays."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from aec.agents.general import tuning
+from aec.world.features import Description, Feature
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Loss = Callable[[Floats], tuple[Floats, Floats]]
+"""From predictions to the gradient and the curvature at each."""
+
+MOST_DEPTH = 6
+MOST_STAGES = 6
+ALMOST_ZERO = 1e-30
+"""Stands for a number that is 0, since 0 stands for a feature that is absent."""
+_ONE = Feature("form")
+
+
+class Row(NamedTuple):
+    """A description, made compact for a sample: the hashes of its features, their values, and its keys' hashes."""
+
+    ids: Integers
+    values: Floats
+    keys: tuple[int, ...]
+
+
+def compact(description: Description, names: dict[int, Feature]) -> Row:
+    """`names` is given the feature behind each hash."""
+    if (row := description.memo.get("row")) is None:
+        features = description.features
+        ids = list(map(hash, features))
+        names.update(zip(ids, features, strict=True))
+        values = np.fromiter(features.values(), np.float64, len(ids)).clip(-1e30, 1e30).astype(np.float32)
+        values[values == 0] = ALMOST_ZERO
+        row = description.memo["row"] = Row(np.array(ids, np.int64), values, tuple(map(hash, description.keys)))
+    return row
+
+
+class Forest(msgspec.Struct, dict=True, eq=False):
+    """A node tests `features[tested]`, where `features[key]` is present. A leaf is its own child."""
+
+    base: float = 0.0
+    features: list[Feature] = msgspec.field(default_factory=lambda: [_ONE])
+    roots: list[int] = []
+    nodes: list[tuple[int, int, float, int, int, int]] = []
+    """Each has `tested`, `key`, a threshold or a leaf's value, and its children for absent, below and not below."""
+
+    def predict(self, context: Description, options: Sequence[Description]) -> Floats:
+        if not self.roots:
+            return np.full(len(options), self.base)
+        return self.evaluate(np.array([self.vector(option) for option in options]) + self.vector(context))
+
+    def predict_rows(self, rows: Sequence[Row], contexts: Integers, options: Integers) -> Floats:
+        """For pairs of a context and an option, which are given as positions in `rows`."""
+        ids, values, owners = _stacked(rows)
+        own = np.array(list(map(hash, self.features)))
+        order = own.argsort()
+        at = own[order].searchsorted(ids).clip(max=len(own) - 1)
+        used = own[order][at] == ids
+        dense = np.zeros((len(rows), len(own)), np.float32)
+        dense[owners[used], order[at[used]]] = values[used]
+        parts = np.array_split(np.arange(len(options)), 1 + len(options) // 1024)
+        return np.concatenate([self.evaluate(dense[contexts[part]] + dense[options[part]]) for part in parts])
+
+    def vector(self, description: Description) -> Floats:
+        """The values of the features that the trees test."""
+        if (vector := description.memo.get(self)) is None:
+            vector, features, columns = np.zeros(len(self.features), np.float32), description.features, self._columns
+            for feature in columns.keys() & features.keys():
+                vector[columns[feature]] = min(max(features[feature], -1e30), 1e30) or ALMOST_ZERO
+            description.memo[self] = vector
+        return vector
+
+    def evaluate(self, vectors: Floats) -> Floats:
+        if not self.roots:
+            return np.full(len(vectors), self.base)
+        tested, keys, limits, children, roots = self._arrays
+        vectors[:, 0] = 1
+        flat, starts = vectors.ravel(), np.arange(0, vectors.size, vectors.shape[1])[:, None]
+        at = np.broadcast_to(roots, (len(vectors), len(roots)))
+        for _ in range(MOST_DEPTH):
+            value = flat.take(starts + tested.take(at)) * flat.take(starts + keys.take(at))
+            at = children.take(3 * at + (value != 0) * (1 + (value >= limits.take(at))))
+        return self.base + limits.take(at).sum(axis=1, dtype=np.float64)
+
+    @cached_property
+    def _columns(self) -> dict[Feature, int]:
+        return {feature: at for at, feature in enumerate(self.features)}
+
+    @cached_property
+    def _arrays(self) -> tuple[Any, ...]:
+        nodes = np.array(self.nodes)
+        whole = (
+            nodes.astype(np.intp, casting="unsafe") if np.abs(nodes).max() < 2**53 else nodes.clip(0, 2**53).astype(int)
+        )
+        limits = nodes[:, 2].astype(np.float32)
+        return whole[:, 0].copy(), whole[:, 1].copy(), limits, whole[:, 3:].ravel(), np.array(self.roots)
+
+
+class Design:
+    """The columns that trees may test: each feature that recurs, alone and crossed with each of an option's keys.
+
+    "Refund when lost, replace when broken" has no effect of its own for a greedy tree to find, but its crosses do.
+    """
+
+    def __init__(self, rows: Sequence[Row], contexts: Integers, options: Integers, episodes: Integers) -> None:
+        from scipy import sparse
+
+        ids, values, owners = _stacked(rows)
+        unique, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
+        # Hashes differ between processes. The order in which features were met does not.
+        order = first.argsort()
+        self.ids, columns = unique[order], order.argsort()[inverse]
+        described = sparse.csr_array((values, (owners, columns)), shape=(len(rows), len(unique)))
+        plain = described[contexts] + described[options]
+        least = min(3, 1 + len(np.unique(episodes)) // 8)
+        met = sparse.csr_array((np.ones(len(episodes)), (episodes, np.arange(len(episodes))))) @ (plain != 0)
+        recurring = np.flatnonzero(np.bincount(met.indices, minlength=len(unique)) >= least)
+        kept = recurring[_distinct(plain[:, recurring])]
+        plain = plain[:, kept].tocsr()
+        blocks, self.tested, self.keys = [plain], [kept], [np.full(len(kept), -1)]
+        is_recurring, lengths = np.isin(np.arange(len(unique)), recurring), np.diff(plain.indptr)
+        for keys in np.array([rows[at].keys for at in options]).T:
+            key = order.argsort()[unique.searchsorted(keys)]
+            wanted = is_recurring[key].repeat(lengths)
+            codes, cells = np.unique((key.repeat(lengths) * len(kept) + plain.indices)[wanted], return_inverse=True)
+            at = np.arange(len(options)).repeat(lengths)[wanted]
+            crossed = sparse.csc_array((plain.data[wanted], (at, cells)), shape=(len(options), len(codes)))
+            common = np.diff(crossed.indptr) >= least
+            blocks.append(crossed[:, common])
+            self.tested.append(kept[codes[common] % max(len(kept), 1)])
+            self.keys.append(codes[common] // max(len(kept), 1))
+        matrix = sparse.hstack(blocks, format="csc")
+        distinct = _distinct(matrix)
+        self.matrix = matrix[:, distinct]
+        self.tested, self.keys = np.concatenate(self.tested)[distinct], np.concatenate(self.keys)[distinct]
+
+    def fit(
+        self, loss: Loss, base: float, names: dict[int, Feature], settings: Callable[[Floats], dict[str, float]]
+    ) -> Forest:
+        """`settings` gives XGBoost's for a stage, from the gradients that are left."""
+        import xgboost
+
+        forest, predictions = Forest(base), np.full(self.matrix.shape[0], base)
+        known = {-1: 0}
+
+        def feature(column: int) -> int:
+            if column not in known:
+                known[column] = len(forest.features)
+                forest.features.append(names[int(self.ids[column])])
+            return known[column]
+
+        for _ in range(MOST_STAGES if self.matrix.shape[1] else 0):
+            gradient, curvature = loss(predictions)
+            chosen = self._promising(gradient, curvature)
+            data = xgboost.DMatrix(self.matrix[:, chosen].tocsr(), base_margin=predictions, nthread=1)
+            booster = xgboost.Booster(_XGBOOST | settings(gradient), [data])
+            for at in range(tuning.ROUNDS):
+                booster.boost(data, at, grad=gradient, hess=curvature)
+                before, predictions = predictions, booster.predict(data, output_margin=True).astype(np.float64)
+                if settled := np.ptp(predictions - before) < 1e-6:
+                    break
+                gradient, curvature = loss(predictions)
+            for tree in msgspec.json.decode(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]:
+                if len(tree["left_children"]) == 1:
+                    forest.base += tree["split_conditions"][0]
+                    continue
+                forest.roots.append(root := len(forest.nodes))
+                for at, (left, right, column, limit, absent) in enumerate(
+                    zip(*map(tree.get, _NODE), strict=True), root
+                ):
+                    tests = (
+                        (feature(self.tested[chosen[column]]), feature(self.keys[chosen[column]]))
+                        if left > 0
+                        else (0, 0)
+                    )
+                    below, above = (root + left, root + right) if left > 0 else (at, at)
+                    forest.nodes.append((*tests, limit, below if absent else above, below, above))
+            if settled and (not forest.roots or len(booster.get_score()) == 0):
+                break
+        return forest
+
+    def _promising(self, gradient: Floats, curvature: Floats) -> Integers:
+        """The columns that best explain the gradient, half of them uncrossed, since trees can cross those."""
+        if self.matrix.shape[1] <= tuning.COLUMNS:
+            return np.arange(self.matrix.shape[1])
+        centred = gradient - gradient.sum() / curvature.sum() * curvature
+        present, squares = self._powers
+        gains = np.zeros(self.matrix.shape[1])
+        for values, squared in ((present, present), (self.matrix, squares)):
+            spread = squared.T @ curvature - (values.T @ curvature) ** 2 / curvature.sum()
+            gains = np.maximum(gains, (values.T @ centred) ** 2 / (spread.clip(0) + curvature.mean()))
+        ranked = np.argsort(-gains.astype(np.float32), kind="stable")
+        half = tuning.COLUMNS // 2
+        return np.sort(np.concatenate([ranked[self.keys[ranked] < 0][:half], ranked[self.keys[ranked] >= 0][:half]]))
+
+    @cached_property
+    def _powers(self) -> tuple[Any, Any]:
+        return (self.matrix != 0).astype(np.float64), self.matrix.astype(np.float64).power(2)
+
+
+_XGBOOST = {
+    "eta": tuning.LEARNING_RATE,
+    "max_depth": MOST_DEPTH,
+    "nthread": 1,
+    "base_score": 0,
+    "verbosity": 0,
+    "disable_default_eval_metric": 1,
+}
+_NODE = ("left_children", "right_children", "split_indices", "split_conditions", "default_left")
+
+
+def _stacked(rows: Sequence[Row]) -> tuple[Integers, Floats, Integers]:
+    owners = np.arange(len(rows)).repeat([len(row.ids) for row in rows])
+    return np.concatenate([row.ids for row in rows]), np.concatenate([row.values for row in rows]), owners
+
+
+def _distinct(matrix: Any) -> Integers:
+    """The first of each set of equal columns."""
+    fingerprints = matrix.T @ np.random.default_rng(0).random(matrix.shape[0])
+    return np.sort(np.unique(fingerprints, return_index=True)[1])

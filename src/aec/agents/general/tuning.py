@@ -1,0 +1,49 @@
+"""Every tuned number of the general learner. Values are in units of a task's own spread of returns."""
+
+# Trees
+LEARNING_RATE = 0.5
+"""The share of each tree's fit that is kept."""
+ROUNDS = 10
+"""Trees fitted to one choice of columns, before columns are chosen again for what is left to explain."""
+COLUMNS = 300
+"""Columns offered to each such stage."""
+SIGNIFICANCE = 6.0
+"""A split must explain this many times the variance of the noise."""
+GROWTH = 0.15
+"""Trees are fitted again when the surprising frames since the last fit are this share of the sample."""
+
+# Returns
+TRACE = 0.5
+"""The λ of Q(λ): how far a later step's error is passed back."""
+DISCOUNT = 0.9
+"""For each step of a short episode, and each link of a chain of dependencies. Longer episodes discount less."""
+EXACT_DISCOUNT = 0.99
+"""For each step, where states recur."""
+SHORTFALL = 0.25
+"""An outcome that is this much below the estimate counts as a surprise."""
+
+# Exploration and priors
+RECURRENCE = 0.7
+"""From this share of steps in states that were met before, exploration goes by the exact states."""
+NOVELTY = 0.5
+"""The bonus for a kind of option that was never tried in this kind of state. It falls with the root of the tries."""
+NOISE = 0.06
+"""The noise on values in training."""
+EXPERIMENTS = 0.15
+"""Random steps in a training episode, on average."""
+DISCOVERY = 0.3
+"""What finding a new place is worth, against a reward's 1. New things are worth half of it."""
+WALK = 0.85
+"""What is left of an option's value for each move that it is away."""
+REPEAT = 0.3
+"""What is left of it for each repeat since the last progress, unless such repeats have been measured."""
+
+# The gate and drift
+SURE = 0.97
+"""The least confidence at which memory acts alone."""
+NEIGHBOURS = 100
+"""How many past predictions, of about the same strength, give a confidence."""
+BAND = 0.1
+"""How far apart strengths may be, to count as the same."""
+ALARM = 8.0
+"""The log-odds at which evidence of a change, or of a hidden state, is believed."""

@@ -1,0 +1,112 @@
+"""The learner's value rule and recogniser: what memory says of each option, and whether that is sure enough."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec import Struct
+
+from aec.agents.general import tuning
+from aec.agents.general.fitting import FEW
+from aec.agents.general.trajectory import Forecast
+from aec.agents.general.trees import Floats, Integers
+from aec.agents.step import Estimate, State
+from aec.world.features import Situation
+
+if TYPE_CHECKING:
+    from aec.agents.general.session import Session
+
+MOST_ESTIMATES = 50
+
+
+class Appraisal(Struct, frozen=True):
+    """`values` are the expected returns, and `scores` rank the options, with the priors. `tries` are of their cells."""
+
+    values: Floats
+    scores: Floats
+    cells: list[str]
+    tries: Integers
+    best: int
+    forecast: Forecast
+    exact: bool
+
+
+def appraise(session: "Session", state: Situation) -> Appraisal:
+    learned, options = session.task.learned, state.options
+    fit, table, uses = learned.fit, learned.table, session.uses
+    values = fit.values.predict(state.context, [option.description for option in options])
+    if earlier := session.earlier_cases():
+        # They were learned from so many frames, and give way as new ones come.
+        values += session.earlier_share * (fit.scale * np.array([earlier.get(o.action, 0) for o in options]) - values)
+    cells = [session.cell(option) for option in options]
+    counts = {cell: fit.cells.get(cell, (0,))[0] + learned.tries.get(cell, 0) for cell in set(cells)}
+    tries = np.array([counts[cell] for cell in cells])
+    distances, repeats = np.array([(option.distance, option.repeats) for option in options]).T
+    key = session.states[table.by_history]
+    exact = (
+        uses("table") and key in table.nodes and bool(table.nodes[key].edges) and (table.recurs or not state.has_places)
+    )
+    if exact:
+        measured, times = np.array(table.values(key, [option.action for option in options])).T
+        untried = values[(times == 0) & (distances == 0)]
+        if session.learning and len(untried) and not state.has_places:
+            table.expect(key, float(untried.max()))
+        values = (times * measured + table.chance * values) / (times + table.chance)
+        values[distances > 0] = values.min()
+        repeats = repeats * (times == 0)
+    scores = values.copy()
+    if state.has_places and not exact:
+        scores *= np.where(values > 0, tuning.WALK**distances if uses("nearness") else 1, 1)
+        if uses("freshness"):
+            scores = np.where(scores > 0, scores * tuning.REPEAT**repeats, scores) - tuning.NOISE * repeats
+    elif uses("freshness") and not earlier:
+        scores -= fit.scale * (1 - tuning.REPEAT**repeats) * (tries < FEW)
+    scores += session.noise(len(options)) * (1e-6 * fit.scale)
+    chances = session.chances(state)
+    best = int(scores.argmax())
+    strength = (
+        float(values[best] - min(values.min(), 0 if session.task.learned.successes else values.min())) / fit.scale
+    )
+    imitating = False
+    if chances is not None:
+        chances = chances * tuning.WALK**distances
+        if uses("freshness"):
+            chances *= tuning.REPEAT ** (repeats * (tries < FEW) * 2)
+        taught = int(chances.argmax())
+        margins = 2 * fit.noise * np.sqrt(1 / tries.clip(1) + 1 / max(tries[taught], 1)) + tuning.NOISE * fit.scale
+        better = (tries >= FEW) & (scores - scores[taught] > margins) & (tries[taught] > 0 or exact)
+        if imitating := not better.any():
+            scores, best, strength = chances, taught, float(chances[taught])
+        else:
+            scores = np.where(better, 1 + (scores - scores.min()) / fit.scale, chances)
+            best = int(scores.argmax())
+    option = options[best]
+    forecast = Forecast(
+        option.action, option.form, imitating, strength, session.novelty(), float(values[best]), option.harmless
+    )
+    return Appraisal(values, scores, cells, tries, best, forecast, exact)
+
+
+class LearnedValues:
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+
+    def estimate(self, state: State) -> Sequence[Estimate]:
+        if not state.options:
+            return []
+        appraisal = self._session.appraisal()
+        best, *rest = np.argsort(-appraisal.scores, kind="stable")[:MOST_ESTIMATES].tolist()
+        values, forecast = appraisal.values.tolist(), appraisal.forecast
+        # Definition 1: where every option is worth the same, memory has nothing to say.
+        decides = forecast.imitating or len(values) == 1 or values[best] > min(values)
+        confidence = self._session.task.learned.calibration.confidence(forecast) if decides else 0.0
+        return [Estimate(state.options[best], values[best], confidence)] + [
+            Estimate(state.options[at], values[at]) for at in rest
+        ]
+
+
+class Gate:
+    """A state is critical when the best option is right with this chance, by the record of forecasts like it."""
+
+    def is_critical(self, state: State, estimates: Sequence[Estimate]) -> bool:
+        return bool(estimates) and estimates[0].confidence >= tuning.SURE

@@ -1,0 +1,151 @@
+"""Which world an episode is in, and the parts of one that users may supply."""
+
+from collections.abc import Container, Iterable, Sequence
+from functools import lru_cache
+from random import Random
+from typing import Any, Protocol
+
+from msgspec import Struct, field, structs
+
+from aec.agents.general.options import GeneralOptions
+from aec.agents.general.table import digest
+from aec.agents.parts import Parts
+from aec.core.loading import load_class
+from aec.core.records import Percept, Transition
+from aec.world import relations
+from aec.world.commands import CommandWorld
+from aec.world.features import Candidate, Description, Effect, Feature, Situation
+from aec.world.places.headings import HeadingReader, Locator, Whereabouts
+from aec.world.places.scenery import SceneryReader
+from aec.world.places.world import Geography, PlaceWorld, Readers
+from aec.world.text.commands import Command
+from aec.world.text.lines import Line, sentences
+from aec.world.tools.world import Sources, ToolWorld
+
+TOPIC = "forms"
+
+
+class Lore(Struct):
+    """What worlds have learned from episodes about what to offer."""
+
+    geography: Geography = field(default_factory=Geography)
+    sources: Sources = {}
+
+
+class Worlds:
+    def __init__(self, parts: Parts, options: GeneralOptions) -> None:
+        self.lore, self._parts, self._options = Lore(), parts, options
+        self._augmenter = load_class("augmenter", options.augmenter, "facts")
+        self._graph = load_class("graph", options.graph, "place")
+        self.explorer = load_class("explorer", options.explorer, "choose")
+        self._headings = HeadingReader(parts.prose_reader)
+        self._readers = Readers(SceneryReader(parts.prose_reader), lru_cache(65536)(self._likeness))
+
+    def finder(self, opening: Percept) -> "Finder":
+        return Finder(self, opening)
+
+    def whereabouts(self, opening: Percept, frames: Sequence[str] = ()) -> Whereabouts:
+        if self._graph:
+            return OwnPlaces(self._graph(), opening)
+        return Locator(self._headings, opening, [*frames, *self.lore.geography.frames])
+
+    def make(self, opening: Percept, whereabouts: Whereabouts | None) -> CommandWorld | ToolWorld:
+        if opening.tools:
+            return ToolWorld(opening, self.lore.sources)
+        if self._augmenter or not self._options.augment:
+            return FactWorld(opening, self._augmenter() if self._augmenter else RawText())
+        if whereabouts and whereabouts.place and self._options.working_memory:
+            return PlaceWorld(opening, whereabouts, self._readers, self.lore.geography)
+        return CommandWorld(opening)
+
+    def learn(self, world: CommandWorld | ToolWorld) -> None:
+        if isinstance(world, PlaceWorld):
+            self.lore.geography.learn(world)
+        elif isinstance(world, ToolWorld):
+            world.add_sources()
+
+    def _likeness(self, one: str, other: str) -> float:
+        if not self._options.uses_prior("meaning"):
+            return 0.0
+        first, second = (self._parts.memory.vector(TOPIC, name) for name in (one, other))
+        return 0.0 if first is None or second is None else round(float(first[0] @ second[0]), 2)
+
+
+class Finder:
+    """Watches an episode for signs of places, which may show only when the agent first moves."""
+
+    def __init__(self, worlds: Worlds, opening: Percept) -> None:
+        self._worlds, self._opening = worlds, opening
+        self._whereabouts = None if opening.tools else worlds.whereabouts(opening)
+
+    def world(self) -> CommandWorld | ToolWorld:
+        found = self._whereabouts
+        start = found and found.place and self._worlds.whereabouts(self._opening, found.frames)
+        world = self._worlds.make(self._opening, start or None)
+        if start:
+            self._whereabouts = None
+        return world
+
+    def has_found_places(self, percept: Percept) -> bool:
+        if self._whereabouts:
+            self._whereabouts.follow(percept)
+        return bool(self._whereabouts and self._whereabouts.place)
+
+
+class OwnExplorer(Protocol):
+    def choose(self, percept: Percept, commands: Sequence[str], rng: Random) -> str | None:
+        """Which of `commands` to try when memory has no answer, or None to leave it to the built-in explorer."""
+
+
+class OwnAugmenter(Protocol):
+    def facts(self, history: Sequence[Percept], command: str) -> Iterable[str]:
+        """What matters about a command now, as short phrases. `history` ends with the present percept."""
+
+
+class RawText:
+    """The control: a command's situation is the exact mission and text, so nothing carries to another."""
+
+    def facts(self, history: Sequence[Percept], command: str) -> Iterable[str]:
+        return [f"x{digest(history[-1].mission, history[-1].text, command)}"]
+
+
+class FactWorld(CommandWorld):
+    """Describes commands by an augmenter's facts alone."""
+
+    def __init__(self, opening: Percept, augmenter: OwnAugmenter) -> None:
+        super().__init__(opening)
+        self._augmenter, self._history = augmenter, [opening]
+
+    def augment(self) -> Situation:
+        return structs.replace(super().augment(), context=Description({}))
+
+    def describe(self, command: Command, shown: Container[str]) -> Candidate:
+        option = super().describe(command, shown)
+        features = dict.fromkeys(option.description.keys, 1.0)
+        for fact in sorted(self._augmenter.facts(self._history, command.text)):
+            features |= {Feature("fact", 0, "", fact): 1} | relations.said("says", "of it", Line(fact))
+        return structs.replace(option, description=Description(features, option.description.keys), role=command.form)
+
+    def update(self, transition: Transition) -> Effect:
+        self._history.append(transition.percept)
+        return super().update(transition)
+
+
+class OwnPlaces:
+    """Follows the agent by a user's graph, whose `place(percept)` is a name, or None for the same place as before."""
+
+    def __init__(self, graph: Any, opening: Percept) -> None:
+        self._graph, self._text = graph, opening.text
+        self.place: str | None = graph.place(opening)
+        self.frames: list[str] = []
+
+    def follow(self, percept: Percept) -> None:
+        place = self._graph.place(percept) or self.place
+        if place != self.place:
+            self.place, self._text = place, percept.text
+
+    def scene(self, description: Iterable[str]) -> Iterable[str]:
+        return description
+
+    def reply(self, text: str) -> tuple[str, ...]:
+        return tuple(sentence for sentence in sentences(text) if sentence not in sentences(self._text))

@@ -1,0 +1,121 @@
+"""What a world says of its options: typed features, which only the learner scores."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from aec.core.options import Option, State
+
+PHRASES = {
+    # An option
+    "form": "it is {source}",
+    "ending": "it is {source} with {word}",
+    "tried": "tries of it",
+    "tried again": "tries of it since the last progress",
+    "paid": "its last try {word}",
+    "verb": "its verb is in {source}",
+    "together": "one line has both {slot} and {word}",
+    "alike": "{slot} shares words with {word}",
+    "meaning": "likeness of its names{source}",
+    "exit": "it leads to {word}",
+    "place": "it is done in the {word}",
+    "fact": "{word}",
+    # One of its names or arguments
+    "is": "{slot} is {word}",
+    "word": "{slot} has the word {word}",
+    "shape": "{slot} looks like {word}",
+    "kind": "{slot} is {word}",
+    "asked": "the mission names {slot} {word}",
+    "asked near": 'the mission has "{word}" {source} {slot}',
+    "read": "{slot} was read {source}",
+    "field": "{slot} is under {word}",
+    "near": '"{word}" stands {source} {slot}',
+    "line": 'the line on {slot} {source} says "{word}"',
+    "link": "the line on {slot} is tied to the mission {word}",
+    "clue": "the mission gives the {source} that goes with {slot}",
+    "clue near": 'the mission has "{word}" {source} what goes with {slot}',
+    "number": "{word} of {slot} {source}",
+    "rank": "{slot} has the {source} {word}",
+    "done": "times that {slot} was used in {source} {word}",
+    "last done": "{slot} was last used in {source} {word}",
+    # The state
+    "asks": 'the mission says "{word}"',
+    "says": 'the text {source} says "{word}"',
+    "amount": "{word} {source}",
+    "compare": "{source} against {word}",
+    "did": "times that {source} was done",
+    "just did": "{word} action was {source}",
+    "pending": "unused {source}",
+}
+"""Each kind of feature, with its wording. The wording is for people only."""
+
+
+class Feature(Struct, frozen=True, cache_hash=True, array_like=True, gc=False):
+    """`slot` is the name or argument that it is about, from 1, or 0. `source` and `word` depend on the kind."""
+
+    kind: str
+    slot: int = 0
+    source: str = ""
+    word: str = ""
+
+    def phrase(self, names: Sequence[str] = (), value: float = 1) -> str:
+        slot = names[self.slot - 1] if 0 < self.slot <= len(names) else f"‹{self.slot}›"
+        said = " ".join(PHRASES[self.kind].format(slot=slot, source=self.source, word=self.word).split())
+        if self.kind == "compare":
+            return f"{self.source} is {('below', 'equal to', 'above')[round(value) - 1]} {self.word}"
+        return said if value == 1 else f"{said} is {round(value, 6):g}"
+
+
+Features = dict[Feature, float]
+"""A feature that is absent is 0."""
+
+
+class Description:
+    """Features that belong together. It never changes, so the learner may keep what it computes in `memo`.
+
+    For an option, `keys` are those features that all others may mean something different for, such as its form.
+    """
+
+    __slots__ = ("features", "keys", "memo")
+
+    def __init__(self, features: Features, keys: tuple[Feature, ...] = ()) -> None:
+        self.features, self.keys = features, keys
+        self.memo: dict[str, Any] = {}
+
+
+class Candidate(Option, frozen=True, kw_only=True):
+    """`role` is the action with each name put as where it came from. It is `distance` moves away."""
+
+    description: Description
+    form: str
+    role: str
+    names: tuple[str, ...] = ()
+    repeats: int = 0
+    distance: int = 0
+    harmless: bool = False
+
+
+class Situation(State, frozen=True, kw_only=True):
+    """`context` holds for every option. With `has_places`, steps come in any order, and `Effect.needs` relates them."""
+
+    options: Sequence[Candidate]
+    context: Description
+    has_places: bool = False
+
+
+class Contrast(Struct, frozen=True):
+    """One choice within an action: the options that there were, and the positions of those that fit what was done."""
+
+    context: Description
+    options: Sequence[Description]
+    chosen: tuple[int, ...]
+
+
+class Effect(Struct, frozen=True):
+    """What a step brought: the earlier steps that made it possible or told of it, and whether it showed something."""
+
+    needs: frozenset[int] = frozenset()
+    undoes: int | None = None
+    new_place: bool = False
+    new_things: bool = False

@@ -1,0 +1,195 @@
+"""What one episode has read, where each line came from, and how lines are tied to the mission."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from aec.world.text.commands import LINKS
+from aec.world.text.lines import Line, lines
+from aec.world.text.tokens import Words, find, has_digit, tokens, words
+
+MOST_MENTIONS = 6
+MOST_SEARCHED = 200
+LONGEST_CHAIN = 3
+OPENING = "the start"
+
+
+class Reply:
+    """The lines that one action drew. `role` is that action with its names put as where they came from."""
+
+    def __init__(
+        self,
+        found: Sequence[Line],
+        step: int = -1,
+        form: str = OPENING,
+        role: str = OPENING,
+        asked: Sequence[Words] = (),
+    ) -> None:
+        self.lines, self.step, self.form, self.role, self.asked = found, step, form, role, asked
+        self.brief_role = form
+        """As `role`, without the roles of earlier replies."""
+
+    @cached_property
+    def spread(self) -> Counter[str]:
+        return Counter(word for line in self.lines for word in set(line.words))
+
+    def singles_out(self, word: str) -> bool:
+        """Whether a word tells some of its lines from the rest."""
+        return 2 * self.spread[word] <= len(self.lines) and word not in LINKS
+
+
+class Note(NamedTuple):
+    line: Line
+    reply: Reply
+
+
+class Link(NamedTuple):
+    """A line is `hops` shared words from the mission. It is `best` if no line of its reply shares more."""
+
+    hops: int
+    shared: int
+    best: bool
+
+    def __str__(self) -> str:
+        return f"in {self.hops}{'' if self.best else ', loosely'}"
+
+
+class Notes:
+    def __init__(self) -> None:
+        self.replies: dict[str, Reply] = {}
+        """The latest reply to each action, oldest first."""
+        self.version = 0
+        self.mission = ""
+        self.mission_lines: Sequence[Line] = ()
+        self.mission_words: defaultdict[str, list[Line]] = defaultdict(list)
+        self.mission_names: set[str] = set()
+        self._with_word: defaultdict[str, dict[tuple[str, str], Note]] = defaultdict(dict)
+        self._links: dict[Line, Link] | None = None
+        self._standing: dict[Line, int] | None = None
+        self._columns: dict[object, dict[tuple[object, ...], list[float]]] = {}
+
+    def set_mission(self, text: str) -> None:
+        self.mission, self.mission_lines, self.mission_words = text, lines(text), defaultdict(list)
+        for line in self.mission_lines:
+            for word in dict.fromkeys(line.words):
+                self.mission_words[word].append(line)
+        self.mission_names = {word for line in self.mission_lines for word in identifiers(line)}
+        self._changed()
+
+    def add(self, action: str, reply: Reply, kept: Iterable[Line] = ()) -> None:
+        """The `kept` lines were on show before the action, so they do not owe anything to it."""
+        self.replies.pop(action, None)
+        self.replies[action] = reply
+        old = {(line.path, line.text) for line in kept}
+        for line in reply.lines:
+            key, note = (line.path, line.text), Note(line, reply)
+            for word in line.words:
+                noted = self._with_word[word]
+                earlier = noted.pop(key, note)
+                noted[key] = earlier if key in old or earlier.reply.role == reply.role == OPENING else note
+        self._changed()
+
+    def asking(self, name: Words) -> list[Line]:
+        """The lines of the mission that have this name."""
+        return [line for line in self.mission_words.get(name[0], ()) if find(name, line.words) >= 0]
+
+    def naming(self, name: Words) -> list[Note]:
+        """The latest lines with this name, newest first."""
+        if name[-1] not in self._with_word:
+            return []
+        rarest = min((self._with_word.get(word, {}) for word in name), key=len)
+        found = (note for note in islice(reversed(rarest.values()), MOST_SEARCHED) if find(name, note.line.words) >= 0)
+        return list(islice(found, MOST_MENTIONS))
+
+    @property
+    def links(self) -> dict[Line, Link]:
+        if self._links is None:
+            self._links = {}
+            # An answer about something in the mission is as good a start as a line that names it.
+            answers = [reply for reply in self.replies.values() if any(map(self.asking, reply.asked))]
+            leads = [Note(reply.lines[0], reply) for reply in answers if len(reply.lines) == 1]
+            found = self._sharing((word, None, word in self.mission_names) for word in self.mission_words)
+            for hops in range(1, LONGEST_CHAIN + 1):
+                most: Counter[Reply] = Counter()
+                for note, shared in found.items():
+                    most[note.reply] = max(most[note.reply], shared)
+                for note, shared in found.items():
+                    self._links[note.line] = link = Link(hops, shared, shared == most[note.reply])
+                    leads += [note] * link.best
+                found, leads = self._sharing(self._onward(leads[:MOST_SEARCHED])), []
+        return self._links
+
+    def ranks(self, note: Note) -> Iterator[tuple[str, str]]:
+        """How each of a line's numbers stands among those of the lines like it, such as ("lowest", "price")."""
+        if note.line.numbers:
+            columns = self._columns_of(note.reply)
+            for group, value in self._cells(note.line):
+                if len(column := columns.get(group, ())) > 1:
+                    rank = "lowest" if value <= column[0] else "highest" if value >= column[-1] else "middling"
+                    yield rank, f"{group[1]} {group[2]}"
+
+    def standing_out(self) -> dict[Line, int]:
+        """Lines that are tied to the mission or hold an extreme number. The lower, the more they stand out."""
+        if self._standing is None:
+            notes = (Note(line, reply) for reply in self.replies.values() for line in reply.lines)
+            extremes = {note.line: 3 for note in notes if any(rank != "middling" for rank, _ in self.ranks(note))}
+            self._standing = extremes | {line: link.hops + 3 * (not link.best) for line, link in self.links.items()}
+        return self._standing
+
+    def clues(self, line: Line) -> list[tuple[str, Words]]:
+        """What a line that is tied to the mission shares with it: whole fields with their keys, or else names."""
+        fields = [(key, words(str(value))) for key, value in line.fields if not key.startswith("len(")]
+        shared = fields or [("", (word,)) for word in line.words if word in self.mission_names]
+        return [(key, value) for key, value in shared if value and self.asking(value)][:MOST_MENTIONS]
+
+    def _cells(self, line: Line) -> Iterator[tuple[tuple[object, ...], float]]:
+        """A number is ranked among all, among the lines that the mission picks, and among those with the same flag."""
+        groups = ["", *(f"with {key} {value}" for key, value in line.fields if isinstance(value, bool))]
+        groups += ["of those asked for"] * (line in self.links and self.links[line].best)
+        kind = line.path if line.fields else len(line.numbers)
+        for at, (label, value) in enumerate(line.numbers.items(), 1):
+            yield from (((kind, label if line.fields else f"number {at}", group), value) for group in groups)
+
+    def _columns_of(self, reply: Reply) -> dict[tuple[object, ...], list[float]]:
+        """A reply is compared with the others to its form, since each may be about one thing."""
+        key = reply.form if reply.asked and reply in self.replies.values() else reply
+        if key not in self._columns:
+            self._columns[key] = columns = defaultdict(list)
+            for other in [reply] if key is reply else (one for one in self.replies.values() if one.form == key):
+                for line in other.lines:
+                    for group, value in self._cells(line):
+                        columns[group].append(value)
+            for column in columns.values():
+                column.sort()
+        return self._columns[key]
+
+    def _sharing(self, clues: Iterable[tuple[str, Reply | None, bool]]) -> Counter[Note]:
+        """The lines not yet tied that have some clue: a word, the reply that it is from, and whether it is a name."""
+        found: Counter[Note] = Counter()
+        for word, origin, is_name in clues:
+            for note in islice(reversed(self._with_word.get(word, {}).values()), MOST_SEARCHED):
+                reply = note.reply
+                if reply is not origin and note.line not in (self._links or ()):
+                    alone = is_name and len(reply.lines) == 1 and not any(word in name for name in reply.asked)
+                    if alone or reply.singles_out(word):
+                        found[note] += 1 + is_name
+        return found
+
+    def _onward(self, leads: Sequence[Note]) -> Iterator[tuple[str, Reply, bool]]:
+        for line, reply in leads:
+            names = identifiers(line)
+            for word in dict.fromkeys(line.words):
+                if word not in self.mission_words and reply.spread[word] == 1:
+                    yield word, reply, word in names
+
+    def _changed(self) -> None:
+        self.version += 1
+        self._links, self._standing, self._columns = None, None, {}
+
+
+def identifiers(line: Line) -> set[str]:
+    """The words that look like names: those with a digit, or with a capital inside a sentence."""
+    found = enumerate(tokens(line.text))
+    return {word.casefold() for at, word in found if has_digit(word) or (at and word[0].isupper())}

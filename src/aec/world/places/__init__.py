@@ -1,0 +1,1 @@
+"""Worlds with named places, and exits between them."""

@@ -1,0 +1,154 @@
+"""Telling from the text which place the agent is in. The model reads each form of heading once."""
+
+import re
+from collections.abc import Iterable
+from itertools import takewhile
+from typing import Protocol
+
+from msgspec import Struct
+
+from aec.core.records import Percept
+from aec.world.places.scenery import HERE, TOKEN, Tagger
+from aec.world.text.lines import sentences
+
+BLANK = "‹place›"
+LONGEST_HEADING = 20
+LONGEST_NAME = 3
+SCENE = 6
+"""The fewest sentences in a description that is taken for a place though the agent has never left it."""
+PATIENCE = 20
+"""After this many different sentences in a row that name no place, the world is taken to have none."""
+
+
+class Whereabouts(Protocol):
+    """Names the agent's place in one episode. `place` is None while the world seems to have no places."""
+
+    @property
+    def place(self) -> str | None: ...
+
+    @property
+    def frames(self) -> list[str]:
+        """The forms of the sentences that named the places, which are worth remembering."""
+
+    def follow(self, percept: Percept) -> None: ...
+
+    def reply(self, text: str) -> tuple[str, ...]:
+        """The sentences that answer the last command, and do not describe the place."""
+
+    def scene(self, description: Iterable[str]) -> Iterable[str]:
+        """A place's description without the sentence that names it."""
+
+
+class Heading(Struct, frozen=True):
+    """The sentence that says where the agent is, and the place's name in it."""
+
+    sentence: str
+    place: str
+
+    @property
+    def frame(self) -> str:
+        before, _, after = self.sentence.rpartition(self.place)
+        return before + BLANK + after
+
+
+class HeadingReader:
+    def __init__(self, tagger: Tagger) -> None:
+        self._tagger = tagger
+        self._read: dict[str, Heading | None] = {}
+        self._misses = 0
+
+    def read(self, sentence: str) -> Heading | None:
+        if sentence not in self._read:
+            marks = list(TOKEN.finditer(sentence))
+            if self._misses >= PATIENCE or not 0 < len(marks) <= LONGEST_HEADING:
+                return None
+            tags = self._tagger.tags(tuple(mark[0] for mark in marks)) or ()
+            named = [mark for mark, tag in zip(marks, tags, strict=False) if tag == HERE and mark[0][0].isalnum()]
+            place = sentence[named[0].start() : named[-1].end()] if named else ""
+            self._read[sentence] = Heading(sentence, place) if place else None
+            self._misses = 0 if place else self._misses + 1
+        return self._read[sentence]
+
+    def first(self, candidates: Iterable[str]) -> Heading | None:
+        return next(filter(None, map(self.read, candidates)), None)
+
+
+class Locator:
+    """Follows the heading through one episode. Until one is found or remembered, the world has no places.
+
+    `known` are the forms of heading, such as "You are in the ‹place›.", that episodes have shown.
+    """
+
+    def __init__(self, reader: HeadingReader, opening: Percept, known: list[str]) -> None:
+        self._reader, self._before, self._known = reader, opening, known
+        self._leads = _leads(opening.text)
+        self.heading = _framed(opening.text, known)
+        if not self.heading and BLANK in known:
+            self.heading = reader.first(self._leads)
+        self.opening = self.heading
+
+    @property
+    def place(self) -> str | None:
+        return self.heading.place if self.heading else None
+
+    @property
+    def frames(self) -> list[str]:
+        return list(dict.fromkeys(heading.frame for heading in (self.opening, self.heading) if heading))
+
+    def reply(self, text: str) -> tuple[str, ...]:
+        return tuple(takewhile(lambda sentence: not self.heading or sentence != self.heading.sentence, sentences(text)))
+
+    def scene(self, description: Iterable[str]) -> Iterable[str]:
+        return (sentence for sentence in description if not self.heading or sentence != self.heading.sentence)
+
+    def follow(self, percept: Percept) -> None:
+        before, self._before = self._before, percept
+        shown = sentences(percept.text)
+        if self.heading:
+            if self.heading.sentence not in shown:
+                self.heading = self._next(self.heading, before, percept) or self.heading
+            return
+        # The model is asked only when the text behaves as a place's would: a long one stays, or a like one follows.
+        stays = all(lead in shown for lead in self._leads[:1])
+        scene = stays and len(shown) >= SCENE and percept.actions != before.actions
+        if (scene or _alike([lead for lead in self._leads if lead not in shown], _leads(percept.text))) and (
+            start := self._reader.first(self._leads)
+        ):
+            if start.sentence in shown:
+                self.opening = self.heading = start if scene else None
+            elif (heading := self._next(start, before, percept)) and heading.frame == start.frame:
+                self.opening, self.heading = start, heading
+
+    def _next(self, old: Heading, before: Percept, after: Percept) -> Heading | None:
+        if heading := _framed(after.text, [old.frame, *self._known]):
+            return heading
+        return self._reader.first(_leads(after.text)) if after.actions != before.actions else None
+
+
+def _leads(text: str) -> list[str]:
+    """The sentences that may be a heading: the first of each of the first two paragraphs."""
+    return [lead for paragraph in text.split("\n\n", 2)[:2] for lead in sentences(paragraph)[:1]]
+
+
+def _alike(these: list[str], those: list[str]) -> bool:
+    """Whether two sentences begin the same way, or are both titles."""
+    return any(
+        this.split()[:2] == that.split()[:2] or (_is_title(this) and _is_title(that))
+        for this in these
+        for that in those
+    )
+
+
+def _is_title(sentence: str) -> bool:
+    return sentence[-1] not in ".!?" and len(re.findall(r"\w+", sentence)) <= LONGEST_NAME
+
+
+def _framed(text: str, frames: Iterable[str]) -> Heading | None:
+    for frame in frames:
+        before, _, after = frame.partition(BLANK)
+        for sentence in sentences(text) if before else ():
+            if sentence.startswith(before) and sentence.endswith(after):
+                place = sentence[len(before) : len(sentence) - len(after)]
+                if 0 < len(place.split()) <= LONGEST_NAME + 1:
+                    return Heading(sentence, place)
+    return None

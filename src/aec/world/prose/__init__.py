@@ -1,1 +1,0 @@
-"""Working memory for worlds that are described in prose and played by listed commands."""

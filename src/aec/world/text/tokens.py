@@ -1,0 +1,99 @@
+"""Words and numbers, in any script."""
+
+import unicodedata
+from datetime import date
+from functools import lru_cache
+
+import regex
+
+Words = tuple[str, ...]
+
+ARTICLES = frozenset({"a", "an", "the"})
+
+_TERMINAL_CODE = regex.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])|\r(?=\n)")
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_LETTER = rf"[\w--[{_UNSPACED}]]"
+TOKEN = regex.compile(
+    rf"""[{_UNSPACED}]
+    | (?:(?<![\w)])-(?=\d))? {_LETTER}+ (?: (?:[-.@/+] | (?<=\d):(?=\d) | (?<=\d),(?=\d\d\d(?!\d)) | '(?!s\b)) {_LETTER}+ )*
+    | [^\w\s.,;:!?"'`()\[\]{{}}=\#|。、“”‘’「」]""",
+    regex.VERBOSE | regex.VERSION1,
+)
+"""A script that has no spaces is read a character at a time."""
+_QUANTITY = regex.compile(r"(-?\d[\d,]{0,24}(?:\.\d+)?)(\p{L}{0,5})")
+_DATE = regex.compile(r"(\d{4}-\d\d-\d\d)(?:t(\d\d):(\d\d)\S*)?")
+_TIME = regex.compile(r"(\d\d?):(\d\d)(?::\d\d)?")
+_SCALES = {
+    "s": {"ms": 1e-3, "s sec second": 1, "min minute": 60, "h hr hour": 3600, "day": 86_400, "week": 604_800},
+    "byte": {"byte": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "kib": 2**10, "mib": 2**20, "gib": 2**30},
+    "g": {"mg": 1e-3, "g gram": 1, "kg": 1e3},
+    "m": {"mm": 1e-3, "cm": 1e-2, "m metre meter": 1, "km": 1e3},
+    "l": {"ml": 1e-3, "l litre liter": 1},
+}
+_UNITS = {
+    spelling: (base, factor)
+    for base, scale in _SCALES.items()
+    for names, factor in scale.items()
+    for name in names.split()
+    for spelling in (name, f"{name}s" if len(name) > 2 else name)
+}
+
+
+def clean(text: str) -> str:
+    """Without terminal codes, and with half an emoji replaced."""
+    return _TERMINAL_CODE.sub("", text).encode(errors="replace").decode()
+
+
+@lru_cache(16384)
+def tokens(text: str) -> Words:
+    """With their case."""
+    return tuple(TOKEN.findall(unicodedata.normalize("NFKC", text).replace("'s ", " ")))
+
+
+@lru_cache(16384)
+def words(text: str) -> Words:
+    """In lower case, without articles. An "A" that does not begin a phrase is a name."""
+    found = tokens(text)
+    last = len(found) - 1
+    return tuple(
+        word.casefold()
+        for at, word in enumerate(found)
+        if word.lower() not in ARTICLES or at == last or (at and word == "A")
+    )
+
+
+@lru_cache(16384)
+def quantity(word: str, following: str = "") -> tuple[float, str] | None:
+    """A number in its base unit, and that unit: "1500ms" is 1.5 "s". Dates and times of day count too."""
+    if match := _QUANTITY.fullmatch(word):
+        base, factor = _UNITS.get(match[2] or following, (match[2], 1))
+        return float(match[1].replace(",", "")) * factor, base
+    if match := _TIME.fullmatch(word):
+        return int(match[1]) + int(match[2]) / 60, "time"
+    if match := _DATE.fullmatch(word):
+        try:
+            days = (date.fromisoformat(match[1]) - date(2000, 1, 1)).days
+        except ValueError:
+            return None
+        return days + (int(match[2] or 0) + int(match[3] or 0) / 60) / 24, "date"
+    return None
+
+
+@lru_cache(16384)
+def shape(text: str) -> str:
+    """Such as "A-9" for "INV-1042"."""
+    return regex.sub(r"\d+", "9", regex.sub(r"\p{Lu}+", "A", regex.sub(r"[\p{L}--\p{Lu}]+", "a", text, flags=regex.V1)))
+
+
+def has_digit(word: str) -> bool:
+    return any(map(str.isdigit, word))
+
+
+def find(name: Words, among: Words) -> int:
+    """Where a name begins among some words, or -1."""
+    at = -1
+    for _ in range(among.count(name[0])):
+        at = among.index(name[0], at + 1)
+        if among[at : at + len(name)] == name:
+            return at
+    return -1

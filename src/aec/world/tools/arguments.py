@@ -1,0 +1,194 @@
+"""Filling a schema, one choice at a time. What is remembered is where a value came from, and never the value."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from aec.core import schemas
+from aec.world.features import Description, Feature, Features
+from aec.world.notes import Note
+from aec.world.text.tokens import quantity, words
+from aec.world.tools.spans import NUMBERS
+
+MOST_ITEMS = 50
+MOST_ENUMERATED = 12
+
+Schema = dict[str, Any]
+
+
+class Mark(NamedTuple):
+    """A choice that is not a value."""
+
+    meaning: str
+
+
+OMIT, COMPOSE, INCLUDE, UNKNOWN = Mark("left out"), Mark("composed"), Mark("given"), Mark("not known")
+
+
+class Value(NamedTuple):
+    """Something that an argument could be, with the `sources` that it was found in, and its record if it has one."""
+
+    value: Any
+    features: Features
+    sources: tuple[str, ...] = ()
+    note: Note | None = None
+
+
+class UnfillableError(Exception):
+    """An argument has to be composed, which only a teacher can do."""
+
+
+Supply = Callable[[str, Schema, Any], Sequence[Value]]
+"""The values that have been read which could go in this place. It is told the one that is wanted, if that is known."""
+Pick = Callable[[Sequence[Description], Sequence[int]], int]
+"""Chooses among options. It is told which of them fit a call that was made, if one is being retraced."""
+
+
+class Filler:
+    """Makes one call's arguments. `chosen` then has each place with the value that went there."""
+
+    def __init__(self, supply: Supply, pick: Pick) -> None:
+        self._supply, self._pick = supply, pick
+        self.chosen: list[tuple[str, Value]] = []
+
+    def fill(self, place: str, schema: Any, wanted: Any = UNKNOWN, *, optional: bool = False) -> Any:
+        """`wanted` is the value in a call that is being retraced."""
+        schema, nullable = _simplified(schema, wanted)
+        kind = schema.get("type") or ("object" if "properties" in schema else "")
+        if "enum" in schema or "const" in schema or kind not in ("object", "array"):
+            extra = [Value(None, _kind("null"))] * (nullable and not optional)
+            return self._choose(place, [*self._scalars(place, schema, wanted), *extra], wanted, optional=optional)
+        if optional or nullable:
+            absent = wanted is OMIT or wanted is None
+            said = wanted if wanted is UNKNOWN else OMIT if absent else INCLUDE
+            if self._choose(place, [Value(INCLUDE, _kind("given"))], said, optional=True) is OMIT:
+                return OMIT if optional else None
+        return self._object(place, schema, wanted) if kind == "object" else self._array(place, schema, wanted)
+
+    def _object(self, place: str, schema: Schema, wanted: Any) -> Any:
+        properties, known = schema.get("properties", {}), isinstance(wanted, dict)
+        if wanted is not UNKNOWN and (not known or wanted.keys() - properties.keys()):
+            return self._choose(place, [], wanted)
+        if not properties and "." in place and schema.get("additionalProperties") is not False:
+            return self._choose(place, [Value({}, _kind("empty"))], wanted)
+        found = {}
+        for name, part in properties.items():
+            optional = name not in schema.get("required", ())
+            given = wanted.get(name, OMIT) if known else UNKNOWN
+            given = OMIT if optional and given is None else given
+            if (value := self.fill(f"{place}.{name}", part, given, optional=optional)) is not OMIT:
+                found[name] = value
+        return found
+
+    def _array(self, place: str, schema: Schema, wanted: Any) -> Any:
+        if wanted is not UNKNOWN and not isinstance(wanted, list):
+            return self._choose(place, [], wanted)
+        found: list[Any] = []
+        fixed = schema.get("prefixItems", [])
+        while len(found) < min(schema.get("maxItems", MOST_ITEMS), MOST_ITEMS):
+            at = len(found)
+            given = UNKNOWN if wanted is UNKNOWN else wanted[at] if at < len(wanted) else OMIT
+            part, where = (fixed[at], f"{place}[{at}]") if at < len(fixed) else (schema.get("items", {}), f"{place}[]")
+            if (value := self.fill(where, part, given, optional=at >= schema.get("minItems", 0))) is OMIT:
+                break
+            found.append(value)
+        return found
+
+    def _scalars(self, place: str, schema: Schema, wanted: Any) -> Iterator[Value]:
+        listed = schema.get("enum") or ([schema["const"]] if "const" in schema else [])
+        listed = listed or [True, False] * (schema.get("type") == "boolean")
+        read = self._supply(place, schema, wanted)
+        if not listed:
+            yield from read
+            low, high = schema.get("minimum"), schema.get("maximum")
+            if schema.get("type") == "integer" and None not in (low, high) and high - low < MOST_ENUMERATED:
+                listed = list(range(int(low), int(high) + 1))
+            listed += [schema["default"]] if schema.get("default") is not None else []
+        found = {_spelt(one.value): one.features for one in read}
+        for value in listed:
+            own = {Feature("is", 1, "", json.dumps(value)): 1.0} | _kind("from the schema")
+            yield Value(value, own | found.get(_spelt(value), {}), ("the schema",))
+
+    def _choose(self, place: str, values: list[Value], wanted: Any, *, optional: bool = False) -> Any:
+        values = [*values, Value(COMPOSE, _kind(COMPOSE.meaning))] + [Value(OMIT, _kind(OMIT.meaning))] * optional
+        taken = [one for where, one in self.chosen if where == place]
+        fitting = [] if wanted is UNKNOWN else [at for at, one in enumerate(values) if _same(one.value, wanted)]
+        if wanted is not UNKNOWN and not fitting:
+            fitting = [at for at, one in enumerate(values) if one.value is COMPOSE]
+        last = next((one.note for _, one in reversed(self.chosen) if one.note), None)
+        form, described, waiting = Feature("form", 0, place), [], dict[object, int]()
+        for one in values:
+            ending = Feature("ending", 0, place, _ending(one))
+            features = one.features | {form: 1, ending: 1, Feature("amount", 0, "so far", "items"): len(taken)}
+            if uses := [where for where, other in self.chosen if _same(other.value, one.value)]:
+                features |= _kind("in this list already" if place in uses else "in this call already")
+            elif one.sources:
+                # Lists and look-ups usually go through what they were given in its order.
+                group = one.sources[0], frozenset(f for f in one.features if f.kind in ("link", "shape", "done"))
+                waiting[group] = features[Feature("amount", 0, "among those unused", "place")] = (
+                    waiting.get(group, 0) + 1
+                )
+            if last and one.note and (last.line is one.note.line or last.line is one.note.line.parent):
+                features |= _kind("in the same record as the last value")
+            described.append(Description(features, (form, ending)))
+        one = values[self._pick(described, fitting)]
+        self.chosen.append((place, one))
+        if one.value is COMPOSE and wanted is UNKNOWN:
+            raise UnfillableError(place)
+        return wanted if one.value is COMPOSE else one.value
+
+
+def coerced(value: Any, schema: Schema) -> Any:
+    """A value as the schema's type has it, or UNKNOWN if it cannot be one."""
+    kind = schema.get("type")
+    if kind in ("integer", "number"):
+        if isinstance(value, str):
+            amount = quantity(value) if value[-1:].isdigit() and not value[1:].count("-") and ":" not in value else None
+            value = amount[0] if amount else NUMBERS.get(value.lower())
+            value = int(value) if isinstance(value, float) and value.is_integer() else value
+        return value if type(value) is int or (type(value) is float and kind == "number") else UNKNOWN
+    if value is None or (kind == "string" and isinstance(value, bool)):
+        return UNKNOWN
+    value = str(value) if kind == "string" else value
+    narrow = schema.keys() & {"pattern", "minLength", "maxLength"}
+    return UNKNOWN if narrow and "enum" not in schema and not schemas.fits(value, json.dumps(schema)) else value
+
+
+def _simplified(schema: Any, wanted: Any) -> tuple[Schema, bool]:
+    """One alternative of a schema, and whether null is another. Scalars of several types are left untyped."""
+    schema = dict(schema) if isinstance(schema, dict) else {}
+    for part in schema.pop("allOf", ()):
+        schema = _simplified(part, wanted)[0] | schema
+    types = schema.pop("type") if isinstance(schema.get("type"), list) else ()
+    choices = schema.pop("anyOf", None) or schema.pop("oneOf", None) or [{"type": kind} for kind in types]
+    if not choices:
+        return schema, False
+    real = [_simplified(one, wanted)[0] for one in choices if one != {"type": "null"}] or [{"const": None}]
+    if len(real) > 1 and all("const" in one or "enum" in one for one in real):
+        real = [{"enum": [value for one in real for value in one.get("enum", [one.get("const")])]}]
+    elif len(real) > 1 and not any(one.get("type") in ("object", "array") for one in real):
+        real = [{}]
+    return real[0] | schema, {"type": "null"} in choices
+
+
+def _same(one: Any, other: Any) -> bool:
+    return (
+        one == other
+        and isinstance(one, bool) == isinstance(other, bool)
+        and isinstance(one, Mark) == isinstance(other, Mark)
+    )
+
+
+def _spelt(value: Any) -> tuple[str, ...]:
+    return words(str(value).replace("_", " "))
+
+
+def _ending(one: Value) -> str:
+    """What a choice's context may mean something different for: a mark, a value of the schema's, or a source."""
+    if isinstance(one.value, Mark):
+        return one.value.meaning
+    return json.dumps(one.value) if one.sources[:1] in ((), ("the schema",)) else one.sources[0]
+
+
+def _kind(kind: str) -> Features:
+    return {Feature("kind", 1, "", kind): 1}

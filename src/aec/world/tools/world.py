@@ -1,0 +1,294 @@
+"""A world of tools. It offers the tools, and for each argument the values that this episode has read."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from aec.core.records import Call, GraphView, Percept, Tool, Transition
+from aec.world import relations
+from aec.world.features import Candidate, Contrast, Description, Effect, Feature, Features, Situation
+from aec.world.notes import Note, Reply
+from aec.world.relations import Deed
+from aec.world.text.records import flatten
+from aec.world.text.tokens import Words, clean, shape, words
+from aec.world.tools.arguments import UNKNOWN, Filler, Mark, Pick, Schema, Value, coerced
+from aec.world.tools.spans import spans
+from aec.world.transcript import Pair, Transcript
+
+MOST_A_SOURCE = 24
+MOST_SOURCES = 24
+MISSION = "the mission"
+
+Sources = dict[str, set[str]]
+"""For each argument's place, such as "refund.order", where its values have been found."""
+Found = tuple[Any, Features | None, Note | None, str]
+"""A value that was read: a span with its features, or the note and key of a field."""
+
+_schema = lru_cache(4096)(json.loads)
+
+
+class ToolWorld:
+    def __init__(self, opening: Percept, sources: Sources) -> None:
+        self.transcript, self._sources = Transcript(opening), sources
+        self.notes = self.transcript.notes
+        self._found: dict[str, dict[str, list[Found]]] = defaultdict(dict)
+        """By source, and then by the action that drew them."""
+        self._used: defaultdict[str, list[str]] = defaultdict(list)
+        """The places that each value has been given in."""
+        self._seen_in: defaultdict[str, set[str]] = defaultdict(set)
+        self._unused: Counter[str] = Counter()
+        self._values: dict[str, list[Value]] = {}
+        self._learned: list[tuple[str, str]] = []
+        self._traced: tuple[str, Candidate, list[tuple[Sequence[Description], Sequence[int]]]] | None = None
+        self._calls: Counter[str] = Counter()
+        self.transcript.note_opening()
+        self._add_spans(MISSION, opening.mission, opening.mission)
+        self._add_reply("")
+
+    def augment(self) -> Situation:
+        """The options are tools alone. `fill` makes calls of them."""
+        unused = {Feature("pending", 0, source): count for source, count in self._unused.items() if count}
+        for line, link in self.notes.links.items():
+            for key, value in line.fields if link.best else ():
+                if str(value) not in self._used:
+                    feature = Feature("pending", 0, f"{line.path}{key} that is tied to the mission")
+                    unused[feature] = unused.get(feature, 0) + 1
+        self._context = Description(self.transcript.context() | unused)
+        options = list(map(self._tool, self.transcript.percept.tools))
+        return Situation(self.transcript.percept, self.abstraction(), options=options, context=self._context)
+
+    def abstraction(self) -> str:
+        return self.transcript.abstraction()
+
+    def fill(self, name: str, pick: Pick, wanted: Any = UNKNOWN) -> Candidate:
+        """A whole call of a tool. It raises UnfillableError where `pick` would have an argument composed."""
+        tool = next((tool for tool in self.transcript.percept.tools if tool.name == name), Tool(name))
+        filler, own = Filler(self._supply, pick), self._tool(tool)
+        arguments = filler.fill(name, {**_schema(tool.schema), "type": "object"}, wanted)
+        action, features, roles = str(Call(name, arguments)), dict(own.description.features), {}
+        for place, one in filler.chosen:
+            slot = 1 + list(roles).index(place) if place in roles else 1 + len(roles)
+            features |= {Feature(f.kind, slot, f.source, f.word): value for f, value in one.features.items()}
+            roles.setdefault(place, _role(one))
+        self._learned += [(place, s) for place, one in filler.chosen if wanted is not UNKNOWN for s in one.sources]
+        features[Feature("tried")] = repeats = self._calls[action]
+        return Candidate(
+            action,
+            f"{name}({', '.join(f'{key}={json.dumps(value, ensure_ascii=False)}' for key, value in arguments.items())})",
+            description=Description(features, own.description.keys),
+            form=name,
+            role=f"{name}({', '.join(roles.values())})",
+            names=tuple(place.partition(".")[2] for place in roles),
+            repeats=repeats,
+            harmless=tool.read_only,
+        )
+
+    def match(self, state: Situation | None, action: str) -> Candidate:
+        """The option for a call that is being made, found by retracing the choices that lead to it."""
+        if self._traced is None or self._traced[0] != action:
+            call, choices = Call.parse(action), []
+
+            def retrace(options: Sequence[Description], fitting: Sequence[int]) -> int:
+                choices.append((options, fitting))
+                return fitting[0]
+
+            self._traced = action, self.fill(call.name, retrace, call.arguments), choices
+        return self._traced[1]
+
+    def contrasts(self, state: Situation, taken: Candidate) -> list[Contrast]:
+        """The choice of the tool, and then those of its arguments."""
+        assert self._traced
+        tools = self.transcript.percept.tools
+        chosen = tuple(at for at, tool in enumerate(tools) if tool.name == taken.form)
+        first = Contrast(state.context, [self._tool(tool).description for tool in tools], chosen)
+        return [first, *(Contrast(self.request, options, tuple(fit)) for options, fit in self._traced[2])]
+
+    @property
+    def request(self) -> Description:
+        """The context of a choice of argument."""
+        return self._context
+
+    def update(self, transition: Transition) -> Effect:
+        taken, before, call = (
+            self.match(None, transition.action),
+            self.transcript.percept,
+            Call.parse(transition.action),
+        )
+        given = [
+            (f"{call.name}.{r.path}{key}", str(v))
+            for r in flatten(call.arguments)
+            for key, v in r.fields
+            if not key.startswith("len(")
+        ]
+        names: tuple[Words, ...] = tuple(filter(None, (words(value) for _, value in given)))
+        deed = Deed(len(self.transcript.deeds), transition.action, call.name, taken.role, names, transition.reward)
+        self.transcript.record(deed, transition.percept)
+        self._calls.update((transition.action, call.name))
+        for place, value in given:
+            self._unused.subtract(self._seen_in.get(value, ()) if value not in self._used else ())
+            self._used[value].append(place)
+        self._traced, self._values = None, {}
+        if not transition.done:
+            if transition.percept.mission != before.mission:
+                self._add_spans(MISSION, transition.percept.mission, transition.percept.mission)
+            self.transcript.hear(deed, call.name, before.text)
+            self._add_reply(deed.action)
+        return Effect()
+
+    def add_sources(self) -> None:
+        for place, source in self._learned:
+            self._sources.setdefault(place, set()).add(source)
+
+    def wording(self) -> set[Pair]:
+        """A tool's own text counts as wording too, so that a tool that has changed is unfamiliar."""
+        tools = {(tool.name, f"#{_digest(tool)}") for tool in self.transcript.percept.tools}
+        return self.transcript.wording(()) | tools
+
+    def graph(self) -> GraphView:
+        return GraphView()
+
+    def _tool(self, tool: Tool) -> Candidate:
+        keys = Feature("form", 0, tool.name), Feature("ending", 0, tool.name)
+        features: Features = dict.fromkeys(keys, 1.0)
+        if times := self._calls[tool.name]:
+            features[Feature("tried again")] = times
+        if shared := len(self.notes.mission_words.keys() & _about(tool)):
+            features[Feature("alike", 0, "", MISSION)] = shared
+        # Whether each argument has a value waiting, where its values have been found before.
+        places = (f"{tool.name}.{name}" for name in _schema(tool.schema).get("required", ()))
+        waiting = [sum(self._unused[s] for s in self._sources.get(place, ()) if "span" not in s) for place in places]
+        if any(waiting):
+            features[Feature("pending", 0, "values for it")] = max(waiting)
+        description = Description(features, keys)
+        return Candidate(tool.name, description=description, form=tool.name, role=tool.name, harmless=tool.read_only)
+
+    def _add_reply(self, action: str) -> None:
+        reply: Reply = self.notes.replies[action]
+        fields: defaultdict[str, list[Found]] = defaultdict(list)
+        for line in reply.lines:
+            for key, value in line.fields:
+                fields[f"{line.path}{key} of {reply.form}"].append((value, None, Note(line, reply), key))
+        for source, found in fields.items():
+            self._keep(source, action, found)
+        if prose := [line for line in reply.lines if not line.fields]:
+            whole = len(prose) == len(reply.lines) and len(self.transcript.percept.text) < 2 * sum(
+                len(p.text) + 2 for p in prose
+            )
+            text = self.transcript.percept.text if whole else "\n".join(line.text for line in prose)
+            self._add_spans(f"the reply to {reply.form}", action, text)
+
+    def _add_spans(self, origin: str, action: str, text: str) -> None:
+        found = spans(clean(text))
+        for kind, stands_out in (("marked span", True), ("plain span", False)):
+            own: list[Found] = [(s.text, s.features, None, "") for s in found if s.stands_out == stands_out]
+            self._keep(f"a {kind} of {origin}", action, own)
+
+    def _keep(self, source: str, action: str, found: list[Found]) -> None:
+        self._found[source].pop(action, None)
+        self._found[source][action] = found
+        for value, features, _, _ in found if "plain" not in source else ():
+            text = str(value)
+            kind = source if features is None else f"{shape(text)[:20]} in {source}"
+            if kind not in self._seen_in[text]:
+                self._seen_in[text].add(kind)
+                self._unused[kind] += text not in self._used
+
+    def _supply(self, place: str, schema: Schema, wanted: Any) -> list[Value]:
+        """Values from the sources that have fed this place. While a call is retraced, others are looked in too."""
+        known = self._sources.get(place, set())
+        sources = [source for source in self._found if source in known or ("enum" in schema and "span" in source)]
+        if wanted is not UNKNOWN or not known:
+            others = [source for source in reversed(self._found) if source not in sources]
+            holding = [s for s in others if not isinstance(wanted, Mark) and self._holds(s, wanted, schema)]
+            sources += dict.fromkeys([*holding, *others[: 0 if known and not holding else MOST_SOURCES]])
+        merged: dict[str, Value] = {}
+        for source in sources:
+            values = self._source_values(source)
+            for one in [*values, *self._beyond(source, values, wanted)]:
+                if (value := coerced(one.value, schema)) is not UNKNOWN:
+                    first = merged.get(repr(value)) or Value(value, {}, (), one.note)
+                    names = tuple(dict.fromkeys((*first.sources, source)))
+                    merged[repr(value)] = Value(value, first.features | one.features, names, first.note or one.note)
+        name = set(words(place.rpartition(".")[2].replace("_", " ").removesuffix("[]")))
+        return [self._for_place(one, place, name) for one in merged.values()]
+
+    def _for_place(self, one: Value, place: str, name: set[str]) -> Value:
+        if one.note and not name.isdisjoint(
+            words(one.sources[0].partition(" of ")[0].replace("_", " ").replace(".", " "))
+        ):
+            one.features[Feature("alike", 1, "", "the argument's name")] = 1
+        for where in self._used.get(str(one.value), ()):
+            one.features[Feature("done", 1)] = 1
+            one.features[Feature("done", 1, "this argument" if where == place else where)] = 1
+        return one
+
+    def _holds(self, source: str, wanted: Any, schema: Schema) -> bool:
+        loose = {"type": schema["type"]} if "type" in schema else {}
+        return any(coerced(one[0], loose) == wanted for found in self._found[source].values() for one in found)
+
+    def _beyond(self, source: str, values: list[Value], wanted: Any) -> Iterator[Value]:
+        """The wanted value, where a long source has it but it is not among those on offer."""
+        if len(values) == MOST_A_SOURCE and not isinstance(wanted, Mark) and all(v.value != wanted for v in values):
+            found = (one for part in self._found[source].values() for one in part if one[0] == wanted)
+            yield from (self._value(source, one, 0) for one in islice(found, 1))
+
+    def _source_values(self, source: str) -> list[Value]:
+        """Of a long list, those that the mission picks out come first, then the extremes, and then the unused."""
+        if source not in self._values:
+            parts = list(self._found[source].values())[::-1]
+            found = [(age, one) for age, part in enumerate(parts) for one in part]
+            if len(found) > MOST_A_SOURCE and found[0][1][2]:
+                standing = self.notes.standing_out()
+                found.sort(key=lambda pair: (standing.get(pair[1][2].line, 9), str(pair[1][0]) in self._used))
+                found = found[:MOST_A_SOURCE]
+            self._values[source] = [self._value(source, one, age) for age, one in found[: 25 * MOST_A_SOURCE]]
+        return self._values[source]
+
+    def _value(self, source: str, found: Found, age: int) -> Value:
+        value, described, note, key = found
+        name = words(str(value))
+        features = {Feature("read", 1, f"in {source}"): 1.0, Feature("read", 1, "last" if age == 0 else "earlier"): 1.0}
+        if described is not None:
+            features |= described
+            fields = (kind for kind in self._seen_in.get(value, ()) if "span" not in kind)
+            features |= {Feature("read", 1, f"in {kind}"): 1 for kind in sorted(fields)}
+            if name and MISSION not in source:
+                note = next((one for one in self.notes.naming(name) if source.endswith(one.reply.form)), None)
+        if note and name:
+            at = note.line.keys.index(key) if key in note.line.keys else 0
+            on_line = relations.on_line(self.notes, 1, name, note, at)
+            features |= {
+                f: v
+                for f, v in on_line.items()
+                if f.kind != "near" and not (key and f.word.startswith(key) and f.kind in ("line", "number"))
+            }
+        if name and MISSION not in source:
+            features |= relations.in_mission(self.notes, 1, name) | relations.answers(self.notes, 1, name)
+            features[Feature("shape", 1, "", shape(str(value))[:24])] = 1
+        return Value(value, features, (source,), note)
+
+
+def _role(one: Value) -> str:
+    if isinstance(one.value, Mark) or not one.sources:
+        return f"‹{one.value.meaning if isinstance(one.value, Mark) else 'constant'}›"
+    if one.sources[0] == "the schema":
+        return json.dumps(one.value)
+    if any(MISSION in source for source in one.sources):
+        return relations.ASKED
+    picked = any(feature.kind == "link" and feature.word == "in 1" for feature in one.features)
+    return f"‹{'picked ' * picked}{one.sources[0]}›"
+
+
+@lru_cache(4096)
+def _about(tool: Tool) -> frozenset[str]:
+    return frozenset(word for word in words(f"{tool.name.replace('_', ' ')} {tool.description}") if len(word) > 3)
+
+
+@lru_cache(4096)
+def _digest(tool: Tool) -> int:
+    import zlib
+
+    return zlib.crc32(f"{tool.description}{tool.schema}".encode(errors="replace"))
