@@ -7,6 +7,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
+from pathlib import Path
 
 import pytest
 from msgspec import Struct
@@ -14,11 +15,13 @@ from msgspec import Struct
 import aec
 from aec.agents.prompting.thinking import Move
 from aec.core.errors import InputError
+from aec.core.records import Call, Percept, Tool
 from aec.core.settings import Settings
 from aec.core.usage import Usage
 from aec.envs import make
 from aec.language.chat import open_chat
 from aec.language.chat.replies import Phrase
+from aec.language.chat.teacher import ModelTeacher
 from aec.language.runtime.checkpoint import Checkpoint
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -131,6 +134,18 @@ def test_each_agent_plays_whole_episodes_on_llama_server_and_replays_without_it(
         assert result.model_calls >= STEPS and result.prompt_tokens > 100 * result.model_calls
         replayed = play(name, **settings)
         assert (replayed.outcomes, replayed.model_calls) == (result.outcomes, 0)
+
+
+def test_llama_server_teaches_by_native_tool_calls(tmp_path, empty_cache):
+    schema = '{"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]}'
+    first, usage = Percept("Refund order A1.", "", (), (Tool("shop.refund", "Refund an order.", schema),)), Usage()
+    with llama_server(tmp_path, "--chat-template-file", Path(__file__).with_name("chat_with_tools.jinja")) as url:
+        teacher = ModelTeacher(Settings(model=MODEL, base_url=url, timeout=600), usage)
+        assert teacher.choose("", first, [], [], []) == str(Call("shop.refund", {"id": "A1"}))
+        assert (
+            teacher.choose("", Percept("Open the door.", "A hall.", ("wait", "open door")), [], [], []) == "open door"
+        )
+    assert (usage.roles["teacher"].calls, usage.roles["teacher"].failures) == (2, 0)
 
 
 def test_the_embedded_model_is_held_to_the_schema(empty_cache):

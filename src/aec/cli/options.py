@@ -40,17 +40,14 @@ def _pairs(context: click.Context, parameter: click.Parameter, pairs: tuple[str,
     return values
 
 
-class _Json(click.ParamType):
-    name = "json"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        try:
-            return json.loads(value)
-        except ValueError as error:
-            self.fail(f"""it is not JSON ({error}). Write it as in '{{"top_k": 20}}'""", param, ctx)
+def json_text(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise click.BadParameter(f"""it is not JSON ({error}). Write it as in '{{"top_k": 20}}'""") from None
 
 
-_KINDS: dict[Any, Any] = {int: int, float: float, dict[str, Any]: _Json()}
+_KINDS: dict[Any, Any] = {int: int, float: float, dict[str, Any]: json_text}
 
 pairs_option = partial(click.option, multiple=True, metavar="KEY=VALUE", callback=_pairs)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object; progress goes to stderr.")

@@ -234,8 +234,15 @@ def _glam(size: Size, server: Server | None) -> Iterator[Grid]:
 def _cold(size: Size, server: Server | None) -> Iterator[Grid]:
     """What a user's first run costs. The other runs share a cache."""
     for agent, options in _episodic_agents(server).items():
-        recipe = {"variant": "cold cache", "options": options, "episodes": size.episodes, "cold_cache": True}
-        yield _grid(agent, ["GoToLocal"], COLD_FRAMES, **recipe)
+        yield _grid(
+            agent,
+            ["GoToLocal"],
+            COLD_FRAMES,
+            variant="cold cache",
+            options=options,
+            episodes=size.episodes,
+            cold_cache=True,
+        )
 
 
 STUDIES: dict[str, Callable[[Size, Server | None], Iterator[Grid]]] = {

@@ -17,7 +17,6 @@ from aec.reports.tables import NOT_RUN
 
 with needs_extra("reports", "A report"):
     import matplotlib
-    from matplotlib.artist import setp
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
@@ -137,7 +136,8 @@ def _panels(panels: Sequence[Any], draw: Callable[[Axes, Any], None], y_label: s
             axes.set_ylabel("" if number % columns else y_label)
             axes.tick_params(labelleft=number % columns == 0)
             if width == NARROW and axes.containers:  # The names of groups of bars would overlap.
-                setp(axes.get_xticklabels(), rotation=30, ha="right")
+                for label in axes.get_xticklabels():
+                    label.set(rotation=30, ha="right")
             handles |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
         labels = [fill(label, int(LETTERS_PER_INCH * width)) if width == NARROW else label for label in handles]
         # A column of panels is longer than a phone's screen, so its key comes first.

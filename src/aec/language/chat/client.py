@@ -41,9 +41,10 @@ class Client(openai.DefaultHttpxClient):
             raise httpx2.ReadTimeout("The reply was not complete in time.", request=request) from None
 
     def _receive(self, request: httpx2.Request, options: dict[str, Any], reply: "Future[httpx2.Response]") -> None:
+        options["stream"] = True
         deadline, body = monotonic() + self._seconds, bytearray()
         try:
-            with closing(super().send(request, **options | {"stream": True})) as response:
+            with closing(super().send(request, **options)) as response:
                 for chunk in response.iter_bytes():
                     if monotonic() > deadline:
                         return

@@ -22,12 +22,13 @@ class Decoder:
         checkpoint = Checkpoint(name, "--model")
         self._model = CausalModel(checkpoint, device)
         try:
-            self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(checkpoint.folder)
+            tokenizer: Any = transformers.AutoTokenizer.from_pretrained(checkpoint.folder)
             turn = [{"role": "user", "content": _SLOT}]
-            frame = self._tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+            frame = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
         except (OSError, ValueError) as error:
             cause = first_line(error)
             raise InputError(f"{name} cannot chat ({cause}). Give --model an instruction-tuned model.") from error
+        self._tokenizer = tokenizer
         self._before, self._after = (
             self._tokenizer.encode(part, add_special_tokens=False) for part in frame.split(_SLOT)
         )

@@ -1,11 +1,13 @@
 """A BERT sentence encoder in numpy. Keys are a few words long, so this is as quick as a dedicated runtime."""
 
+from typing import Any
+
 import numpy as np
 
 from aec.language.runtime.checkpoint import Checkpoint, Floats
 from aec.language.runtime.pooling import ACTIVATIONS, read_pipeline
 
-_SUPPORTED = {
+_SUPPORTED: dict[str, list[Any]] = {
     "model_type": ["bert"],
     "hidden_act": ["gelu", "gelu_new", "gelu_pytorch_tanh", "relu"],
     "position_embedding_type": ["absolute", None],
@@ -17,7 +19,7 @@ _SUPPORTED = {
 class Bert:
     def __init__(self, name: str) -> None:
         self._checkpoint = checkpoint = Checkpoint(name, "--encoder")
-        self._config = {"hidden_act": "gelu", "layer_norm_eps": 1e-12} | checkpoint.config
+        self._config: dict[str, Any] = {"hidden_act": "gelu", "layer_norm_eps": 1e-12} | checkpoint.config
         for key, values in _SUPPORTED.items():
             if self._config.get(key) not in values:
                 raise checkpoint.refusal(f"an encoder must have the {key} {values[0]}, not {self._config.get(key)}")
