@@ -78,7 +78,7 @@ class Effects:
             self._reindex()
         else:
             self._index(*key, event, 1)
-            self._prospects = {}
+            self._prospects.clear()
 
     def _reindex(self) -> None:
         self._levels = defaultdict[Hashable, defaultdict[str, Counter[Event]]](lambda: defaultdict(Counter))

@@ -29,6 +29,8 @@ class GridWorld:
         self._offered: list[GridOption] = []
         self._visits: Counter[Hashable] = Counter()
         self._steps: list[Step] = []
+        self._plan: Plan | None = None
+        self._planned_at = -1
         self._take_up_mission()
         self._abstraction = self.pursuit.abstraction()
 
@@ -94,8 +96,7 @@ class GridWorld:
         if episode.percept.mission.strip() and not episode.progress.tasks:
             raise UnreadableGridError(f"The mission could not be read: {episode.percept.mission[:200]!r}.")
         self.pursuit = Pursuit(episode.progress, episode.knowledge.goals, episode.planner)
-        self._plan: Plan | None = None
-        self._planned_at = -1
+        self._plan = None
 
     def _state(self) -> Hashable:
         graph = self.episode.graph
