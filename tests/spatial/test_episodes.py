@@ -121,6 +121,13 @@ def test_it_is_not_sure_until_it_knows_which_meanings_hold(new_agent):
     assert all(verdicts)
 
 
+@pytest.mark.parametrize("prior", ["curiosity", "caution"])
+def test_two_meanings_cost_episodes_without_the_prior(new_agent, prior):
+    agent = new_agent(grid_without=prior)
+    agent.learn(["PickupDist", partial(Rewired, "PickupDist", SWAPPED)], frames=1500)
+    assert aec.evaluate(agent, "PickupDist", episodes=20).success < 0.9
+
+
 def test_only_a_sure_memory_is_called_recall(new_agent):
     class Sources(Observer):
         seen = set()  # noqa: RUF012
