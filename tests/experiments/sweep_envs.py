@@ -6,6 +6,8 @@ from pathlib import Path
 
 import gymnasium
 
+from aec import FunctionEnv
+
 
 class Coin(gymnasium.Env):
     """One step, which "heads" wins. While the file `unless` is missing, a step does what `fault` says."""
@@ -34,3 +36,29 @@ class Coin(gymnasium.Env):
 
 
 gymnasium.register("Coin-v0", Coin)
+
+
+def refunds():
+    """Two steps: refund the order that the request names, and finish."""
+
+    def refund(order: str) -> str:
+        """Refund an order."""
+        return "Refunded."
+
+    def request(rng):
+        order = f"{rng.choice('ABCD')}{rng.randint(10, 99)}"
+        return {"mission": f"Refund order {order}.", "order": order}
+
+    def score(task, calls):
+        return float([call.arguments for call in calls] == [{"order": task["order"]}])
+
+    return FunctionEnv([refund], request, score, max_steps=3)
+
+
+def clerk(observation, info):
+    if observation["text"]:
+        return {"name": "finish", "arguments": {}}
+    return {"name": "refund", "arguments": {"order": observation["mission"][-4:-1]}}
+
+
+gymnasium.register("Refunds-v0", refunds)

@@ -65,6 +65,19 @@ def test_forgetting_comes_before_new_evidence_and_evictions_are_returned():
     assert [entry.key for entry in commit(memory, Evidence("t", "three", "a"))] == ["two"]
 
 
+def test_an_encoder_that_now_cuts_long_keys_shorter_is_still_the_same(tmp_path):
+    class Cutting(HashEncoder):
+        def encode(self, texts):
+            return super().encode([text[:256] for text in texts])
+
+    long = " ".join(f"word{number}" for number in range(300))
+    commit(memory := AgentMemory(tmp_path / "m.db", IDENTITY, HashEncoder()), Evidence("t", long, "a"))
+    memory.close()
+    commit(memory := AgentMemory(tmp_path / "m.db", IDENTITY, Cutting()), Evidence("t", "two", "b"))
+    assert memory.nearest("t", "two")
+    memory.close()
+
+
 def test_another_encoder_of_the_same_width_is_refused_even_under_the_same_name(tmp_path):
     class Retrained(HashEncoder):
         def encode(self, texts):

@@ -41,6 +41,17 @@ def short_task():
     return make("GoToLocal", max_steps=STEPS)
 
 
+def refund_desk():
+    def refund(order: str) -> str:
+        """Refund an order, by its id."""
+        return "Refunded."
+
+    def score(task, calls):
+        return float(task == f"Refund order {calls[-1].arguments['order']}.")
+
+    return aec.FunctionEnv([refund], lambda rng: f"Refund order A{rng.randint(10, 99)}.", score, finish=None)
+
+
 def write_gguf(checkpoint, path):
     """A Llama checkpoint in llama.cpp's format, with 8-bit matrices."""
     import gguf
@@ -136,16 +147,23 @@ def test_each_agent_plays_whole_episodes_on_llama_server_and_replays_without_it(
         assert (replayed.outcomes, replayed.model_calls) == (result.outcomes, 0)
 
 
-def test_llama_server_teaches_by_native_tool_calls(tmp_path, empty_cache):
+def test_llama_server_teaches_whole_episodes_by_native_tool_calls(tmp_path, empty_cache):
     schema = '{"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]}'
     first, usage = Percept("Refund order A1.", "", (), (Tool("shop.refund", "Refund an order.", schema),)), Usage()
     with llama_server(tmp_path, "--chat-template-file", Path(__file__).with_name("chat_with_tools.jinja")) as url:
-        teacher = ModelTeacher(Settings(model=MODEL, base_url=url, timeout=600), usage)
+        # So small a model may ramble in place of a call. That is cut short, counted, and asked again.
+        settings = {"model": MODEL, "base_url": url, "timeout": 600, "request_fields": {"max_tokens": 48}}
+        teacher = ModelTeacher(Settings(**settings), usage)
         assert teacher.choose("", first, [], [], []) == str(Call("shop.refund", {"id": "A1"}))
         assert (
             teacher.choose("", Percept("Open the door.", "A hall.", ("wait", "open door")), [], [], []) == "open door"
         )
-    assert (usage.roles["teacher"].calls, usage.roles["teacher"].failures) == (2, 0)
+        assert usage.roles["teacher"].calls == 2 + usage.roles["teacher"].failures
+
+        with aec.Agent(memory=tmp_path / "shop.db", **settings) as agent:
+            result = agent.learn(refund_desk, frames=4)
+    assert (result.episodes, result.success, result.sources, result.teacher_calls) == (4, 1, {"teacher": 4}, 4)
+    assert result.roles["teacher"].calls == 4 + result.model_failures
 
 
 def test_the_embedded_model_is_held_to_the_schema(empty_cache):

@@ -109,7 +109,16 @@ def _pairs(values: dict[str, object]) -> str:
 
 def every_score(findings: Findings) -> bytes:
     """One line an evaluation, for users' own analysis."""
-    fields = ("episodes", "success", "mean_steps", "mean_return", "recall_share", "model_calls", "model_failures")
+    fields: tuple[str, ...] = (
+        "episodes",
+        "success",
+        "mean_steps",
+        "mean_return",
+        "recall_share",
+        "model_calls",
+        "model_failures",
+    )
+    fields += ("teacher_calls",)
     rows: list[Sequence[object]] = [("agent", "trained_on", "run_frames", "seed", "test", "env", "frames", *fields)]
     for record in findings.records:
         for each in record.evaluations:

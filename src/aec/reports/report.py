@@ -6,7 +6,7 @@ from aec.core.errors import InputError
 from aec.core.files import replace_file
 from aec.experiments.reproduce import read_extras
 from aec.experiments.sweep.results import RESULTS, read_records
-from aec.reports import differentiable, general, paper
+from aec.reports import differentiable, general, paper, sources
 from aec.reports.charts import Chart
 from aec.reports.findings import Findings
 from aec.reports.pages import render
@@ -37,7 +37,7 @@ def write_report(folder: Path) -> Path:
         ]
     else:
         sections = [general.learning(findings), general.scores(findings)]
-    sections = [general.failures(findings), *sections]
+    sections = [general.failures(findings), *sections, sources.sources(findings)]
     sections = [section for section in sections if section.items]
     closing = [general.cost(findings), general.settings(findings)]
 

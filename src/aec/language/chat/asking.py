@@ -155,7 +155,7 @@ class Chat:
             self._usage.add(role, Cost(1, prompt_tokens=read_tokens, completion_tokens=written_tokens, seconds=seconds))
             try:
                 if completion.cut_off:
-                    raise ValueError(f"it was cut off at {request.max_tokens} tokens")
+                    raise ValueError("it was cut off at the limit on its length")
                 if completion.fault:
                     raise ValueError(completion.fault)
                 reply = read(completion.text)
