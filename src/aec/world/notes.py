@@ -62,7 +62,7 @@ class Notes:
         """The latest reply to each action, oldest first."""
         self.version = 0
         self.mission = ""
-        self.mission_lines: Sequence[Line] = ()
+        self.mission_lines: tuple[Line, ...] = ()
         self.mission_words: defaultdict[str, list[Line]] = defaultdict(list)
         self.mission_names: set[str] = set()
         self._with_word: defaultdict[str, dict[tuple[str, str], Note]] = defaultdict(dict)
@@ -75,6 +75,7 @@ class Notes:
         for line in self.mission_lines:
             for word in dict.fromkeys(line.words):
                 self.mission_words[word].append(line)
+        self._all_words = tuple(word for line in self.mission_lines for word in line.words)
         self.mission_names = {word for line in self.mission_lines for word in identifiers(line)}
         self._changed()
 
@@ -138,6 +139,11 @@ class Notes:
             self._standing = extremes | {line: link.hops + 3 * (not link.best) for line, link in self.links.items()}
         return self._standing
 
+    def positions(self, name: Words) -> list[int]:
+        """Where the mission has a name, in words."""
+        said = self._all_words if name and name[0] in self.mission_words else ()
+        return [at for at, word in enumerate(said) if word == name[0] and said[at : at + len(name)] == name]
+
     def clues(self, line: Line) -> list[tuple[str, Words]]:
         """What a line that is tied to the mission shares with it: whole fields with their keys, or else names."""
         fields = [(key, words(str(value))) for key, value in line.fields if not key.startswith("len(")]
@@ -146,7 +152,7 @@ class Notes:
 
     def _cells(self, line: Line) -> Iterator[tuple[tuple[object, ...], float]]:
         """A number is ranked among all, among the lines that the mission picks, and among those with the same flag."""
-        groups = ["", *(f"with {key} {value}" for key, value in line.fields if isinstance(value, bool))]
+        groups = ["", *(f"with {flag}" for flag in line.flags)]
         groups += ["of those asked for"] * (line in self.links and self.links[line].best)
         kind = line.path if line.fields else len(line.numbers)
         for at, (label, value) in enumerate(line.numbers.items(), 1):
@@ -173,7 +179,7 @@ class Notes:
                 reply = note.reply
                 if reply is not origin and note.line not in (self._links or ()):
                     alone = is_name and len(reply.lines) == 1 and not any(word in name for name in reply.asked)
-                    if alone or reply.singles_out(word):
+                    if alone or reply.singles_out(word) or (is_name and reply.spread[word] < len(reply.lines)):
                         found[note] += 1 + is_name
         return found
 

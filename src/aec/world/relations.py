@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import combinations, islice
+from itertools import combinations, islice, pairwise, product
 
 from msgspec import Struct
 
@@ -91,17 +91,21 @@ def on_line(notes: Notes, slot: int, name: Words, note: Note, at: int, *, shown:
         if other and (link := notes.links.get(other)):
             found[Feature("link", slot, "", which + str(link))] = 1
             found[Feature("link", slot, "", f"{which}by so many words")] = link.shared
-    for key, clue in notes.clues(line) if line in notes.links else ():
+    for key, clue in notes.clues(line) if line.fields or line in notes.links else ():
         if clue != name:
             found[Feature("clue", slot, key)] = 1
             asking = notes.asking(clue)[0]
             found |= neighbours("clue near", slot, clue, asking, find(clue, asking.words))
     for rank, column in notes.ranks(note):
         found[Feature("rank", slot, rank, column)] = 1
-    for label, value in islice(line.numbers.items(), MOST_COMPARED):
-        for asked, limit in _amounts(notes.mission_lines):
-            found[Feature("compare", slot, label, asked)] = _sign(value - limit)
-    return found
+    return found | against_mission(notes, slot, line)
+
+
+def against_mission(notes: Notes, slot: int, line: Line) -> Features:
+    own, asked = islice(line.numbers.items(), MOST_COMPARED), _asked_amounts(notes.mission_lines)
+    return {
+        Feature("compare", slot, label, what): _sign(value - limit) for label, value in own for what, limit in asked
+    }
 
 
 def answers(notes: Notes, slot: int, name: Words) -> Features:
@@ -152,7 +156,8 @@ def said(kind: str, source: str, line: Line) -> Features:
 def all_said(kind: str, source: str, lines: Iterable[Line]) -> Features:
     found: Features = {}
     for line in lines:
-        found |= said(kind, source, line)
+        # What a listed record says is about that record, but for the classes that the list has.
+        found |= {Feature(kind, 0, source, flag): 1 for flag in line.flags} if line.parent else said(kind, source, line)
     return found
 
 
@@ -162,13 +167,18 @@ def read_so_far(notes: Notes) -> Features:
     replies = list(notes.replies.values())[-MOST_REPLIES:]
     for reply in replies:
         found |= all_said("says", f"after {reply.role}", reply.lines)
-    for line, link in notes.links.items():
-        if link.best:
-            found |= said("says", f"that is tied to the mission {link}", line)
-    recent = [line for reply in replies if len(reply.lines) <= MOST_COMPARED for line in reply.lines]
-    amounts = dict([*_amounts(recent[::-1]), *_amounts(notes.mission_lines, " in the mission")])
+    picked = {line: link for line, link in notes.links.items() if link.best}
+    for line, link in picked.items():
+        found |= said("says", f"that is tied to the mission {link}", line)
+    recent = [
+        *islice(picked, REACH),
+        *(line for reply in replies if len(reply.lines) <= MOST_COMPARED for line in reply.lines),
+    ]
+    amounts = dict([*_amounts(recent[::-1]), *_amounts(recent[:REACH])])
     for one, other in combinations(sorted(amounts), 2):
         found[Feature("compare", 0, one, other)] = _sign(amounts[one] - amounts[other])
+    for (label, value), (what, limit) in product(amounts.items(), _asked_amounts(notes.mission_lines)):
+        found[Feature("compare", 0, label, what)] = _sign(value - limit)
     return found
 
 
@@ -181,14 +191,23 @@ def done_so_far(deeds: Sequence[Deed], counts: Mapping[str, int]) -> Features:
     return found
 
 
-def _amounts(lines: Sequence[Line], suffix: str = "") -> list[tuple[str, float]]:
-    found = ((label + suffix, value) for line in lines for label, value in line.numbers.items())
-    return list(islice(found, MOST_COMPARED))[::-1]
+def _amounts(lines: Sequence[Line]) -> list[tuple[str, float]]:
+    return list(islice((amount for line in lines for amount in line.numbers.items()), MOST_COMPARED))[::-1]
 
 
-def _pairs(said: Words, name: Words) -> list[str]:
-    masked = [IT if word in name else word for word in said]
-    return list(map(" ".join, zip(masked, masked[1:], strict=False)))
+@lru_cache(256)
+def _asked_amounts(mission: tuple[Line, ...]) -> list[tuple[str, float]]:
+    """Each of the mission's numbers under its label, and under its sort, which stays when the wording changes."""
+    found = {}
+    for label, value in _amounts(mission):
+        sort = label.partition("#")[2].split()[:1] or ["number" if value % 1 == 0 else "fraction"]
+        found |= {f"{label} in the mission": value, f"the mission's first {sort[0]}": value}
+        found.setdefault(f"the mission's last {sort[0]}", value)
+    return list(found.items())
+
+
+def _pairs(said: Words, name: Words) -> Iterable[str]:
+    return map(" ".join, pairwise(IT if word in name else word for word in said))
 
 
 def _sign(difference: float) -> int:

@@ -29,6 +29,8 @@ class Fit(Struct, dict=True):
     length: float = 1.0
     noise: float = 0.0
     cells: dict[str, tuple[int, float]] = {}
+    experiments: dict[str, int] = {}
+    """Of each cell's tries, those that were experiments. Only these show what a teacher's choice is worth."""
     endings: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
     pairs: frozenset[Pair] = frozenset()
@@ -64,8 +66,8 @@ class Pairs:
     def predict(self, forest: Forest) -> Floats:
         return forest.predict_rows(self.rows, self.contexts, self.options)
 
-    def design(self) -> Design:
-        return Design(self.rows, self.contexts, self.options, self.episodes)
+    def design(self, support: int) -> Design:
+        return Design(self.rows, self.contexts, self.options, self.episodes, support)
 
 
 def refit(
@@ -79,7 +81,7 @@ def refit(
     fit.unit, fit.length = float(np.median(paid or costs or [1])), float(np.mean(lengths))
     fit.discount = float(np.clip(1 - 1 / (2 * np.quantile(lengths, 0.9)), tuning.DISCOUNT, tuning.EXACT_DISCOUNT))
     taken = Pairs((at, visit.context, visit.options[:1]) for at, one in enumerate(sample) for visit in one.visits)
-    design = taken.design()
+    design = taken.design(FEW)
     for _ in range(1 if sample[-1].has_places else sweeps):
         targets = _targets(sample, fit, discoveries=discoveries)
         fit.scale = 1.0 if sample[-1].has_places else float(np.ptp(targets)) or abs(float(targets[0])) or 1.0
@@ -88,7 +90,7 @@ def refit(
     fit.noise = float(errors.mean()) ** 0.5
     endings = Counter(chain.from_iterable(set().union(*(visit.endings for visit in one.visits)) for one in sample))
     fit.endings = frozenset(ending for ending, times in endings.items() if 4 * times > len(sample) and times > 1)
-    fit.cells = _cells(sample, fit.endings, errors)
+    fit.cells, fit.experiments = _cells(sample, fit.endings, errors)
     words = Counter(chain.from_iterable(set(chain.from_iterable(one.wording)) for one in sample))
     fit.words = frozenset(word for word, times in words.items() if times >= min(FEW, len(sample)))
     fit.pairs = frozenset(_masked(set().union(*(one.wording for one in sample)), fit.words))
@@ -146,18 +148,24 @@ def _imitate(sample: Sequence[Trajectory], names: dict[int, Feature]) -> Forest 
         chances = shares(scores)
         return chances - shares(np.where(chosen, scores, -np.inf)), (chances * (1 - chances)).clip(1e-6)
 
-    return pairs.design().fit(loss, 0.0, names, lambda _: {"lambda": 1.0, "min_child_weight": 0, "gamma": 0.01})
+    # A teacher's choices have little noise, so nothing is pruned, and small steps spread the weight over more features.
+    settings = {"eta": tuning.LEARNING_RATE / 2, "lambda": 1, "min_child_weight": 0}
+    return pairs.design(support=2).fit(loss, 0.0, names, lambda _: settings)
 
 
-def _cells(sample: Sequence[Trajectory], endings: frozenset[str], errors: Floats) -> dict[str, tuple[int, float]]:
+def _cells(
+    sample: Sequence[Trajectory], endings: frozenset[str], errors: Floats
+) -> tuple[dict[str, tuple[int, float]], dict[str, int]]:
     found: defaultdict[str, list[float]] = defaultdict(list)
+    experiments: Counter[str] = Counter()
     rest = iter(errors.tolist())
     for one in sample:
         progress = Progress(endings, has_places=one.has_places)
         for visit in one.visits:
             found[progress.cell(visit.kind)].append(next(rest))
+            experiments[progress.cell(visit.kind)] += visit.source == "explore"
             progress.add(visit.kind)
-    return {cell: (len(squares), sum(squares) / len(squares)) for cell, squares in found.items()}
+    return {cell: (len(squares), sum(squares) / len(squares)) for cell, squares in found.items()}, dict(+experiments)
 
 
 def _masked(wording: Iterable[Pair], known: frozenset[str]) -> set[Pair]:

@@ -110,7 +110,9 @@ class Design:
     "Refund when lost, replace when broken" has no effect of its own for a greedy tree to find, but its crosses do.
     """
 
-    def __init__(self, rows: Sequence[Row], contexts: Integers, options: Integers, episodes: Integers) -> None:
+    def __init__(
+        self, rows: Sequence[Row], contexts: Integers, options: Integers, episodes: Integers, support: int
+    ) -> None:
         from scipy import sparse
 
         ids, values, owners = _stacked(rows)
@@ -120,7 +122,7 @@ class Design:
         self.ids, columns = unique[order], order.argsort()[inverse]
         described = sparse.csr_array((values, (owners, columns)), shape=(len(rows), len(unique)))
         plain = described[contexts] + described[options]
-        least = min(3, 1 + len(np.unique(episodes)) // 8)
+        least = min(support, 1 + len(np.unique(episodes)) // 8)
         met = sparse.csr_array((np.ones(len(episodes)), (episodes, np.arange(len(episodes))))) @ (plain != 0)
         recurring = np.flatnonzero(np.bincount(met.indices, minlength=len(unique)) >= least)
         kept = recurring[_distinct(plain[:, recurring])]

@@ -74,7 +74,8 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
             chances *= tuning.REPEAT ** (repeats * (tries < FEW) * 2)
         taught = int(chances.argmax())
         margins = 2 * fit.noise * np.sqrt(1 / tries.clip(1) + 1 / max(tries[taught], 1)) + tuning.NOISE * fit.scale
-        better = (tries >= FEW) & (scores - scores[taught] > margins) & (tries[taught] > 0 or exact)
+        practised = np.array([fit.experiments.get(cell, 0) for cell in cells]) >= FEW
+        better = practised & (scores - scores[taught] > margins) & (tries[taught] > 0 or exact)
         if imitating := not better.any():
             scores, best, strength = chances, taught, float(chances[taught])
         else:

@@ -10,9 +10,11 @@ from aec.world.text.records import Record, Scalar, split_data
 from aec.world.text.tokens import Words, clean, quantity, words
 
 FEWEST_ROWS = 3
+MOST_FLAGS = 6
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!^\d\.)\s+|(?<=[。！？；])|\n", re.M)  # noqa: RUF001
 _MENU_ITEM = re.compile(r"\s+(?=[\[(]?(?:\d{1,2}|[a-zA-Z])(?:: |[)\]] ))")
+_FLAG = re.compile(r"True|False|None|[a-z_ -]{1,20}|[A-Z_]{3,20}")
 _SEPARATOR = re.compile(r",\s|\s\|\s|[，、]")  # noqa: RUF001
 
 
@@ -35,6 +37,12 @@ class Line:
             return tuple(dict.fromkeys(f"{key}: {word}" for key, word in zip(self.keys, said, strict=True)))
         pairs = map(" ".join, pairwise(said))
         return tuple(dict.fromkeys((*said, *pairs, *(f"{said[0]} … {word}" for word in said[2:]))))
+
+    @cached_property
+    def flags(self) -> Words:
+        """A record's fields that may sort it into a class, such as "status: open"."""
+        classes = ((key, str(value)) for key, value in self.fields if isinstance(value, bool | str) or value is None)
+        return tuple(f"{key}: {value}" for key, value in classes if _FLAG.fullmatch(value))[:MOST_FLAGS]
 
     @cached_property
     def numbers(self) -> dict[str, float]:

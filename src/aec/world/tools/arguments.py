@@ -1,14 +1,15 @@
 """Filling a schema, one choice at a time. What is remembered is where a value came from, and never the value."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from aec.core import schemas
 from aec.world.features import Description, Feature, Features
 from aec.world.notes import Note
 from aec.world.text.tokens import quantity, words
-from aec.world.tools.spans import NUMBERS
+from aec.world.tools.spans import LONGEST_SPAN, NUMBERS, WHOLE
 
 MOST_ITEMS = 50
 MOST_ENUMERATED = 12
@@ -32,6 +33,8 @@ class Value(NamedTuple):
     features: Features
     sources: tuple[str, ...] = ()
     note: Note | None = None
+    positions: Sequence[int] = ()
+    """Where the mission has it, or something from its record."""
 
 
 class UnfillableError(Exception):
@@ -61,9 +64,19 @@ class Filler:
         if optional or nullable:
             absent = wanted is OMIT or wanted is None
             said = wanted if wanted is UNKNOWN else OMIT if absent else INCLUDE
-            if self._choose(place, [Value(INCLUDE, _kind("given"))], said, optional=True) is OMIT:
+            given = Value(INCLUDE, _kind("given") | self._waiting_within(place, schema))
+            if self._choose(place, [given], said, optional=True) is OMIT:
                 return OMIT if optional else None
         return self._object(place, schema, wanted) if kind == "object" else self._array(place, schema, wanted)
+
+    def _waiting_within(self, place: str, schema: Schema) -> Features:
+        """Whether there are values left for the parts of an object or a list."""
+        parts = {f"{place}.{name}": part for name, part in schema.get("properties", {}).items()}
+        found: Features = {}
+        for where, part in (parts or {f"{place}[]": schema.get("items", {})}).items():
+            values = self._supply(where, _simplified(part, UNKNOWN)[0], UNKNOWN)
+            found |= _waiting(one for one in values if all(not _same(o.value, one.value) for _, o in self.chosen))
+        return found
 
     def _object(self, place: str, schema: Schema, wanted: Any) -> Any:
         properties, known = schema.get("properties", {}), isinstance(wanted, dict)
@@ -104,10 +117,12 @@ class Filler:
             if schema.get("type") == "integer" and None not in (low, high) and high - low < MOST_ENUMERATED:
                 listed = list(range(int(low), int(high) + 1))
             listed += [schema["default"]] if schema.get("default") is not None else []
-        found = {_spelt(one.value): one.features for one in read}
+        found = {_spelt(one.value): one for one in read}
         for value in listed:
             own = {Feature("is", 1, "", json.dumps(value)): 1.0} | _kind("from the schema")
-            yield Value(value, own | found.get(_spelt(value), {}), ("the schema",))
+            said = found.get(_spelt(value), Value(value, {}))
+            own |= said.features | ({Feature("asked", 1): 1} if said.features else {})
+            yield Value(value, own, ("the schema",), None, said.positions)
 
     def _choose(self, place: str, values: list[Value], wanted: Any, *, optional: bool = False) -> Any:
         values = [*values, Value(COMPOSE, _kind(COMPOSE.meaning))] + [Value(OMIT, _kind(OMIT.meaning))] * optional
@@ -115,27 +130,55 @@ class Filler:
         fitting = [] if wanted is UNKNOWN else [at for at, one in enumerate(values) if _same(one.value, wanted)]
         if wanted is not UNKNOWN and not fitting:
             fitting = [at for at, one in enumerate(values) if one.value is COMPOSE]
-        last = next((one.note for _, one in reversed(self.chosen) if one.note), None)
-        form, described, waiting = Feature("form", 0, place), [], dict[object, int]()
-        for one in values:
-            ending = Feature("ending", 0, place, _ending(one))
-            features = one.features | {form: 1, ending: 1, Feature("amount", 0, "so far", "items"): len(taken)}
-            if uses := [where for where, other in self.chosen if _same(other.value, one.value)]:
-                features |= _kind("in this list already" if place in uses else "in this call already")
-            elif one.sources:
-                # Lists and look-ups usually go through what they were given in its order.
-                group = one.sources[0], frozenset(f for f in one.features if f.kind in ("link", "shape", "done"))
-                waiting[group] = features[Feature("amount", 0, "among those unused", "place")] = (
-                    waiting.get(group, 0) + 1
-                )
-            if last and one.note and (last.line is one.note.line or last.line is one.note.line.parent):
-                features |= _kind("in the same record as the last value")
-            described.append(Description(features, (form, ending)))
+        described = list(self._described(place, values, len(taken)))
         one = values[self._pick(described, fitting)]
         self.chosen.append((place, one))
         if one.value is COMPOSE and wanted is UNKNOWN:
             raise UnfillableError(place)
         return wanted if one.value is COMPOSE else one.value
+
+    def _described(self, place: str, values: list[Value], items: int) -> Iterator[Description]:
+        """Each value is also described by how it stands to the others, and to those chosen before it."""
+        form, chosen = Feature("form", 0, place), [one for _, one in self.chosen]
+        note = next((one.note for one in reversed(chosen) if one.note), None)
+        anchor = next((one.positions[0] for one in reversed(chosen) if one.positions), None)
+        uses = [[where for where, other in self.chosen if _same(other.value, one.value)] for one in values]
+        groups: defaultdict[object, list[Value]] = defaultdict(list)
+        for one, used in zip(values, uses, strict=True):
+            if one.sources and not used:
+                groups[_group(one)].append(one)
+        for one, used in zip(values, uses, strict=True):
+            ending = Feature("ending", 0, place, _ending(one))
+            features = one.features | {form: 1, ending: 1, Feature("amount", 0, "so far", "items"): items}
+            if isinstance(one.value, Mark):
+                features |= _waiting(one for group in groups.values() for one in group)
+            elif used:
+                features |= _kind("in this list already" if place in used else "in this call already")
+            elif one.sources:
+                # Lists and look-ups usually go through things in the order of a reply, or of the request.
+                group = groups[_group(one)]
+                features |= _kind("the first of its kind left") if one is group[0] else {}
+                features |= _kind("the only one of its kind left") if len(group) == 1 else {}
+                if one.positions and one.positions[0] == min(o.positions[0] for o in group if o.positions):
+                    features |= _kind("the next in the request")
+            if anchor is not None and one.positions:
+                away = min((at - anchor for at in one.positions), key=abs)
+                features[Feature("amount", 1, "from the last value", "words")] = away
+                features |= _kind(f"{away} words from the last value") if abs(away) < LONGEST_SPAN else {}
+            if note and one.note and (note.line is one.note.line or note.line is one.note.line.parent):
+                features |= _kind("in the same record as the last value")
+            yield Description(features, (form, ending))
+
+
+def _waiting(unused: Iterable[Value]) -> Features:
+    marks = (f for one in unused for f in one.features if f.kind in ("clue", "asked", "read") or f == WHOLE)
+    return dict(Counter(Feature("pending", 1, f"{f.kind} {f.source} {f.word}") for f in marks))
+
+
+def _group(one: Value) -> tuple[str, frozenset[Feature]]:
+    """Values are of one kind if they come from one source, and stand alike to the mission and to what was done."""
+    marks = (f for f in one.features if f.kind in ("clue", "done", "asked") or (f.kind == "shape" and not one.note))
+    return one.sources[0], frozenset(marks)
 
 
 def coerced(value: Any, schema: Schema) -> Any:

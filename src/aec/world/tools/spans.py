@@ -22,6 +22,8 @@ NUMBERS = dict(
     )
 )
 
+WHOLE = Feature("kind", 1, "", "a whole name")
+
 _QUOTED = re.compile(r'"([^"\n]+)"|“([^”\n]+)”|`([^`\n]+)`|(?<!\w)\'([^\'\n]+)\'(?!\w)')
 _BREAK = re.compile(r"[.!?;:](?:\s|$)|\n")
 
@@ -51,6 +53,15 @@ def spans(text: str) -> list[Span]:
         kinds += [f"begins {form[:1]}", f"ends {form[-1:]}", "has a digit" * has_digit(value), "has @" * ("@" in value)]
         kinds += ["stands out" * stands_out, "has a comma" * ("," in value)]
         features: Features = {Feature("shape", 1, "", form): 1} | {Feature("kind", 1, "", kind): 1 for kind in kinds}
+        # A span is whole if no more of the same sort of word stands beside it.
+        run = re.search(r"(?<![.!?:])\s[^\W\d_a-z]\w* $", text[max(start - 40, 0) : start]) or re.match(
+            r" [^\W\d_a-z]\w", text[end : end + 3]
+        )
+        plain = any(word.islower() and word.isalpha() for word in value.split()) or ", " in value
+        if (start, end) in bounds or (
+            stands_out and not plain and not (run and value[0].isupper() and not has_digit(value))
+        ):
+            features[WHOLE] = 1
         before, after = _around(text[max(start - 80, 0) : start])[::-1], _around(text[end : end + 80])
         for side, beside in (("before", before), ("after", after)):
             features[Feature("near", 1, f"a shape {side}", shape("".join(beside[:1])))] = 1

@@ -13,13 +13,14 @@ from aec.world.features import Candidate, Contrast, Description, Effect, Feature
 from aec.world.notes import Note, Reply
 from aec.world.relations import Deed
 from aec.world.text.records import flatten
-from aec.world.text.tokens import Words, clean, shape, words
+from aec.world.text.tokens import Words, clean, has_digit, shape, words
 from aec.world.tools.arguments import UNKNOWN, Filler, Mark, Pick, Schema, Value, coerced
-from aec.world.tools.spans import spans
+from aec.world.tools.spans import WHOLE, spans
 from aec.world.transcript import Pair, Transcript
 
 MOST_A_SOURCE = 24
 MOST_SOURCES = 24
+MOST_LEFT = 100
 MISSION = "the mission"
 
 Sources = dict[str, set[str]]
@@ -51,11 +52,7 @@ class ToolWorld:
     def augment(self) -> Situation:
         """The options are tools alone. `fill` makes calls of them."""
         unused = {Feature("pending", 0, source): count for source, count in self._unused.items() if count}
-        for line, link in self.notes.links.items():
-            for key, value in line.fields if link.best else ():
-                if str(value) not in self._used:
-                    feature = Feature("pending", 0, f"{line.path}{key} that is tied to the mission")
-                    unused[feature] = unused.get(feature, 0) + 1
+        unused |= Counter(Feature("pending", 0, kind) for kind in self._records_left())
         self._context = Description(self.transcript.context() | unused)
         options = list(map(self._tool, self.transcript.percept.tools))
         return Situation(self.transcript.percept, self.abstraction(), options=options, context=self._context)
@@ -150,6 +147,19 @@ class ToolWorld:
     def graph(self) -> GraphView:
         return GraphView()
 
+    def _records_left(self) -> Iterator[str]:
+        """What is known of each listed record none of whose values has been given since, as in "for each that is late"."""
+        notes = self.notes
+        listed = (line for reply in reversed(notes.replies.values()) for line in reply.lines if line.parent)
+        for line in islice(listed, MOST_LEFT):
+            values = {
+                str(value) for _, value in line.fields if isinstance(value, str | int)
+            } - notes.mission_words.keys()
+            kinds = [*line.flags, *(f"its {key} in the mission" for key, _ in notes.clues(line))]
+            kinds += [f"{f.source} {sign} {f.word}" for f, sign in relations.against_mission(notes, 0, line).items()]
+            places = {place for value in values if has_digit(value) for place in self._used.get(value, ())}
+            yield from (f"{line.path} with {kind}, given in {', '.join(sorted(places)) or 'none'}" for kind in kinds)
+
     def _tool(self, tool: Tool) -> Candidate:
         keys = Feature("form", 0, tool.name), Feature("ending", 0, tool.name)
         features: Features = dict.fromkeys(keys, 1.0)
@@ -189,7 +199,9 @@ class ToolWorld:
     def _keep(self, source: str, action: str, found: list[Found]) -> None:
         self._found[source].pop(action, None)
         self._found[source][action] = found
-        for value, features, _, _ in found if "plain" not in source else ():
+        for value, features, _, _ in found:
+            if features is not None and WHOLE not in features:
+                continue
             text = str(value)
             kind = source if features is None else f"{shape(text)[:20]} in {source}"
             if kind not in self._seen_in[text]:
@@ -211,7 +223,13 @@ class ToolWorld:
                 if (value := coerced(one.value, schema)) is not UNKNOWN:
                     first = merged.get(repr(value)) or Value(value, {}, (), one.note)
                     names = tuple(dict.fromkeys((*first.sources, source)))
-                    merged[repr(value)] = Value(value, first.features | one.features, names, first.note or one.note)
+                    merged[repr(value)] = Value(
+                        value,
+                        first.features | one.features,
+                        names,
+                        first.note or one.note,
+                        first.positions or one.positions,
+                    )
         name = set(words(place.rpartition(".")[2].replace("_", " ").removesuffix("[]")))
         return [self._for_place(one, place, name) for one in merged.values()]
 
@@ -268,7 +286,11 @@ class ToolWorld:
         if name and MISSION not in source:
             features |= relations.in_mission(self.notes, 1, name) | relations.answers(self.notes, 1, name)
             features[Feature("shape", 1, "", shape(str(value))[:24])] = 1
-        return Value(value, features, (source,), note)
+        clues = [clue for _, clue in self.notes.clues(note.line)] if note else []
+        positions = next(
+            filter(None, map(self.notes.positions, (name, *clues, *(note.reply.asked if note else ())))), []
+        )
+        return Value(value, features, (source,), note, positions)
 
 
 def _role(one: Value) -> str:
