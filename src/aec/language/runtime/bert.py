@@ -25,7 +25,7 @@ class Bert:
                 raise checkpoint.refusal(f"an encoder must have the {key} {values[0]}, not {self._config.get(key)}")
         checkpoint.refuse_quantised()
         self._pipeline = pipeline = read_pipeline(checkpoint)
-        self._activation = ACTIVATIONS[self._config["hidden_act"].partition("_")[0]]
+        self._activation = ACTIVATIONS[str(self._config["hidden_act"]).partition("_")[0]]
         self._root = "bert." if "bert.embeddings.word_embeddings.weight" in checkpoint else ""
         self._weights: dict[str, Floats] = {}
         checkpoint.tokenizer.enable_truncation(pipeline.most_tokens)
