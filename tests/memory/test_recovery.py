@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 from pathlib import Path, PureWindowsPath
 from random import Random
+from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -14,7 +15,7 @@ from episodes import played
 
 from aec import EpisodicMemory, InputError, RunError
 from aec.core.files import sqlite_uri
-from aec.memory import AgentMemory, Evidence, Identity, Step
+from aec.memory import AgentMemory, Evidence, Identity, Step, log
 from aec.memory.exports import export_lines
 from aec.memory.inspection import check
 from aec.memory.store import Store
@@ -29,6 +30,8 @@ from aec.memory import AgentMemory, Identity
 memory = AgentMemory(Path("m.db"), Identity("aec-plus", "a-model", HashEncoder.name), HashEncoder())
 for number in range(150):
     memory.commit(played(str(number)))
+    if number == 140:
+        os.system("cp m.db late.db")
     if number == 100 and {held}:
         reader = sqlite3.connect("m.db")
         reader.executescript("BEGIN; SELECT * FROM header")
@@ -49,13 +52,64 @@ def kill_a_run(held=False):
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9
 
 
-def test_after_a_kill_the_file_alone_has_every_episode_and_a_backup_opens_as_itself(memory):
+@pytest.mark.parametrize(("backup", "episodes"), [("backup.db", 2), ("late.db", 143)])
+def test_after_a_kill_the_file_alone_has_every_episode_and_no_backup_is_replayed_over(memory, backup, episodes):
     write(2)
     shutil.copy("m.db", "backup.db")
     kill_a_run()
     assert memory("check", shutil.copy("m.db", "copy.db"), "--json")["episodes"] == 152
-    shutil.copy("backup.db", "m.db")
-    assert memory("check", "m.db", "--json")["episodes"] == 2
+    assert memory("check", "m.db", "--json")["episodes"] == 152
+    shutil.copy2(backup, "m.db")
+    assert "delete m.db-wal" in memory("check", "m.db", status=2)
+    Path("m.db-wal").unlink()
+    assert memory("check", "m.db", "--json")["episodes"] == episodes
+
+
+def test_a_power_cut_leaves_a_sound_file_though_few_commits_wait_for_the_disk(memory, monkeypatch):
+    """The disk has the log up to anywhere after its last sync, and each page as at any time since the file's."""
+    write(300)
+    path, wal, rng = Path("m.db"), Path("m.db-wal"), Random(0)
+    versions, syncs, checkpoint = [], [], log.Log._checkpoint
+
+    def copied(self, mode, *, sync):
+        found = checkpoint(self, mode, sync=sync)
+        if sync:
+            versions.clear()
+            syncs.append(wal.stat().st_size)
+        versions.append(path.read_bytes())
+        return found
+
+    monkeypatch.setattr(log.Log, "_checkpoint", copied)
+    monkeypatch.setattr(log, "os", SimpleNamespace(fsync=lambda file: syncs.append(os.fstat(file).st_size)))
+    monkeypatch.setattr(log, "SYNCED_AFTER_SECONDS", float("inf"))
+    monkeypatch.setattr(log, "MOST_FRAMES", 500)
+    with closing(AgentMemory(path, IDENTITY, HashEncoder())) as agent:
+        for number in range(150):
+            agent.commit(played(rng.randbytes(200).hex()), evidence=[Evidence("t", f"key {number // 10}", "a")])
+            for name in ("cut.db-wal", "cut.db-shm"):
+                Path(name).unlink(missing_ok=True)
+            pages = (rng.choice(versions)[at : at + 4096].ljust(4096) for at in range(0, len(versions[-1]), 4096))
+            Path("cut.db").write_bytes(b"".join(pages))
+            Path("cut.db-wal").write_bytes(wal.read_bytes()[: rng.choice([syncs[-1], rng.randint(syncs[-1], 2**21)])])
+            with closing(Store.open(Path("cut.db"))) as store:
+                check(store)
+                assert 300 < store.header().episodes <= 301 + number
+    assert len(syncs) < 40
+
+
+def test_paused_writers_take_turns_and_the_last_one_tidies_up(memory):
+    first, second = (AgentMemory(Path("m.db"), IDENTITY, HashEncoder()) for _ in range(2))
+    for number, agent in enumerate([first, second] * 10, 1):
+        agent.commit(played(str(number)))
+        agent.pause()
+        subprocess.run(["cp", "m.db", "copy.db"], check=True)
+        assert memory("check", "copy.db", "--json")["episodes"] == number
+    memory("merge", "copy.db", "m.db", "--out", "m.db", "--yes")
+    second.commit(played("into the file that took its place"))
+    first.close()
+    second.close()
+    assert memory("check", "m.db", "--json")["episodes"] == 21
+    assert not list(Path().glob("m.db-*"))
 
 
 @pytest.mark.parametrize("backup", ["backup.db", Path(__file__).with_name("format-1.db")])

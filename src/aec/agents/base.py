@@ -16,7 +16,7 @@ class Remembering:
         return self.memory.episodes
 
     def pause(self) -> None:
-        self.flush()
+        self.memory.pause()
 
     def flush(self) -> None:
         self.memory.flush()

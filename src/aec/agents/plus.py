@@ -61,7 +61,7 @@ class PlusPolicy(SteppingPolicy):
 
     def pause(self) -> None:
         self.learner.save()
-        super().flush()
+        super().pause()
 
     def flush(self) -> None:
         try:

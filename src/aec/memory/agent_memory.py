@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 from aec.core.errors import InputError
 from aec.core.protocols import Encoder
-from aec.core.records import Percept, Recording, Transition
+from aec.core.records import Recording
 from aec.memory.batches import Vectors, as_actions, packed, unpacked
 from aec.memory.distilled import READINGS, CarriedVectors
 from aec.memory.prediction import Prediction, Predictor, Rule
@@ -125,20 +125,14 @@ class AgentMemory:
 
     def commit(
         self,
-        recording: Recording | None = None,
+        recording: Recording,
         *,
         world: str = "",
         steps: Sequence[Step] = (),
         evidence: Iterable[Evidence] = (),
         forget: Iterable[tuple[str, str, str]] = (),
-        frames: int = 0,
-        success: bool = False,
-        truncated: bool = False,
     ) -> list[Entry]:
         """Store one episode, all or nothing, and return what was evicted for it. `forget` applies first."""
-        if recording is None:  # Until the last caller of the old keywords has gone.
-            blank = Percept("", "", ())
-            recording = Recording(blank, (Transition("", blank, 0, not truncated, truncated, success),) * frames)
         store = self._store
         news = [
             Entry.of(one.topic, _valid(one.key), _valid(one.action), one.returns, _valid_outcomes(one))
@@ -186,6 +180,10 @@ class AgentMemory:
         dropped = retain(self._store, max_age_seconds, max_bytes)
         self._drop_found()
         return dropped
+
+    def pause(self) -> None:
+        """Another writer may come. It costs no wait for the disk."""
+        self._store.database.pause()
 
     def flush(self) -> None:
         """A run has ended: the file alone holds everything, and another writer may come."""

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from threading import RLock
-from time import monotonic
 from typing import Any
 
 import msgspec
@@ -21,13 +20,12 @@ from aec.core.errors import AecError, InputError, RunError
 from aec.core.files import beside, replacing, sole_writer, sqlite_uri, writable
 from aec.memory import format1, stamps
 from aec.memory.checksums import DamageError
+from aec.memory.log import Log
 from aec.memory.records import Identity
 from aec.memory.schema import APPLICATION_ID, FORMAT_VERSION, TABLES, TABLES_OF_1
 from aec.memory.tables import write_header
 
 BUSY_MILLISECONDS = 60_000
-SYNCED_AFTER_SECONDS = 0.2
-"""A commit that comes this long after the last waits for the disk. In a faster run, that would dominate."""
 
 LOGS = ("wal", "shm", "journal")
 """The files that SQLite keeps beside a database. It would replay an old one's into a new one of the same name."""
@@ -47,11 +45,11 @@ class Database:
         self.path, self.lock = path and path.absolute(), RLock()
         self.format_version = FORMAT_VERSION
         self.rollbacks, self._checked = 0, checked
-        self._sync, self._synced, self._claimed = sync, True, False
-        self._writes, self._written_at = 0, -float("inf")
+        self._sync, self._claimed, self._writes = sync, False, 0
         self._file: object = None
-        self._opened, self._claim = ExitStack(), ExitStack()
-        self._close = weakref.finalize(self, _close, self._claim, self._opened)
+        self._log: Log | None = None
+        self._opened, self._logging, self._claim = ExitStack(), ExitStack(), ExitStack()
+        self._close = weakref.finalize(self, _close, self._logging, self._claim, self._opened)
         if path and path.exists():
             self._connect(_reading_mode(path) if checked else "mode=ro")
         else:
@@ -110,24 +108,22 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """All or nothing. The first write claims the file until `flush`."""
+        """All or nothing. The first write claims the file until `pause` or `flush`."""
         with self.lock, self._explained():
             self._require_open()
             self._writes += 1
             if self._sql.in_transaction:
                 yield self._sql
                 return
-            sync = self._sync or not self._claimed or monotonic() - self._written_at > SYNCED_AFTER_SECONDS
             if self.path and not self._claimed:
                 self._claim_file(self.path)
-            with self._committing(sync):
+            with self._committing():
                 yield self._sql
 
     def shrink(self) -> None:
         """Give the free pages back, and leave no deleted text in the file or its log."""
         with self.lock, self._explained():
             if self._claimed and not self._sql.in_transaction:
-                self._wait_for_disk(True)
                 self._sql.execute("VACUUM")
                 if self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                     raise RunError(
@@ -135,15 +131,20 @@ class Database:
                         "disk. Stop that program; the next write then erases it."
                     )
 
+    def pause(self) -> None:
+        """Let another writer in. The log stays, so that the next write is cheap."""
+        with self.lock:
+            if self._claimed and not self._sql.in_transaction:
+                self._claimed = False
+                self._claim.close()
+
     def flush(self) -> None:
         """Leave everything in the file itself and on the disk, and let another writer in."""
         with self.lock, self._explained():
-            if self._claimed and not self._sql.in_transaction:
+            if self._log and not self._sql.in_transaction:
                 with self._claim:
                     self._claimed = False
-                    if not self._synced:
-                        with self._committing(sync=True):
-                            pass
+                    self._end_log()
 
     def close(self) -> None:
         with self.lock, self._explained():
@@ -156,58 +157,63 @@ class Database:
         if not self._close.alive:
             raise InputError("This memory is closed. Open it again to use it.")
 
-    def _wait_for_disk(self, sync: bool) -> None:
-        if sync != self._synced:
-            self._sql.execute(f"PRAGMA synchronous = {'FULL' if sync else 'OFF'}")
-            self._synced = sync
-
     @contextmanager
-    def _committing(self, sync: bool) -> Iterator[None]:
+    def _committing(self) -> Iterator[None]:
         sql = self._sql
-        self._wait_for_disk(sync)
         changes = sql.total_changes
         try:
             with sql:
                 sql.execute("BEGIN IMMEDIATE")
                 yield
-                stamps.stamp(sql)
+                if self._log:
+                    self._log.stamp()
         except BaseException:
             self._writes += 1
             self.rollbacks += sql.total_changes != changes
             raise
-        if self.path:
-            # The commit stands. If a reader or a full disk holds it in the log, a later one moves it on.
-            _attempt(sql, "PRAGMA wal_checkpoint(TRUNCATE)")
-        self._written_at = monotonic()
+        if self._log:
+            self._log.copy()
 
     def _claim_file(self, path: Path) -> None:
         with ExitStack() as claim:
             claim.enter_context(sole_writer(path))
-            if not path.exists():
-                with replacing(path, LOGS, private=True) as draft, closing(sqlite3.connect(draft)) as copy:
-                    copy.execute("PRAGMA journal_mode = OFF")
-                    copy.execute("PRAGMA synchronous = OFF")
-                    self._sql.backup(copy)
-            self._connect("mode=rw")
-            sql = self._sql
-            if sql.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
-                # The switch changes only the file's header. A journal for it could be left behind by a kill.
-                sql.execute("PRAGMA main.journal_mode = OFF")
-                if sql.execute("PRAGMA main.journal_mode = WAL").fetchone()[0] != "wal":
-                    raise InputError(f"SQLite cannot keep a log beside {path}. Move the file to a local disk.")
-            claim.callback(_leave_log, sql)
-            sql.execute("PRAGMA synchronous = FULL")
-            self._synced = True
+            if self._log is None or _file_id(path) != self._file:
+                self._begin_log(path)
             if self.format_version == 1:
-                with self._committing(sync=True):
-                    format1.migrate(sql)
+                try:
+                    with self._committing():
+                        format1.migrate(self._sql)
+                except BaseException:
+                    self._end_log()
+                    raise
                 self.format_version = FORMAT_VERSION
             self._claim.push(claim.pop_all())
             self._claimed = True
 
+    def _begin_log(self, path: Path) -> None:
+        if not path.exists():
+            with replacing(path, LOGS, private=True) as draft, closing(sqlite3.connect(draft)) as copy:
+                copy.execute("PRAGMA journal_mode = OFF")
+                copy.execute("PRAGMA synchronous = OFF")
+                self._sql.backup(copy)
+        self._connect("mode=rw")
+        sql = self._sql
+        if sql.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
+            # The switch changes only the file's header. A journal for it could be left behind by a kill.
+            sql.execute("PRAGMA main.journal_mode = OFF")
+            if sql.execute("PRAGMA main.journal_mode = WAL").fetchone()[0] != "wal":
+                raise InputError(f"SQLite cannot keep a log beside {path}. Move the file to a local disk.")
+        self._logging.callback(_leave_log, sql, path, self._file)
+        self._log = self._logging.enter_context(closing(Log(path, sql, durable=self._sync)))
+
+    def _end_log(self) -> None:
+        self._log = None
+        self._logging.close()
+
     def _connect(self, mode: str) -> None:
         assert self.path
         with self._explained(), ExitStack() as opened:
+            self._end_log()
             file = _file_id(self.path)
             if logged := beside(self.path, "wal").exists():
                 _require_own_log(self.path)
@@ -298,30 +304,27 @@ def _require_own_log(path: Path) -> None:
         with closing(_connection(sqlite_uri(path.resolve(), "immutable=1"))) as alone:
             own = stamps.read_stamp(alone)
         # A log that has changed meanwhile has a live writer.
-        if own not in logged and logged == stamps.logged_stamps(log):
+        if own and not stamps.belongs(path, own, log, logged) and logged == stamps.logged_stamps(log):
             raise InputError(
                 f"{log} is the log of a killed run, and {path} has been replaced since. Both were left untouched. "
                 f"To use {path.name} as it is, delete {log.name}."
             )
 
 
-def _attempt(sql: sqlite3.Connection, statement: str) -> None:
-    """Run a statement that can wait for another time, without waiting for any reader."""
+def _leave_log(sql: sqlite3.Connection, path: Path, file: object) -> None:
+    if _file_id(path) != file:
+        return  # The log of that name is another file's now.
+    sql.execute("PRAGMA main.wal_checkpoint(TRUNCATE)")
+    # While anyone else has the file open it stays in log mode, with an empty log.
     sql.execute("PRAGMA busy_timeout = 0")
     with suppress(sqlite3.OperationalError):
-        sql.execute(statement)
+        sql.execute("PRAGMA main.journal_mode = OFF")
     sql.execute(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
 
 
-def _leave_log(sql: sqlite3.Connection) -> None:
-    sql.execute("PRAGMA main.wal_checkpoint(TRUNCATE)")
-    # While a reader has the file open it stays in log mode, with an empty log.
-    _attempt(sql, "PRAGMA main.journal_mode = OFF")
-
-
-def _close(claim: ExitStack, opened: ExitStack) -> None:
-    with opened:
-        claim.close()
+def _close(logging: ExitStack, claim: ExitStack, opened: ExitStack) -> None:
+    with opened, claim:
+        logging.close()
 
 
 def _foreign(path: Path | None) -> InputError:

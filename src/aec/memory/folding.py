@@ -38,6 +38,10 @@ class Fold(dict[Address, Entry]):
             known = self.get(one.address)
             self[one.address] = known + dated if known else dated
 
+    def drop(self, addresses: Iterable[Address]) -> None:
+        for address in addresses:
+            self.pop(address, None)
+
     def agrees(self, entry: Entry) -> bool:
         return self.get(entry.address) == replace(entry, id=0, payload=None)
 
@@ -79,9 +83,15 @@ def rewrite(
     bases = change_bases([replace(base, evidence=kept(survivors.base(base).evidence)) for base in store.bases()])
     replace_bases(sql, bases)
     store.revise(last)
-    totals, entries = Fold(), store.entries()
+    totals = Fold()
     for source in (*bases, *left):
         totals.add(source)
+    refold(store, totals)
+
+
+def refold(store: Store, totals: Fold) -> None:
+    """Make the entries these totals, under the ids that they have."""
+    entries = store.entries()
     store.remove([entry for entry in entries if entry.address not in totals])
     for entry in entries:
         if entry.address in totals and not totals.agrees(entry):

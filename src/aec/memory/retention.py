@@ -4,9 +4,10 @@ from numbers import Integral
 from time import time
 
 from aec.core.errors import InputError, unknown
-from aec.memory.folding import Fold, rewrite
+from aec.memory.folding import Fold, refold, rewrite
 from aec.memory.records import Base, Cover, Entry, Episode, run_and_serial
-from aec.memory.store import Store
+from aec.memory.store import EPISODES_AT_ONCE, Store
+from aec.memory.tables import Repacking, replace_bases
 
 EVICTION_ORDERS = {
     "recency": "written",
@@ -89,16 +90,16 @@ def retain(store: Store, max_age_seconds: float | None, max_bytes: int | None) -
         raise InputError(f"The greatest age must be above 0 seconds, not {max_age_seconds!r}.")
     if max_bytes is not None and not max_bytes >= LEAST_BYTES:
         raise InputError(f"The greatest size must be at least {LEAST_BYTES:,} bytes, not {max_bytes!r}.")
-    with store.database.lock:
-        before = store.header()
-        if max_age_seconds is not None and before.oldest < time() - max_age_seconds:
-            _drop_until(store, time() - KEPT_SHARE * max_age_seconds)
-        if max_bytes is not None and store.rows(_SIZES)[0][0] > max_bytes:
-            _shrink(store, max_bytes)
-        return before.episodes - store.header().episodes
+    dropped = 0
+    if max_age_seconds is not None and store.header().oldest < time() - max_age_seconds:
+        dropped += _drop_until(store, time() - KEPT_SHARE * max_age_seconds)
+    if max_bytes is not None and store.rows(_SIZES)[0][0] > max_bytes:
+        dropped += _shrink(store, max_bytes)
+    return dropped
 
 
-def _shrink(store: Store, max_bytes: int) -> None:
+def _shrink(store: Store, max_bytes: int) -> int:
+    dropped = 0
     while True:
         [(size, free)] = store.rows(_SIZES)
         times = store.rows("SELECT time FROM episodes UNION ALL SELECT time FROM bases ORDER BY time")
@@ -106,16 +107,64 @@ def _shrink(store: Store, max_bytes: int) -> None:
             break
         # Counting the cached data, which goes too, leaves room for it to come back.
         share = 1 - KEPT_SHARE * max_bytes / (size - free)
-        _drop_until(store, times[int(len(times) * max(share, 0.05))][0])
-    with store.database.writing():
-        pass  # Claims the file.
-    store.database.shrink()
+        dropped += _drop_until(store, times[int(len(times) * max(share, 0.05))][0])
+    with store.database.lock:
+        with store.database.writing():
+            pass  # Claims the file.
+        store.database.shrink()
+    return dropped
 
 
-def _drop_until(store: Store, until: float) -> None:
-    with store.database.writing():
-        rewrite(
-            store,
-            lambda episode: episode if episode.time > until else None,
-            lambda bases: [base for base in bases if base.time > until],
-        )
+def _drop_until(store: Store, until: float) -> int:
+    remainder = _Remainder(store, until)
+    remainder.read()
+    remainder.repacking.prepare()
+    with store.database.writing() as sql:
+        before = store.header()
+        remainder.read()
+        if remainder.holds():
+            sql.execute("DELETE FROM episodes WHERE time <= ?", (until,))
+            replace_bases(sql, remainder.bases)
+            store.revise(before.last, remainder.repacking)
+            refold(store, remainder.totals)
+        else:
+            rewrite(
+                store,
+                lambda episode: episode if episode.time > until else None,
+                lambda bases: [base for base in bases if base.time > until],
+            )
+        return before.episodes - store.header().episodes
+
+
+class _Remainder:
+    """What is left of a memory after a time. It is read in batches, so that others can use the memory meanwhile."""
+
+    def __init__(self, store: Store, until: float) -> None:
+        self._store, self._until, self._last, self._entangled = store, until, 0, False
+        with store.database.reading() as sql:
+            self._revision, self.repacking = store.header().revision, Repacking(sql)
+            self.bases, self.totals = [base for base in store.bases() if base.time > until], Fold()
+        for base in self.bases:
+            self.totals.add(base)
+
+    def holds(self) -> bool:
+        """Not if someone has revised the memory, or if an episode that goes voids the evidence of one that stays."""
+        return not self._entangled and self._store.header().revision == self._revision
+
+    def read(self) -> None:
+        """Go on to the newest episode."""
+        query = f"SELECT * FROM episodes WHERE number > ? ORDER BY number LIMIT {EPISODES_AT_ONCE}"
+        while True:
+            with self._store.database.reading() as sql:
+                if not self.holds() or not (rows := sql.execute(query, (self._last,)).fetchall()):
+                    return
+                episodes = [self._store.table.read(sql, row, recorded=False) for row in rows]
+            for row, episode in zip(rows, episodes, strict=True):
+                self._last = episode.number
+                if episode.time <= self._until:
+                    self._entangled |= any(one in self.totals for one in (*episode.forget, *episode.evicted))
+                    continue
+                self.repacking.keep(row)
+                self.totals.drop(episode.forget)
+                self.totals.add(episode)
+                self.totals.drop(episode.evicted)

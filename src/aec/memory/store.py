@@ -20,7 +20,7 @@ from aec.core.sequences import discounted
 from aec.memory.checksums import checksum, verify
 from aec.memory.database import Database, damaged
 from aec.memory.records import Action, Address, Base, Entry, Episode, Header, Identity, Step
-from aec.memory.tables import EpisodeTable, read_bases, read_header, write_header
+from aec.memory.tables import EpisodeTable, Repacking, read_bases, read_header, write_header
 
 CHECKED_BYTES = 2**27
 """A file up to this size has its structure checked whenever it is opened."""
@@ -121,12 +121,13 @@ class Store:
         header = self.header()
         write_header(self.database.sql, identity, header.dim or dim, header.last, header.revision)
 
-    def revise(self, last: int) -> None:
+    def revise(self, last: int, repacking: Repacking | None = None) -> None:
         """Say that episodes or entries have gone, so that nothing derived from them is used again."""
         header, sql = self.header(), self.database.sql
         write_header(sql, header.identity, header.dim, last)
         sql.execute("DELETE FROM cached")
-        self.table.drop_unused(sql)
+        self.table.clear()
+        (repacking.apply if repacking else self.table.drop_unused)(sql)
 
     def entries(self, where: str = "TRUE", *values: object) -> list[Entry]:
         """The entries that meet an SQL condition, oldest first."""

@@ -72,21 +72,11 @@ class EpisodeTable:
 
     def drop_unused(self, sql: sqlite3.Connection) -> None:
         """Leave no text in a shared part that is in no episode."""
-        self.clear()
-        unused, old = {digest for (digest,) in sql.execute("SELECT digest FROM shared")}, _dictionary(sql)
-        newest = b""
-        for (content,) in sql.execute("SELECT content FROM episodes") if unused else ():
-            parts, moments, *_ = msgspec.msgpack.decode(body := _inflated(content, old))
-            unused.difference_update(parts, [DICTIONARY] * body.startswith(old))
-            newest = body if moments else newest
-        sql.executemany("DELETE FROM shared WHERE digest = ?", zip(unused))
-        if DICTIONARY in unused and newest:
-            new = _new_dictionary(sql, newest)
-            for (number,) in sql.execute("SELECT number FROM episodes").fetchall():
-                row = sql.execute("SELECT * FROM episodes WHERE number = ?", (number,)).fetchone()
-                verify(f"episode {number}", *row)
-                body = _inflated(row[-2], old)
-                _insert(sql, *row[:-2], _deflated(body, new if msgspec.msgpack.decode(body)[1] else b""))
+        if sql.execute("SELECT 1 FROM shared").fetchone():
+            repacking = Repacking(sql)
+            for row in sql.execute("SELECT * FROM episodes"):
+                repacking.keep(row)
+            repacking.apply(sql)
 
     def clear(self) -> None:
         self._shared.clear()
@@ -117,6 +107,42 @@ class EpisodeTable:
                 self._shared.clear()
             self._shared[stored] = _decoded(encoded)
         return self._shared[stored]
+
+
+class Repacking:
+    """The shared parts that some episodes need. If the dictionary's own episode is not among them, they get another."""
+
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._old, self._new, self._newest = _dictionary(sql), b"", b""
+        self._used: set[object] = set()
+        self._waiting: list[Any] = []
+        self._repacked: list[tuple[object, ...]] = []
+
+    def keep(self, row: Any) -> None:
+        verify(f"episode {row[0]}", *row)
+        parts, moments, *_ = msgspec.msgpack.decode(body := _inflated(row[-2], self._old))
+        self._used.update(part for part in parts if isinstance(part, int))
+        if moments:
+            self._used.update([DICTIONARY] * body.startswith(self._old))
+            self._newest = body
+            self._waiting.append(row)
+
+    def prepare(self) -> None:
+        """The slow part of `apply`, which needs no transaction."""
+        if self._new or DICTIONARY not in self._used:
+            self._new = self._new or self._newest[:DICTIONARY_BYTES]
+            while self._waiting:
+                *row, content, _ = self._waiting.pop()
+                row.append(_deflated(_inflated(content, self._old), self._new))
+                self._repacked.append((row[-1], checksum(*row), row[0]))
+
+    def apply(self, sql: sqlite3.Connection) -> None:
+        self.prepare()
+        unused = {digest for (digest,) in sql.execute("SELECT digest FROM shared")} - self._used
+        sql.executemany("DELETE FROM shared WHERE digest = ?", zip(unused))
+        if self._new:
+            _new_dictionary(sql, self._new)
+            sql.executemany("UPDATE episodes SET content = ?, checksum = ? WHERE number = ?", self._repacked[::-1])
 
 
 def add_base(sql: sqlite3.Connection, base: Base) -> None:
@@ -203,7 +229,7 @@ def _dictionary(sql: sqlite3.Connection) -> bytes:
 
 
 def _new_dictionary(sql: sqlite3.Connection, body: bytes) -> bytes:
-    sql.execute("INSERT INTO shared VALUES (?, ?)", (DICTIONARY, body[:DICTIONARY_BYTES]))
+    sql.execute("INSERT OR REPLACE INTO shared VALUES (?, ?)", (DICTIONARY, body[:DICTIONARY_BYTES]))
     return body[:DICTIONARY_BYTES]
 
 
