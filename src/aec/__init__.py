@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from aec.core.errors import AecError, InputError, RunError
     from aec.envs.tools.functions import FunctionEnv
     from aec.envs.tools.mcp import McpEnv as McpEnv
+    from aec.serving.wrapping import wrap
     from aec.standalone import EpisodicMemory
 
 # McpEnv needs an extra, so `import *` leaves it out.
-__all__ = ["AecError", "Agent", "EpisodicMemory", "FunctionEnv", "InputError", "RunError", "evaluate"]
+__all__ = ["AecError", "Agent", "EpisodicMemory", "FunctionEnv", "InputError", "RunError", "evaluate", "wrap"]
 
 # Loaded on first use, so that `import aec` costs next to nothing.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "evaluate": "aec.api",
     "EpisodicMemory": "aec.standalone",
     "FunctionEnv": "aec.envs.tools.functions",
+    "wrap": "aec.serving.wrapping",
     "McpEnv": "aec.envs.tools.mcp",
 }
 

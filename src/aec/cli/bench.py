@@ -5,7 +5,19 @@ import click
 from aec.cli import options
 from aec.cli.output import say, say_json, say_table
 
-BENCHMARKS = ("agent", "envs", "startup", "features", "sweep", "change", "reading", "memory", "durability", "server")
+BENCHMARKS = (
+    "agent",
+    "envs",
+    "startup",
+    "features",
+    "sweep",
+    "change",
+    "reading",
+    "memory",
+    "durability",
+    "server",
+    "serve",
+)
 
 
 @click.command("bench")

@@ -18,6 +18,8 @@ COMMANDS = {
     "eval": "Score an agent on fresh episodes, without learning.",
     "explain": "Play one episode and show why each action was chosen.",
     "memory": "Inspect, correct, merge, export and import memories.",
+    "replay": "Say what memory would have saved in an agent's logs.",
+    "serve": "Put the memory in front of an agent that exists, as a proxy.",
     "cache": "Inspect or clear the cache of model replies.",
     "envs": "List the built-in environments.",
     "check-env": "Check your own environment against the contract.",

@@ -59,12 +59,18 @@ def export(file: Path, out: Path | None, yes: bool) -> None:
 @options.json_option
 @options.agent_options
 def import_(source: Path, memory: Path, yes: bool, as_json: bool, **agent: Any) -> None:
-    """Make a memory from an export, or have an agent learn from recorded episodes. Both are JSON Lines."""
+    """Make a memory from an export, or learn from recorded episodes, chat logs or GenAI spans."""
     from aec.memory.exports import import_export, is_export
     from aec.memory.recordings import read_recordings
+    from aec.serving.logs import is_log
 
     if source.exists() and not source.is_file():
         raise InputError(f"{source} is not a regular file. Save it as one first.")
+    if is_log(source):
+        if any(agent.values()):
+            raise InputError(f"{source} is a log of conversations, which no agent option applies to. Leave them out.")
+        _import_log(source, memory, as_json)
+        return
     if is_export(source):
         if any(agent.values()):
             raise InputError(f"{source} is an export, which names its own agent and settings. Leave them out.")
@@ -161,6 +167,23 @@ def distil(
             rows = met.rows | player.parts.prose_reader.used
     derived.distil(file, out, distilled.pack(rows), list(rows), SentenceEncoder(identity.encoder).cached())
     _say_made(out, as_json)
+
+
+def _import_log(source: Path, memory: Path, as_json: bool) -> None:
+    from contextlib import closing
+
+    from aec.serving.episodes import InferredTools, store
+    from aec.serving.logs import read_logs
+    from aec.serving.trainer import open_memory
+
+    recordings = list(filter(None, map(InferredTools().learn, read_logs(source))))
+    with closing(open_memory(memory)) as opened:
+        store(opened, recordings)
+    frames = sum(len(recording.transitions) for recording in recordings)
+    if as_json:
+        say_json({"episodes": len(recordings), "frames": frames, "model_failures": 0})
+    else:
+        say(f"Stored {len(recordings):,} conversations ({frames:,} steps) in {memory}, for `aec serve` to learn from.")
 
 
 def _say_made(out: Path, as_json: bool) -> None:

@@ -37,13 +37,23 @@ class Value(NamedTuple):
     """Where the mission has it, or something from its record."""
 
 
+class Offer(Description):
+    """A value, as it is described among the others that could go in its place."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, features: Features, keys: tuple[Feature, ...], value: Value) -> None:
+        super().__init__(features, keys)
+        self.value = value
+
+
 class UnfillableError(Exception):
     """An argument has to be composed, which only a teacher can do."""
 
 
 Supply = Callable[[str, Schema, Any], Sequence[Value]]
 """The values that have been read which could go in this place. It is told the one that is wanted, if that is known."""
-Pick = Callable[[Sequence[Description], Sequence[int]], int]
+Pick = Callable[[Sequence[Offer], Sequence[int]], int]
 """Chooses among options. It is told which of them fit a call that was made, if one is being retraced."""
 
 
@@ -137,7 +147,7 @@ class Filler:
             raise UnfillableError(place)
         return wanted if one.value is COMPOSE else one.value
 
-    def _described(self, place: str, values: list[Value], items: int) -> Iterator[Description]:
+    def _described(self, place: str, values: list[Value], items: int) -> Iterator[Offer]:
         """Each value is also described by how it stands to the others, and to those chosen before it."""
         form, chosen = Feature("form", 0, place), [one for _, one in self.chosen]
         note = next((one.note for one in reversed(chosen) if one.note), None)
@@ -167,7 +177,7 @@ class Filler:
                 features |= _kind(f"{away} words from the last value") if abs(away) < LONGEST_SPAN else {}
             if note and one.note and (note.line is one.note.line or note.line is one.note.line.parent):
                 features |= _kind("in the same record as the last value")
-            yield Description(features, (form, ending))
+            yield Offer(features, (form, ending), one)
 
 
 def _waiting(unused: Iterable[Value]) -> Features:
