@@ -76,6 +76,10 @@ class AgentMemory:
                 self._revision = revision
             return revision
 
+    def frames_of(self, world: str) -> int:
+        """The frames of that world's stored episodes. Those of format 1 have an empty name for it."""
+        return int(self._store.rows("SELECT total(frames) FROM episodes WHERE world = ?", world)[0][0])
+
     def log(self, world: str | None = None, after: int = 0) -> Iterator[tuple[int, Recording]]:
         """That world's episodes whose numbers are above `after`, in order."""
         episodes = self._store.episodes("coalesce(?, world) = world", world, after=after)

@@ -4,12 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aec.memory import Entry
 from aec.migration.words import SLOTS, numbers
+
+if TYPE_CHECKING:
+    from xgboost import Booster
+
+Floats = NDArray[np.floating[Any]]
 
 BONUS = {"won": 0.3, "rewarded": 0.3, "revealed much": 0.3, "offered an unfamiliar command": 0.3}
 BONUS |= {"led to a reward": 0.2, "turned up new things": 0.2}
@@ -18,9 +24,11 @@ LATEST = 400
 """This many of the cases that gained are used, as many that lost, and as many that did neither."""
 TREE_WEIGHT = 3
 """How many cases of the very same situation the trees count for."""
-SUCCESS, MOST_FEATURES, ROUNDS = 0.5, 600, 40
-BOOSTING = {"learning_rate": 0.15, "num_leaves": 8, "min_data_in_leaf": 1, "min_sum_hessian_in_leaf": 4}
-BOOSTING |= {"min_data_in_bin": 1, "num_threads": 1, "verbose": -1}
+SUCCESS, MOST_FEATURES = 0.5, 600
+STAGES = ((0.9, 3), (0, 37))
+"""The least generality of the features on offer, and for how many rounds."""
+BOOSTING = {"eta": 0.15, "max_leaves": 8, "max_depth": 0, "grow_policy": "lossguide", "min_child_weight": 4}
+BOOSTING |= {"lambda": 0, "nthread": 1, "verbosity": 0}
 NAMED = tuple(f"{slot} is: " for slot in SLOTS)
 RELATIONS = ("‹", "one line", "tried", "numbers", "its", "done to", "last done to")
 
@@ -29,8 +37,6 @@ class Rules:
     """`unit` is the best return in the memory. The cases are given oldest first."""
 
     def __init__(self, cases: Sequence[Entry], unit: float) -> None:
-        import lightgbm
-
         kinds = defaultdict(list)
         for case in cases:
             bonus = sum(BONUS.get(outcome, 0) * times for outcome, times in case.outcomes.items()) / case.count
@@ -42,10 +48,9 @@ class Rules:
         described = list(map(_features, situations))
         self._usual = _usual([case for case, (gain, _) in zip(situations, targets, strict=True) if gain > SUCCESS])
         self._columns, self._means = _columns(described, counts), np.average(targets, axis=0, weights=counts)
-        settings = {**BOOSTING, "feature_contri": [_generality(name) ** 2 for name in self._columns]}
-        matrix = self._matrix(described)
+        matrix, generality = self._matrix(described), np.array(list(map(_generality, self._columns)))
         self._trees = {
-            at: lightgbm.train(settings, lightgbm.Dataset(matrix, target, weight=np.array(counts)), ROUNDS)
+            at: _fit(matrix, target, np.array(counts), generality)
             for at, target in enumerate(np.transpose(targets))
             if np.ptp(target) and self._columns
         }
@@ -55,7 +60,7 @@ class Rules:
         described = list(map(_features, situations))
         matrix, found = self._matrix(described), np.tile(self._means, (len(situations), 1))
         for at, trees in self._trees.items():
-            found[:, at] = trees.predict(matrix, num_threads=1)
+            found[:, at] = trees.inplace_predict(matrix)
         for row, situation, features in zip(found, situations, described, strict=True):
             usual = set[str]().union(*(self._usual[name] for name in self._usual.keys() & {"", *situation}))
             missing = len(usual.difference(features))
@@ -70,6 +75,18 @@ class Rules:
             known = features.keys() & self._columns.keys()
             row[[self._columns[name] for name in known]] = [features[name] for name in known]
         return matrix
+
+
+def _fit(matrix: Floats, target: Floats, counts: Floats, generality: Floats) -> "Booster":
+    """XGBoost cannot favour a feature, so the first trees are offered only the most general ones."""
+    import xgboost
+
+    settings, trees = BOOSTING | {"base_score": np.average(target, weights=counts)}, None
+    for least, rounds in STAGES:
+        data = xgboost.DMatrix(np.where(generality >= least, matrix, -1), target, weight=counts, nthread=1)
+        trees = xgboost.train(settings, data, rounds, xgb_model=trees)
+    assert trees
+    return trees
 
 
 def _features(situation: Iterable[str]) -> dict[str, float]:
@@ -113,7 +130,9 @@ def _columns(described: Sequence[dict[str, float]], counts: Sequence[int]) -> di
     recurring = [name for name, having in rows.items() if len(having) > 1 or counts[having[0]] > 1]
     distinct = {(name.endswith("#") and name, *rows[name]): name for name in sorted(recurring, key=_generality)}
     support = Counter({name: len(rows[name]) * _generality(name) for name in distinct.values()})
-    return {name: at for at, (name, _) in enumerate(support.most_common(MOST_FEATURES))}
+    # Of two equal splits, XGBoost takes the earlier column.
+    kept = sorted(dict(support.most_common(MOST_FEATURES)), key=_generality, reverse=True)
+    return {name: at for at, name in enumerate(kept)}
 
 
 def _generality(feature: str) -> float:

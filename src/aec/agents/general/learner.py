@@ -23,6 +23,7 @@ from aec.agents.step import Roles
 from aec.agents.stepping import Always
 from aec.core.protocols import Start
 from aec.core.records import Percept, Recording
+from aec.core.terminal import printable
 from aec.memory import Evidence
 from aec.migration import open_cases
 from aec.world.text.commands import BARE, Parser
@@ -56,12 +57,14 @@ class Learner:
         self._fitting: Thread | None = None
         self._unsaved = 0
         self.cases = open_cases(self.memory.entries("commands"))
-        if self.cases and self.cases.adventure:
-            print(
-                f"{parts.path} was trained on an adventure in format 1, which kept no episodes, so it plays worse than "
-                "it did. Train it further with `aec train`: about as many frames as before restore it.",
-                file=sys.stderr,
-            )
+        if self.cases and (self.cases.adventure or not options.augment or options.augmenter):
+            how = "in a world of rooms or screens" if self.cases.adventure else "with augment=false or an augmenter"
+            if (owed := self.memory.frames_of("") - self.memory.frames_of(WORLD)) > 0:
+                notice = (
+                    f"{parts.path} was trained {how} in format 1, which kept no episodes, so it plays worse than it "
+                    f"did. To restore it, train it on the same task: `aec train --frames {owed}`."
+                )
+                print(printable(notice), file=sys.stderr)
 
     def roles(self, start: Start) -> Roles:
         with self.lock:
