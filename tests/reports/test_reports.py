@@ -95,6 +95,57 @@ def test_the_viewer_steps_through_an_episode(aec, visit, tmp_path):
     assert page.inner_text("#action") == "The episode succeeded."
 
 
+def test_chosen_episodes_are_played_again(aec):
+    whole = json.loads(aec("eval --env GoToLocal --episodes 5 --seed 3 --max-steps 30 --json"))
+    assert (whole["settings"]["max_steps"], whole["settings"]["seed"]) == (30, 3)
+    chosen = [whole["outcomes"][4], whole["outcomes"][1]]
+    again = "--env GoToLocal --max-steps 30 --json " + " ".join(f"--reset-seed {one['seed']}" for one in chosen)
+    assert json.loads(aec(f"eval {again}"))["outcomes"] == chosen
+    traces = json.loads(aec(f"explain {again}"))["traces"]
+    assert [len(trace["steps"]) for trace in traces] == [one["steps"] for one in chosen]
+
+
+def test_the_grids_map_faces_as_its_picture_and_the_keys_work_at_both_ends(aec, visit, tmp_path):
+    traces = json.loads(aec("explain --env FindObj --episodes 3 --max-steps 6 --html --json"))["traces"]
+    page = visit(tmp_path / "explain.html")
+    page.keyboard.press("ArrowRight")
+    page.click("#previous")
+    page.keyboard.press("ArrowRight")
+    assert page.inner_text("#position").startswith("Step 2 ")
+    for index, trace in enumerate(traces):
+        page.select_option("#episode", index=index)
+        for step in trace["steps"]:
+            assert ">v<^"[step["picture"]["facing"]] in page.text_content("#drawing")
+            page.click("#next")
+        page.keyboard.press("ArrowLeft")
+        assert page.inner_text("#position").startswith(f"Step {len(trace['steps'])} ")
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_a_large_map_stands_still_in_view_and_its_arrows_lead_the_right_way(visit, tmp_path, width):
+    ways = [(f"room {n // 2}", "go north", f"room {n}") for n in range(1, 60)]
+    back = ("room 1", "go south", "room 0")
+    graphs = [
+        GraphView(f"room {n}", {f"room {k}": ("lamp",) for k in range(n + 1)}, (*[back] * (n > 0), *ways[:n]))
+        for n in range(60)
+    ]
+    steps = tuple(TracedStep("A room.", None, Explanation(graph=one), "go north", "recall", 0.0) for one in graphs[:-1])
+    (tmp_path / "page.html").write_bytes(viewer_page([Trace("walk", "walk", steps, "", None, False, graphs[-1])]))
+    page = visit(tmp_path / "page.html")
+    page.set_viewport_size({"width": width, "height": 800})
+    corners = "[...document.querySelectorAll('.place')].map((one) => one.textContent + one.firstChild.outerHTML)"
+    page.locator("#step").fill("2")
+    assert page.locator("#links .way").all_text_contents()[:2] == ["go south← go south", "go northgo north →"]
+    early = set(page.evaluate(corners))
+    page.locator("#step").fill("59")
+    assert set(page.evaluate(corners)) > early
+    assert page.text_content("#links .here title") == "room 59"
+    box = page.locator("#links .here").bounding_box()
+    assert 0 < box["x"] < width - box["width"]
+    assert 0 < box["y"] < 800 - box["height"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
 def test_the_viewer_shows_markup_as_text(visit, tmp_path):
     graph = GraphView(MARKUP, {MARKUP: (MARKUP,), "b": ()}, ((MARKUP, MARKUP, "b"), ("c", "round", "c")), MARKUP)
     why = Explanation(MARKUP, graph, True, (Recalled(MARKUP, MARKUP, 1.0, MARKUP),), MARKUP)

@@ -154,13 +154,24 @@ class Agent:
 
 
 def evaluate(
-    agent: Agent, env: EnvSource, episodes: int = 100, seed: int = 0, observers: Sequence[loop.Observer] = ()
+    agent: Agent,
+    env: EnvSource,
+    episodes: int = 100,
+    seed: int = 0,
+    observers: Sequence[loop.Observer] = (),
+    *,
+    reset_seeds: Sequence[int] = (),
 ) -> Result:
-    """Score an agent on episodes that training never meets. It learns nothing, and its file stays as it was."""
+    """Score an agent on episodes that training never meets. It learns nothing, and its file stays as it was.
+
+    With `reset_seeds`, it plays just those episodes again. Each of a result's `outcomes` has its `seed`.
+    """
     _require_positive("episodes", episodes)
     if agent._file and not agent._file.exists():
         raise InputError(f"There is no memory at {agent.path}. Train one first, or leave it out to score an empty one.")
-    return agent._run(loop.evaluate, [env], episodes, seed, observers)
+    return agent._run(
+        partial(loop.evaluate, reset_seeds=reset_seeds), [env], len(reset_seeds) or episodes, seed, observers
+    )
 
 
 def _open(source: EnvSource, lanes: int, stack: ExitStack) -> list[TextEnv]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from aec.experiments.trace import Trace, TracedStep
 
 MARGIN = 15
+KEY = "(# wall, . floor seen, a capital for a thing, ^ > v < the agent; up is the way that it first faced)"
 
 
 @click.command("explain")
@@ -29,6 +30,7 @@ MARGIN = 15
 )
 @options.env_arg_option
 @options.seed_option
+@options.reset_seed_option
 @options.json_option
 @options.agent_options
 def command(
@@ -38,12 +40,13 @@ def command(
     html: Path | None,
     env_args: dict[str, Any],
     seed: int,
+    reset_seeds: tuple[int, ...],
     as_json: bool,
     **agent: Any,
 ) -> None:
     """Show each step's text, abstraction, World-Graph, critical flag, recalled evidence and action.
 
-    The episodes are the first that `aec eval` plays under the same seed. Nothing is learned.
+    The episodes are the first that `aec eval` plays under the same seed, or those of --reset-seed. Nothing is learned.
     """
     import msgspec
 
@@ -56,7 +59,7 @@ def command(
         raise InputError(f"--html would replace {html}, which is not a page. Give a name that ends in .html.")
     with options.stdout_reserved(), options.open_agent(memory, {**agent, "parallel": 1}) as player:
         tracer = Tracer(f"{player.name} on {env}")
-        result = evaluate(player, options.env_factory(env, env_args), episodes, seed, [tracer])
+        result = evaluate(player, options.env_factory(env, env_args), episodes, seed, [tracer], reset_seeds=reset_seeds)
     if html:
         from aec.reports.pages import viewer_page
 
@@ -102,4 +105,5 @@ def _graph(graph: "GraphView") -> str:
         f"{place}{' (here)' if place == graph.here else ''}: {', '.join(contents) or 'nothing seen'}"
         for place, contents in graph.places.items()
     ]
-    return "\n".join([*places, *map(" - ".join, graph.links), graph.drawing]).strip("\n")
+    links = [f"{start} - {way} {'-' if graph.drawing else '->'} {end}" for start, way, end in graph.links]
+    return "\n".join([*places, *links, graph.drawing, *[KEY] * bool(graph.drawing)]).strip("\n")

@@ -94,3 +94,12 @@ def env_factory(name: str, env_args: Mapping[str, Any]) -> Callable[[], "Env"]:
 def stdout_reserved() -> AbstractContextManager[Any]:
     """Send whatever an environment prints to standard error, so that standard output holds the result alone."""
     return redirect_stdout(sys.stderr)
+
+
+reset_seed_option = click.option(
+    "--reset-seed",
+    "reset_seeds",
+    type=click.IntRange(min=0),
+    multiple=True,
+    help="Play just the episode that has this seed in the outcomes of `aec eval --json`. It may be repeated.",
+)

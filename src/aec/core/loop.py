@@ -145,6 +145,7 @@ def evaluate(
     seed: int,
     max_steps: int,
     observers: Sequence[Observer] = (),
+    reset_seeds: Sequence[int] = (),
 ) -> list[EpisodeResult]:
     """Play `episodes` held-out episodes without learning. The results do not depend on the number of lanes."""
     results: dict[int, EpisodeResult] = {}
@@ -153,7 +154,7 @@ def evaluate(
     def work(number: int, stop: Event) -> None:
         lane = Lane(policy, envs[number], learning=False, max_steps=max_steps, observers=observers)
         for index in indices:
-            for ending in lane.play(episode_seed(seed, index, learning=False)):
+            for ending in lane.play(reset_seeds[index] if reset_seeds else episode_seed(seed, index, learning=False)):
                 if stop.is_set():
                     return
                 if ending:

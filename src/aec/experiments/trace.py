@@ -4,9 +4,10 @@ from threading import local
 
 from msgspec import Struct
 
+from aec.agents.step import ControlledEpisode
 from aec.core.contract import Env
 from aec.core.loop import Moment, Observer
-from aec.core.records import Explanation, Source, Transition
+from aec.core.records import Explanation, GraphView, Source, Transition
 from aec.envs.picture import Picture
 
 
@@ -20,7 +21,7 @@ class TracedStep(Struct, frozen=True):
 
 
 class Trace(Struct, frozen=True):
-    """One episode. `last_text` and `last_picture` show where it ended."""
+    """One episode. `last_text`, `last_picture` and `last_graph` show where it ended."""
 
     title: str
     mission: str
@@ -28,6 +29,7 @@ class Trace(Struct, frozen=True):
     last_text: str
     last_picture: Picture | None
     success: bool
+    last_graph: GraphView = GraphView()
 
 
 class Tracer(Observer):
@@ -49,7 +51,9 @@ class Tracer(Observer):
         action, source = moment.decision.action, moment.decision.source
         lane.steps.append(TracedStep(moment.percept.text, picture, explanation, action, source, transition.reward))
         if transition.done:
-            ending = transition.percept.text, _picture(moment.env), transition.success
+            episode = moment.episode
+            graph = episode.roles.world.graph() if isinstance(episode, ControlledEpisode) else GraphView()
+            ending = transition.percept.text, _picture(moment.env), transition.success, graph
             self.traces.append(Trace(self._title, lane.mission, tuple(lane.steps), *ending))
 
 

@@ -4,8 +4,9 @@ const byId = (id) => document.getElementById(id);
 const traces = JSON.parse(byId("traces").textContent);
 const PAINT = { red: "#ef5350", green: "#43c463", blue: "#4f8dff", purple: "#b06cf0", yellow: "#f7d038", grey: "#b0b4ba" };
 const FLOOR = { "#": "#646b78", "+": "#3f5275", ".": "#161a22" };
-const NO_EXPLANATION = { abstraction: "", intent: "", recalled: [], graph: { places: {}, links: [], drawing: "" } };
-let trace, position, timer;
+const NO_EXPLANATION = { abstraction: "", intent: "", recalled: [] };
+const ARROWS = "^>v<";
+let trace, layout, position, timer;
 
 function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
@@ -52,9 +53,22 @@ function drawGrid(picture) {
   byId("grid").replaceChildren(lines, ...cells, ...pieces.map((piece) => drawPiece(piece)), arrow, ...held);
 }
 
-function drawGraph({ here, places, links, drawing }) {
-  byId("drawing").textContent = drawing;
-  byId("drawing").hidden = !drawing;
+// The agent's map has its first heading at the top. This turns it until the agent faces as in the picture.
+function turned(drawing, picture) {
+  const heading = [...ARROWS].findIndex((arrow) => drawing.includes(arrow));
+  if (!picture || heading < 0) return drawing;
+  const wanted = (picture.facing + 1) % 4;
+  let rows = drawing.split("\n").map((row) => [...row].filter((_, at) => at % 2 === 0));
+  for (let turns = (wanted - heading + 4) % 4; turns > 0; turns--) {
+    const width = Math.max(...rows.map((row) => row.length));
+    rows = Array.from({ length: width }, (_, x) => rows.map((row) => row[x] ?? " ").reverse());
+  }
+  return rows.map((row) => row.join(" ").trimEnd()).join("\n").replace(ARROWS[heading], ARROWS[wanted]);
+}
+
+function drawGraph({ here, places, links, drawing }, picture) {
+  byId("drawing").textContent = turned(drawing, picture);
+  byId("drawing").hidden = byId("drawing-key").hidden = !drawing;
   const listed = Object.entries(places).filter(([place, contents]) => place === here || contents.length);
   byId("places").replaceChildren(
     ...listed.map(([place, contents]) => {
@@ -63,10 +77,10 @@ function drawGraph({ here, places, links, drawing }) {
       return item;
     }),
   );
-  drawLinks(here, Object.keys(places), links);
+  drawLinks(here, Object.keys(places), links, !drawing);
 }
 
-// A breadth-first tree from the first place, so that the picture only grows. Each place gets [column, row, parent].
+// A breadth-first tree from the first place. Each place gets [column, row, parent].
 function layOut(places, links) {
   const children = new Map(), cells = new Map();
   let rows = 0;
@@ -91,32 +105,48 @@ function layOut(places, links) {
   return cells;
 }
 
-function drawLinks(here, places, links) {
-  byId("linked").hidden = links.length === 0;
-  const [box, pitch, line] = [104, 262, 34];
-  const cells = layOut(places, links);
-  const points = new Map([...cells].map(([place, [x, y]]) => [place, [x * pitch + 1, y * line + 20]]));
-  const label = (text, x, y, most) =>
-    shape("text", { x, y }, shape("title", {}, text), text.length > most ? `${text.slice(0, most - 1)}\u2026` : text);
+// Places stand where the whole episode puts them, so none moves. A grid's doors lead both ways, and have no arrows.
+function drawLinks(here, places, links, directed) {
+  byId("linked").hidden = ![...layout.values()].some(([, , parent]) => parent !== undefined);
+  const [box, pitch, line] = [104, 262, 44];
+  const points = new Map([...layout].map(([place, [x, y]]) => [place, [x * pitch + 8, y * line + 24]]));
+  const label = (text, most, where, [before, after] = ["", ""]) => {
+    const short = text.length > most ? `${text.slice(0, most - 1)}\u2026` : text;
+    return shape("text", where, shape("title", {}, text), before + short + after);
+  };
   const captioned = new Set();
   const edges = links.map(([from, way, to]) => {
-    const [near, far] = [from, to].sort((a, b) => points.get(a)[0] - points.get(b)[0]);
+    const onward = points.get(from)[0] <= points.get(to)[0];
+    const [near, far] = onward ? [from, to] : [to, from];
     const [[x0, y0], [x1, y1]] = [points.get(near), points.get(far)];
     const tip = shape("title", {}, `${from}, ${way}, ${to}`);
-    if (cells.get(far)[2] !== near || captioned.has(far)) {
-      return shape("path", { class: "shortcut", d: `M${x0 + box} ${y0}Q${x0 + box + 90} ${y0 + 20} ${x1} ${y1 + 8}` }, tip);
+    const head = directed ? { [onward ? "marker-end" : "marker-start"]: "url(#arrowhead)" } : {};
+    if (layout.get(far)[2] !== near || captioned.has(`${onward} ${far}`)) {
+      const end = x0 === x1 ? x1 + box : x1;
+      const d = `M${x0 + box} ${y0 + 8}Q${x0 + box + 70} ${y0 + 28} ${end} ${y1 + 10}`;
+      return shape("path", { class: "shortcut", d, ...head }, tip);
     }
-    captioned.add(far);
-    const d = `M${x0 + box} ${y0}C${x0 + box + 22} ${y0} ${x1 - 158} ${y1} ${x1 - 136} ${y1}H${x1}`;
-    return shape("g", {}, shape("path", { d }, tip), label(way, x1 - 70, y1 - 5, 21));
+    captioned.add(`${onward} ${far}`);
+    const d = `M${x0 + box} ${y0}h10C${x0 + box + 26} ${y0} ${x1 - 148} ${y1} ${x1 - 130} ${y1}H${x1}`;
+    const arrows = !directed ? undefined : onward ? ["", " \u2192"] : ["\u2190 ", ""];
+    const caption = label(way, 19, { class: "way", x: x1 - 68, y: y1 + (onward ? -6 : 14) }, arrows);
+    return shape("g", {}, shape("path", { d, ...head }, tip), caption);
   });
-  const nodes = [...points].map(([place, [x, y]]) => {
+  const known = new Set([...places, ...links.flatMap(([from, , to]) => [from, to])]);
+  const nodes = [...known].map((place) => {
+    const [x, y] = points.get(place);
     const frame = shape("rect", { x, y: y - 13, width: box, height: 26, rx: 6 });
-    return shape("g", { class: place === here ? "place here" : "place" }, frame, label(place, x + box / 2, y + 4, 14));
+    const name = label(place, 14, { x: x + box / 2, y: y + 4 });
+    return shape("g", { class: place === here ? "place here" : "place" }, frame, name);
   });
-  byId("links").setAttribute("width", Math.max(0, ...[...points.values()].map(([x]) => x)) + box + 2);
-  byId("links").setAttribute("height", Math.max(0, ...[...points.values()].map(([, y]) => y)) + 16);
-  byId("links").replaceChildren(...edges, ...nodes);
+  const size = { viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto-start-reverse" };
+  const arrowhead = shape("marker", { id: "arrowhead", ...size }, shape("path", { d: "M0 0L8 4L0 8z" }));
+  byId("links").setAttribute("width", Math.max(0, ...[...points.values()].map(([x]) => x)) + box + 44);
+  byId("links").setAttribute("height", Math.max(0, ...[...points.values()].map(([, y]) => y)) + 24);
+  byId("links").replaceChildren(arrowhead, ...edges, ...nodes);
+  const [pane, [x, y]] = [byId("links").parentElement, points.get(here) ?? []];
+  if (x < pane.scrollLeft || x + box > pane.scrollLeft + pane.clientWidth) pane.scrollLeft = x + box + 40 - pane.clientWidth;
+  if (y - 13 < pane.scrollTop || y + 13 > pane.scrollTop + pane.clientHeight) pane.scrollTop = y - pane.clientHeight / 2;
 }
 
 function listRecalled(recalled, chosen) {
@@ -136,7 +166,7 @@ function show(wanted) {
   const last = trace.steps.length;
   position = Math.max(0, Math.min(last, wanted));
   const step = trace.steps[position];
-  const explanation = step?.explanation ?? { ...NO_EXPLANATION, graph: trace.steps[last - 1].explanation.graph };
+  const explanation = step?.explanation ?? { ...NO_EXPLANATION, graph: trace.last_graph };
   const texts = {
     position: step ? `Step ${position + 1} of ${last}` : `After ${last} steps`,
     text: step ? step.text : trace.last_text,
@@ -149,12 +179,16 @@ function show(wanted) {
   for (const [id, text] of Object.entries(texts)) byId(id).textContent = text;
   byId("critical").classList.toggle("critical", Boolean(explanation.critical));
   byId("step").value = position;
+  // A button that becomes disabled would take the focus, and so the keys, away from the viewer.
+  const ending = position === 0 ? "previous" : position === last ? "next" : "";
+  if (document.activeElement === byId(ending)) byId("viewer").focus({ preventScroll: true });
   byId("previous").disabled = position === 0;
   byId("next").disabled = position === last;
   byId("timeline").querySelector(".now")?.classList.remove("now");
   byId("timeline").children[position].classList.add("now");
-  drawGrid(step ? step.picture : trace.last_picture);
-  drawGraph(explanation.graph);
+  const picture = step ? step.picture : trace.last_picture;
+  drawGrid(picture);
+  drawGraph(explanation.graph, picture);
   listRecalled(explanation.recalled, step?.action);
   if (position === last) pause();
 }
@@ -162,6 +196,9 @@ function show(wanted) {
 function openEpisode(index) {
   pause();
   trace = traces[index];
+  const graphs = [...trace.steps.map((step) => step.explanation.graph), trace.last_graph];
+  const links = new Map(graphs.flatMap((graph) => graph.links).map((link) => [JSON.stringify(link), link]));
+  layout = layOut([...new Set(graphs.flatMap((graph) => Object.keys(graph.places)))], [...links.values()]);
   byId("mission").textContent = trace.mission;
   byId("step").max = trace.steps.length;
   const kinds = [...trace.steps.map((step) => (step.explanation.critical ? "critical" : "")), "end"];
@@ -189,11 +226,9 @@ byId("step").oninput = (event) => show(Number(event.target.value));
 byId("previous").onclick = () => show(position - 1);
 byId("next").onclick = () => show(position + 1);
 byId("play").onclick = () => (timer ? pause() : play());
-byId("viewer").onkeydown = (event) => {
+document.onkeydown = (event) => {
   const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (!move || event.target.matches("select, input")) return;
-  // A button that becomes disabled would take the focus, and so the keys, away from the viewer.
-  byId("viewer").focus({ preventScroll: true });
-  show(position + move);
+  const meant = event.target === document.body || byId("viewer").contains(event.target);
+  if (move && meant && !event.altKey && !event.target.matches("select, input")) show(position + move);
 };
 openEpisode(0);

@@ -1,7 +1,7 @@
 """The World-Graph of one episode: places, the exits between them, and what each holds."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from aec.core.records import GraphView
@@ -67,20 +67,19 @@ class PlaceGraph:
         del routes[self.here.name]
         return routes
 
-    def view(self) -> GraphView:
-        places = {name or "here": _listing(place) for name, place in self.places.items()}
+    def view(self, held: Collection[Words]) -> GraphView:
+        places = {name or "here": _listing(place, held) for name, place in self.places.items()}
         links = tuple((name, exit, to) for name, place in self.places.items() for exit, to in place.exits.items())
         return GraphView(self.here.name or "here", places, links)
 
 
-def _listing(place: Place) -> tuple[str, ...]:
-    """A place's exits, containers and things, as the model read them."""
+def _listing(place: Place, held: Collection[Words]) -> tuple[str, ...]:
+    """A place's exits, containers and things, as the model read them, less what the agent carries."""
     scenery, spell = place.scenery, " ".join
-    told = {exit.door for exit in scenery.exits.values()}.union(*scenery.contents.values())
+    told = {exit.door for exit in scenery.exits.values()}.union(held, *scenery.contents.values())
+    inside = {name: [spell(one) for one in things if one not in held] for name, things in scenery.contents.items()}
     lines = [
-        f"{spell(name)} (with {', '.join(map(spell, scenery.contents[name]))})"
-        if name in scenery.contents
-        else spell(name)
+        f"{spell(name)} (with {', '.join(inside[name])})" if inside.get(name) else spell(name)
         for name, kind in scenery.kinds.items()
         if kind != WAY and name not in told
     ]

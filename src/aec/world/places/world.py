@@ -137,7 +137,7 @@ class PlaceWorld(CommandWorld):
         return Effect(needs, undoes, new_place, bool(things) and not moved and not gained)
 
     def graph(self) -> GraphView:
-        return self.map.view()
+        return self.map.view(self.held)
 
     def _open(self) -> None:
         self._look(-1, (), set())
