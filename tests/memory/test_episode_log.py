@@ -194,6 +194,32 @@ def test_retention_by_age_drops_old_episodes_with_their_evidence(memory, monkeyp
     memory("check", "m.db")
 
 
+@pytest.mark.parametrize("meanwhile", ["commit", "forget"])
+def test_retention_takes_in_what_was_written_while_it_read(memory, monkeypatch, meanwhile):
+    prepare, pending = retention.Repacking.prepare, [meanwhile]
+
+    def interrupted(repacking):
+        prepare(repacking)
+        if pending and pending.pop() == "forget":
+            agent.pause()
+            memory("forget", "m.db", "--containing", "text 8", "--yes")
+        elif not agent._store.database._sql.in_transaction:
+            agent.commit(played("late"), world="text", evidence=seen("a"))
+
+    with opened() as agent:
+        for day in range(10):
+            for module in ("store", "retention"):
+                monkeypatch.setattr(f"aec.memory.{module}.time", lambda day=day: 1e9 + day)
+            agent.commit(played(f"text {day}"), world="text", evidence=seen("a"))
+        with monkeypatch.context() as patch:
+            patch.setattr(retention, "Repacking", type("Late", (retention.Repacking,), {"prepare": interrupted}))
+            assert agent.retain(max_age_seconds=2) == 8
+        kept = ["text 8", "text 9", "late"] if meanwhile == "commit" else ["text 9"]
+        assert (texts(agent), counts(agent)) == (kept, {"a": len(kept)})
+    assert b"text 0" not in Path("m.db").read_bytes()
+    memory("check", "m.db")
+
+
 def test_retention_by_size_bounds_the_file_and_seldom_revises(memory):
     rng, revisions, limit = Random(0), set(), retention.LEAST_BYTES
     with opened() as agent:
