@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -136,3 +138,8 @@ def test_many_actions_in_one_state_do_not_trap_the_search():
         memory.add(states.repeat(40, axis=0), np.arange(4000) % 40, np.ones(4000))
         found = (memory.search(queries)[0][:, 0] - 1) // 40
     assert np.mean(found == (queries @ states.T).argmax(axis=1)) >= 0.95
+
+
+def test_a_model_can_be_loaded_after_a_graph():
+    script = "from aec.memory.indexes import Graph; Graph(4, 1); import aec.language.runtime.layer"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

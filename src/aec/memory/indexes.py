@@ -5,10 +5,10 @@ Both answer with ids and similarities of shape (queries, k), best first, padded 
 
 import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from aec.core.native import usearch_index
 from aec.memory.batches import Ids, Vectors
 
 PROBE_EVERY = 64
@@ -70,11 +70,9 @@ class Graph:
     """Approximate search. It tunes its `breadth` to the data, so that about 2% of queries miss the nearest."""
 
     def __init__(self, dim: int, threads: int, breadth: float = 64.0) -> None:
-        from usearch.index import Index
-
         # Half precision halves the memory, and moves a similarity by less than 0.001.
         # With half these links and half this care, a million vectors in many clusters fall below a recall of 0.95.
-        self._index: Any = Index(ndim=dim, metric="cos", dtype="f16", connectivity=32, expansion_add=128)
+        self._index = usearch_index(ndim=dim, metric="cos", dtype="f16", connectivity=32, expansion_add=128)
         self._threads, self.breadth = threads, breadth
 
     def __len__(self) -> int:

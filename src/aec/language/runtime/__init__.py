@@ -1,6 +1,3 @@
 """Running models from their published weights. The defaults run on a CPU, without torch."""
 
-import os
-
-# ONNX Runtime reports its use to Microsoft, unless this is set before it is imported.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import aec.core.native  # noqa: F401  (turns ONNX Runtime's telemetry off)
