@@ -6,6 +6,10 @@ from typing import NamedTuple
 
 import gymnasium
 
+from aec.core.contract import TextEnv
+from aec.core.records import Recording
+from aec.core.tools import read_action
+
 SYLLABLES = ["ka", "lo", "mi", "ren", "tu", "vas", "do", "pel", "shi", "nor", "bea", "zu"]
 
 
@@ -326,3 +330,43 @@ def tenders(rng):
     while (action := (yield Screen("Hire the cheapest firm.", text, actions))).startswith("ask"):
         text = f"They would charge {bids[action[4:]]} euros."
     return action.endswith(min(bids, key=bids.get))
+
+
+class Paid(Scripted):
+    """The generator returns the last reward, and success is left to the contract."""
+
+    def step(self, action):
+        observation, reward, terminated, truncated, _ = super().step(action)
+        return observation, reward, terminated, truncated, {"actions": self.screen.actions}
+
+
+def forms(rng):
+    """A list of commands that grows, with new names each time."""
+    (form, *others), fields, (value,) = names(rng, 3), names(rng, 2), names(rng, 1)
+    actions, done, text = [f"open {name}" for name in shuffled(rng, [form, *others])], [], "Three forms wait."
+    wanted = [f"open {form}", f"fill {fields[0]} with {value}", f"submit {form}", "done"]
+    offered = [[f"fill {field} with {word}" for field in fields for word in (value, others[0])], [wanted[2]], ["done"]]
+    while done[-1:] != ["done"]:
+        done.append((yield Screen(f"Put {value} in {fields[0]} of form {form}.", text, shuffled(rng, actions))))
+        actions, text = actions + (offered.pop(0) if offered else []), "OK."
+    return done == wanted
+
+
+def wishes(rng, wordings=(("I want {} on", "on"), ("I do not want {} on", "off"))):
+    """The wording of the mission decides."""
+    (thing,), (wording, way) = names(rng, 1), rng.choice(wordings)
+    return (yield Screen(wording.format(thing), "", [f"enable {thing}", f"disable {thing}"])) == (
+        f"{'en' if way == 'on' else 'dis'}able {thing}"
+    )
+
+
+def recorded(env, teacher, count, seed=0):
+    """Episodes played by a scripted teacher, which is given each observation and its info."""
+    text_env, recordings = TextEnv(env), []
+    for number in range(count):
+        first, steps = text_env.reset(2 * (number + 1000 * seed)), []
+        while not (steps and steps[-1].done):
+            action = teacher(text_env.observation, text_env.info)
+            steps.append(text_env.step(read_action(action, text_env.percept, listed=False)))
+        recordings.append(Recording(first, tuple(steps)))
+    return recordings

@@ -4,18 +4,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from aec.agents.step import Estimate, Option, Recogniser, State, ValueRule
     from aec.api import Agent, evaluate
     from aec.core.errors import AecError, InputError, RunError
+    from aec.core.records import Advice
     from aec.envs.tools.functions import FunctionEnv
     from aec.envs.tools.mcp import McpEnv as McpEnv
     from aec.serving.wrapping import wrap
     from aec.standalone import EpisodicMemory
 
 # McpEnv needs an extra, so `import *` leaves it out.
-__all__ = ["AecError", "Agent", "EpisodicMemory", "FunctionEnv", "InputError", "RunError", "evaluate", "wrap"]
+__all__ = [
+    "Advice",
+    "Estimate",
+    "Option",
+    "Recogniser",
+    "State",
+    "ValueRule",
+    "AecError",
+    "Agent",
+    "EpisodicMemory",
+    "FunctionEnv",
+    "InputError",
+    "RunError",
+    "evaluate",
+    "wrap",
+]
 
 # Loaded on first use, so that `import aec` costs next to nothing.
 _HOMES = {
+    **dict.fromkeys(["Estimate", "Option", "Recogniser", "State", "ValueRule"], "aec.agents.step"),
+    "Advice": "aec.core.records",
     "Agent": "aec.api",
     "evaluate": "aec.api",
     "EpisodicMemory": "aec.standalone",

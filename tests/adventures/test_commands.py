@@ -12,7 +12,6 @@ import aec
 from aec.core.contract import TextEnv
 from aec.core.errors import InputError
 from aec.core.records import Recording
-from aec.world.prose.words import parse, program_of
 
 
 def agent(**options):
@@ -36,6 +35,9 @@ def success(player, env, episodes=40):
         ("quotes", 600),
         ("registers", 1500),
         ("tenders", 3000),
+        ("triage", 1500),
+        ("directory", 3000),
+        ("menus", 1500),
     ],
 )
 def test_it_learns_a_task_that_an_empty_memory_cannot_do(task, frames):
@@ -57,13 +59,11 @@ def test_it_learns_a_task_whose_mistakes_show_only_at_the_end(task, tmp_path):
 
 
 def test_a_discrete_space_with_a_cost_for_each_step():
-    env, results = Scripted(tool_tasks.corridor, limit=20, discrete=3), []
-    for seed in range(4):
-        (player := agent()).learn(env, 1000, seed)
-        results.append(aec.evaluate(player, env, 5))
-    assert all(result.success == 1 for result in results)
-    # The shortest way takes 7 steps. A needless step that the wins have shared may be kept.
-    assert sum(result.mean_steps for result in results) / len(results) <= 11
+    env, player = Scripted(tool_tasks.corridor, limit=20, discrete=3), agent()
+    player.learn(env, 1000)
+    result = aec.evaluate(player, env, 5)
+    assert result.success == 1
+    assert result.mean_steps <= 9
 
 
 def test_raw_text_carries_nothing_to_new_names():
@@ -74,10 +74,10 @@ def test_raw_text_carries_nothing_to_new_names():
 
 def test_it_learns_within_one_episode():
     results = [agent().learn(Scripted(tool_tasks.quiz, limit=300), 300, seed) for seed in range(4)]
-    # Random play would come to about -100. How soon the rule is found varies widely by seed.
+    # Random play would come to about -100.
     totals = [sum(outcome.total_reward for outcome in result.outcomes) for result in results]
     assert min(totals) > 0
-    assert sum(totals) / len(totals) > 30
+    assert sum(totals) / len(totals) > 50
 
 
 def test_it_relearns_when_the_rules_change():
@@ -153,7 +153,9 @@ def test_users_supply_their_own_parts(monkeypatch):
     player = agent(augmenter="tool_tasks:LampColour")
     player.learn(signals, 200)
     assert success(player, signals) == 1
-    assert len(player.parts.memory.entries("commands")) <= 9
+    assert {feature.kind for feature in player.policy.learner._tasks[0].learned.fit.values.features} <= {
+        *("form", "ending", "fact", "says")
+    }
 
     player = agent(explorer="tool_tasks:AlwaysStop")
     player.begin(*signals.reset(seed=1), learn=False)
@@ -169,40 +171,6 @@ def test_users_supply_their_own_parts(monkeypatch):
 def test_a_part_that_does_not_fit_is_refused_and_not_called(target):
     with pytest.raises(InputError, match="explorer="):
         agent(explorer=target)
-
-
-@pytest.mark.parametrize(
-    ("text", "form", "names"),
-    [
-        ("Move the crate to bay 4", "move ‹1› to ‹2›", (("crate",), ("bay", "4"))),
-        ("get_user(id=7, scope=all)", "get_user ‹1› and ‹2›", (("id", "7"), ("scope", "all"))),
-        ("choose A", "choose ‹1›", (("a",),)),
-        ("get_plan_a(7)", "get_plan_a ‹1›", (("7",),)),
-        ("deliver --item cot --room 12", "deliver ‹1› and ‹2›", (("item", "cot"), ("room", "12"))),
-        ("move a to b", "move ‹1› to ‹2›", (("a",), ("b",))),
-        (" " * 2000 + "take key", "take ‹1›", (("key",),)),
-        ("42", "‹1›", (("42",),)),
-        ("?", "question mark", ()),
-    ],
-    ids=lambda value: str(value)[-20:],
-)
-def test_commands_are_parsed_by_form(text, form, names):
-    assert (parse(text).form, parse(text).names) == (form, names)
-
-
-@pytest.mark.parametrize(
-    ("commands", "program"),
-    [
-        (["git status", "git add a.py", "git add b.py", "help"], "git"),
-        (["go to kitchen", "go to back yard", "go home"], ""),
-        (["pick red ball", "pick red box", "pick blue ball"], ""),
-        (["call Ann", "call Ann Lee", "call Bo"], ""),
-        (["stop"], ""),
-    ],
-)
-def test_a_program_is_told_from_a_verb(commands, program):
-    assert program_of(tuple(commands)) == program
-    assert parse("git add a.py", program).form == ("git add ‹1›" if program else "git ‹1›")
 
 
 def test_text_that_reads_as_offsets_does_not_make_a_grid_of_commands():

@@ -25,6 +25,13 @@ def test_coin_is_learned_on_the_train_fold_and_scored_on_the_test_fold():
 
 
 @needs_java
+def test_cooking_is_learned_from_reward_alone():
+    with closing(make("ExpressCooking")) as env, aec.Agent() as agent:
+        agent.learn(env, 8000)
+        assert aec.evaluate(agent, env, 50).success >= 0.94
+
+
+@needs_java
 def test_a_dead_java_process_is_a_clear_error():
     with closing(make("ExpressCooking", fold="dev", numIngredients=3)) as env:
         observation, _ = env.reset(seed=0)

@@ -11,10 +11,10 @@ from tool_tasks import Scripted
 import aec
 from aec.core.settings import Settings
 from aec.core.usage import Usage
-from aec.experiments.scripted.http import completion, serve
+from aec.experiments.scripted.http import Answer, completion, serve
 from aec.language.reading import open_prose_reader
-from aec.world.prose.scenery import Exit, SceneryReader
-from aec.world.prose.words import sentences
+from aec.world.places.scenery import Exit, SceneryReader
+from aec.world.text.lines import sentences
 
 WORKSHOP = (
     "There is a crate that is closed. You see a workbench that has a mallet on it. "
@@ -65,15 +65,17 @@ def served(url):
     return aec.Agent(base_url=url, model="stand-in", reader=RuleReader(), encoder=HashEncoder())
 
 
-def test_a_model_on_a_server_guides_the_explorer():
+def test_a_model_on_a_server_teaches_listed_commands():
     def answer(call):
         lamp = call.prompt.split("The lamp is ")[-1].split(".")[0]
-        return completion(call, json.dumps({"choice": {"red": "stop", "amber": "slow", "green": "proceed"}[lamp]}))
+        arguments = json.dumps({"action": {"red": "stop", "amber": "slow", "green": "proceed"}[lamp]})
+        calls = [{"id": "1", "type": "function", "function": {"name": "act", "arguments": arguments}}]
+        return Answer({"choices": [{"index": 0, "finish_reason": "tool_calls", "message": {"tool_calls": calls}}]})
 
     with serve(answer) as url, served(url) as agent:
         result = aec.evaluate(agent, Scripted(tool_tasks.signals), 20)
     assert (result.success, result.model_failures) == (1, 0)
-    assert result.roles["explorer"].calls == 20
+    assert result.roles["teacher"].calls == result.teacher_calls == 20
 
 
 @pytest.mark.parametrize(("tag", "failures"), [("here", False), ("no such tag", True)])

@@ -42,7 +42,7 @@ class CommandWorld:
         self.progress = -1
         """The last step that paid or showed something new."""
         self.name_words: set[str] = set()
-        self._seen = {opening.text}
+        self._seen = {opening.actions}
         self._names: dict[object, tuple[Features, str]] = {}
         self._actions: tuple[str, ...] = ()
         self._list(opening)
@@ -78,14 +78,15 @@ class CommandWorld:
         deed, brief_role = self._deed(command, transition.reward)
         self.tries["", command.text].append(deed)
         self.transcript.record(deed, after)
-        if not transition.done:
-            self.transcript.hear(deed, brief_role, before.text)
-            if transition.reward > 0 or after.text not in self._seen:
-                self.progress = deed.step
-            self._seen.add(after.text)
-            self._names.clear()
-            self._list(after)
-        return Effect()
+        if transition.done:
+            return Effect()
+        told = self.transcript.hear(deed, brief_role, before.text)
+        if progressed := told or bool(transition.reward) or after.actions not in self._seen:
+            self.progress = deed.step
+        self._seen.add(after.actions)
+        self._names.clear()
+        self._list(after)
+        return Effect(idle=not progressed and len(self.tries["", command.text]) > 1)
 
     def wording(self) -> set[Pair]:
         return self.transcript.wording(self.name_words)
@@ -103,11 +104,12 @@ class CommandWorld:
         return self._candidate(command, described, self.tries.get(("", command.text), ()))
 
     def _candidate(self, command: Command, names: Sequence[tuple[Features, str]], tries: Sequence[Deed]) -> Candidate:
-        keys = Feature("form", 0, command.form), Feature("ending", 0, command.form, _last(command))
-        features = dict.fromkeys(keys, 1.0) | self._whole(command)
+        keys = Feature("form", 0, command.verb), Feature("ending", 0, command.form, _last(command))
+        features = dict.fromkeys((*keys, Feature("form", 0, command.form)), 1.0) | (whole := self._whole(command))
+        as_told = " as told" * any(feature.kind == "together" for feature in whole)
         for described, _ in names:
             features |= described
-        repeats = sum(deed.step >= self.progress for deed in tries)
+        repeats = sum(deed.step >= self._fresh_since(command) and not deed.reward for deed in tries)
         if tries:
             features[Feature("tried")], features[Feature("tried again")] = len(tries), repeats
             features[Feature("paid", 0, "", tries[-1].result)] = 1
@@ -116,10 +118,14 @@ class CommandWorld:
             command.text,
             description=Description(features, keys),
             form=command.form,
-            role=_role(command, [role for _, role in names]),
+            role=_role(command, [role for _, role in names]) + as_told + " again" * bool(tries),
             names=tuple(name.text for name in command.names),
             repeats=repeats,
         )
+
+    def _fresh_since(self, command: Command) -> int:
+        """The step before which tries of a command say little about it now."""
+        return self.progress
 
     def _whole(self, command: Command) -> Features:
         """Whether the verb and the names stand on one line."""
@@ -129,7 +135,8 @@ class CommandWorld:
             found[Feature("verb", 0, "the mission")] = 1
         for (slot, name), (other, second) in combinations([*parts, (0, (command.verb,))], 2):
             read = [note.line for note in self.notes.naming(name) if not relations.echoes(note.reply, name)]
-            if any(find(second, line.words) >= 0 for line in (*self.notes.asking(name), *read)):
+            # The verb may also be a word of the name.
+            if any(_has(line.words, second, beyond=name) for line in (*self.notes.asking(name), *read)):
                 found[Feature("together", slot, "", f"‹{other}›" if other else "the verb")] = 1
             if other and not set(name).isdisjoint(second):
                 found[Feature("alike", slot, "", f"‹{other}›")] = len(set(name) & set(second))
@@ -184,6 +191,11 @@ def _role(command: Command, roles: Sequence[str]) -> str:
     for slot, origin in enumerate(roles, 1):
         role = role.replace(f"‹{slot}›", origin, 1)
     return role
+
+
+def _has(line: Words, part: Words, beyond: Words) -> bool:
+    at = find(beyond, line)
+    return find(part, line[:at]) >= 0 or find(part, line[at + len(beyond) :]) >= 0
 
 
 def _last(command: Command) -> str:

@@ -49,6 +49,8 @@ PHRASES = {
     "pending": "unused {source}",
 }
 """Each kind of feature, with its wording. The wording is for people only."""
+IDENTITIES = frozenset({"is", "word", "shape", "place", "meaning"})
+"""The kinds that say what a name is, and not how it relates to anything."""
 
 
 class Feature(Struct, frozen=True, cache_hash=True, array_like=True, gc=False):
@@ -116,6 +118,9 @@ class Effect(Struct, frozen=True):
     """What a step brought: the earlier steps that made it possible or told of it, and whether it showed something."""
 
     needs: frozenset[int] = frozenset()
+    idle: bool = False
+    """It was a repeat, which paid nothing and showed nothing new."""
     undoes: int | None = None
     new_place: bool = False
     new_things: bool = False
+    new_forms: frozenset[str] = frozenset()

@@ -27,6 +27,7 @@ class Transcript:
         self.done_to: defaultdict[Words, list[Deed]] = defaultdict(list)
         self.unread: list[Line] = []
         """The lines that `wording` has not given yet."""
+        self._heard: set[str] = set()
         self._counts: Counter[str] = Counter()
         self._read: tuple[int, Features] = (-1, {})
         self._set_mission(opening.mission)
@@ -37,6 +38,7 @@ class Transcript:
     def note(self, action: str, reply: Reply, kept: Iterable[Line] = ()) -> None:
         self.notes.add(action, reply, kept)
         self.unread += reply.lines
+        self._heard.update(line.text for line in reply.lines)
 
     def record(self, deed: Deed, after: Percept) -> None:
         self.deeds.append(deed)
@@ -47,8 +49,11 @@ class Transcript:
         if after.mission != self.notes.mission:
             self._set_mission(after.mission)
 
-    def hear(self, deed: Deed, brief_role: str, before: str) -> None:
-        """Note the reply to a deed. The text may grow with each action, or show only the last reply."""
+    def hear(self, deed: Deed, brief_role: str, before: str) -> bool:
+        """Note the reply to a deed, and say whether it had a new line.
+
+        The text may grow with each action, or show only the last reply.
+        """
         text = self.percept.text
         grown = bool(before) and text.startswith(before) and text[len(before) - 1 : len(before) + 1].count("\n") > 0
         found = [
@@ -56,7 +61,9 @@ class Transcript:
         ]
         reply = Reply(found, deed.step, deed.form, deed.role, deed.names)
         reply.brief_role = brief_role
+        known = len(self._heard)
         self.note(deed.action, reply, () if grown else lines(before))
+        return len(self._heard) > known
 
     def abstraction(self) -> str:
         deeds = self.deeds

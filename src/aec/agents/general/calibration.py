@@ -76,7 +76,7 @@ def judge(episode: Trajectory, fit: Fit, *, success_matters: bool) -> Iterator[V
     """A teacher's step is right if memory would have done the same. Memory's own is, if it went as well as foreseen."""
     visits = episode.visits
     if episode.has_places:
-        outcomes = episode.contributions(fit.unit, discoveries=True)
+        outcomes = fit.contributions(episode)
     else:
         outcomes = discounted(episode.rewards, fit.discount)
     failed = success_matters and not episode.success

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class CuriousExplorer:
     def __init__(self, session: "Session", own: OwnExplorer | None) -> None:
         self._session, self._rng, self._own = session, session.rng, own
+        self._daring = self._rng.expovariate(1)
 
     def experiment(self, state: State, estimates: Sequence[Estimate], critical: bool) -> Choice | None:
         session = self._session
@@ -46,11 +47,16 @@ class CuriousExplorer:
         if (at := next((at for at, one in enumerate(situation.options) if one is estimates[0].option), None)) is None:
             return Choice(estimates[0].option, "prior")
         option, values = situation.options[at], appraisal.values
-        searching = situation.has_places and not appraisal.forecast.imitating and appraisal.scores[at] < tuning.NOISE
-        if searching and isinstance(session.world, PlaceWorld) and (places := session.world.revisits()):
-            if session.uses("revisits") and not appraisal.exact:
+        searching = situation.has_places and not appraisal.forecast.imitating and not appraisal.exact
+        if searching := searching and appraisal.scores[at] < tuning.NOISE:
+            # What has sometimes paid comes before what never has, and what may lose comes last.
+            hopes = np.maximum(appraisal.scores, self._upsides(situation, appraisal))
+            safe = np.where(values > -tuning.NOISE, hopes, 0)
+            places = session.world.revisits() if isinstance(session.world, PlaceWorld) else []
+            if places and session.uses("revisits"):
                 name, _, move = min(places, key=lambda place: place[1])
                 return Choice(Option(move, f"go back to {name}, which may offer more now"), "plan")
+            option = situation.options[int((safe if safe.max() > tuning.NOISE / 2 else hopes).argmax())]
         if option.distance:
             return Choice(option, "plan")
         measured = appraisal.tries[at] >= FEW and (appraisal.forecast.imitating or values[at] > np.median(values))
@@ -59,6 +65,10 @@ class CuriousExplorer:
             if measured and not searching
             else self._own_choice(state) or Choice(option, "prior")
         )
+
+    def _upsides(self, state: Situation, appraisal: Appraisal) -> Floats:
+        pairs = zip(state.options, appraisal.known, strict=True)
+        return np.array([cell.upside * tuning.REPEAT**one.repeats * tuning.WALK**one.distance for one, cell in pairs])
 
     def _own_choice(self, state: State) -> Choice | None:
         listed = state.percept.actions
@@ -81,12 +91,19 @@ class CuriousExplorer:
         scores = appraisal.scores / (1 if imitating else fit.scale)
         # Options of one cell share a draw, so that a cell does not win by having many.
         draws = {cell: self._rng.gauss() for cell in dict.fromkeys(appraisal.cells)}
-        spread = np.array([fit.cells.get(cell, (0, 0))[1] for cell in appraisal.cells]) ** 0.5 / fit.scale
-        own = scores + np.array([self._rng.gauss() for _ in options]) * (tuning.NOISE + spread / 2) * here
+        spread = np.array([cell.spread for cell in appraisal.known]) / fit.scale * (not state.has_places)
+        if state.has_places and session.uses("novelty"):
+            # A rule for when a gamble pays can only be found by gambling. Some episodes dare more than others.
+            gambles = self._daring * self._upsides(state, appraisal) + tuning.NOISE * np.tanh(scores)
+            scores = np.where(gambles > scores.clip(tuning.NOISE), gambles, scores)
+        # A long episode has more chances to stray.
+        doubts = (tuning.NOISE + spread / 2) * min(1, 2 / fit.length**0.5) * here
+        own = scores + np.array([self._rng.gauss() for _ in options]) * doubts
         leaders = {cell: at for at in np.argsort(own).tolist() for cell in [appraisal.cells[at]]}
         promise = np.full(len(options), -np.inf)
         for cell, at in leaders.items():
             bonus = tuning.NOVELTY / (1 + appraisal.tries[at]) ** 0.5 * tuning.REPEAT ** options[at].repeats
-            doubt = draws[cell] * (tuning.NOISE + spread[at] / 2)
-            promise[at] = scores[at] + (bonus * session.uses("novelty") + doubt) * here[at]
+            promise[at] = (
+                scores[at] + bonus * (session.uses("novelty") and not state.has_places) + draws[cell] * doubts[at]
+            )
         return np.where(here, promise, scores)

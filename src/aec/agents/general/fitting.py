@@ -3,37 +3,59 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 
 import numpy as np
 from msgspec import Struct, field
 
 from aec.agents.general import tuning
 from aec.agents.general.trajectory import Lesson, Progress, Trajectory
-from aec.agents.general.trees import Design, Floats, Forest, Integers, Row
-from aec.world.features import Feature
+from aec.agents.general.trees import Design, Floats, Forest, Integers, Row, Tree
+from aec.world.features import Description, Feature
 from aec.world.transcript import Pair
 
 FEW = 3
 """What fewer episodes have had may be chance."""
 
 
+class Cell(Struct, frozen=True, array_like=True):
+    """A kind of option in a kind of state. Of its tries, only `experiments` show what a teacher passed over.
+
+    `spread` is how far its outcomes stray from their estimates, and `upside` what it gained where little was expected,
+    with one imagined gain to begin with.
+    """
+
+    tries: int = 0
+    experiments: int = 0
+    spread: float = 0.0
+    upside: float = 1.0
+    best: float = 0.0
+
+
 class Fit(Struct, dict=True):
-    """`scale` is the spread of the values, and `unit` the usual reward. `cells` have tries and unexplained variance."""
+    """`scale` is the spread of the values, and `unit` the usual reward."""
 
     values: Forest = field(default_factory=Forest)
+    risk: Forest | None = None
     ranker: Forest | None = None
     scale: float = 1.0
     unit: float = 1.0
     discount: float = tuning.DISCOUNT
     length: float = 1.0
     noise: float = 0.0
-    cells: dict[str, tuple[int, float]] = {}
-    experiments: dict[str, int] = {}
-    """Of each cell's tries, those that were experiments. Only these show what a teacher's choice is worth."""
+    cells: dict[str, Cell] = {}
     endings: frozenset[str] = frozenset()
+    discovery: float = 0.0
+    forms: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
     pairs: frozenset[Pair] = frozenset()
+
+    def estimate(self, context: Description, options: Sequence[Description]) -> Floats:
+        values = self.values.predict(context, options)
+        return values - tuning.LOSS * logistic(self.risk.predict(context, options)) if self.risk else values
+
+    def contributions(self, episode: Trajectory) -> list[float]:
+        return episode.contributions(self.unit, self.discovery, self.forms)
 
     def novelty(self, wording: Iterable[Pair]) -> int:
         """How many pairs of words were never met. A rare word is taken for a name, which may stand where names have."""
@@ -66,8 +88,8 @@ class Pairs:
     def predict(self, forest: Forest) -> Floats:
         return forest.predict_rows(self.rows, self.contexts, self.options)
 
-    def design(self, support: int) -> Design:
-        return Design(self.rows, self.contexts, self.options, self.episodes, support)
+    def design(self, names: dict[int, Feature], support: int) -> Design:
+        return Design(self.rows, self.contexts, self.options, self.episodes, support, names)
 
 
 def refit(
@@ -79,49 +101,93 @@ def refit(
     costs = [-reward for one in sample for reward in one.rewards if reward < 0]
     fit = Fit(values=old.values, ranker=_imitate(sample, names) if lessons else old.ranker)
     fit.unit, fit.length = float(np.median(paid or costs or [1])), float(np.mean(lengths))
-    fit.discount = float(np.clip(1 - 1 / (2 * np.quantile(lengths, 0.9)), tuning.DISCOUNT, tuning.EXACT_DISCOUNT))
-    taken = Pairs((at, visit.context, visit.options[:1]) for at, one in enumerate(sample) for visit in one.visits)
-    design = taken.design(FEW)
+    # The horizon is that of the best episodes, so that a delay does not outweigh a better reward.
+    totals = np.array([sum(one.rewards) for one in sample])
+    horizon = np.median(np.array(lengths)[totals >= totals.max() - tuning.SHORTFALL * np.ptp(totals) / 2])
+    fit.discount = float(np.clip(1 - 1 / (2 * horizon), tuning.DISCOUNT, tuning.EXACT_DISCOUNT))
+    forms = Counter(form for one in sample for visit in one.visits for form in visit.effect.new_forms)
+    fit.forms = frozenset(form for form, times in forms.items() if 2 * times > len(sample))
+    fit.discovery = tuning.DISCOVERY * discoveries
+    # A game that is played again brings the same luck again, so it counts as one witness.
+    games = {one.visits[0].states[0]: at for at, one in enumerate(sample) if one.has_places}
+    witnesses = [games.get(one.visits[0].states[0], at) for at, one in enumerate(sample)]
+    seen = list(zip(witnesses, sample, strict=True))
+    taken = [(at, visit.context, visit.options[0], visit.kind.role) for at, one in seen for visit in one.visits]
+    taken += [(at, *rival) for at, one in seen for rival in one.passed_over()]
+    rows = Pairs((at, context, [option]) for at, context, option, _ in taken)
+    design, groups = rows.design(names, FEW), np.unique([role for *_, role in taken], return_inverse=True)[1]
+    losses = np.array(
+        [one.has_places and one.lost and v is one.visits[-1] for one in sample for v in one.visits], float
+    )
     for _ in range(1 if sample[-1].has_places else sweeps):
-        targets = _targets(sample, fit, discoveries=discoveries)
+        targets = _targets(sample, fit)
         fit.scale = 1.0 if sample[-1].has_places else float(np.ptp(targets)) or abs(float(targets[0])) or 1.0
-        fit.values = _regress(design, targets, fit.scale, names)
-    errors = (targets - taken.predict(fit.values)) ** 2
-    fit.noise = float(errors.mean()) ** 0.5
+        fit.values = design.forest(_regress(design, targets / fit.scale, groups), fit.scale)
+    fitted = rows.predict(fit.values)[: len(targets)]
+    if losses.any():
+        fit.risk = design.forest(_classify(design, losses))
+        targets -= tuning.LOSS * losses
+        fitted -= tuning.LOSS * logistic(rows.predict(fit.risk)[: len(targets)])
+    fit.noise = float(np.mean((targets - fitted) ** 2)) ** 0.5
     endings = Counter(chain.from_iterable(set().union(*(visit.endings for visit in one.visits)) for one in sample))
     fit.endings = frozenset(ending for ending, times in endings.items() if 4 * times > len(sample) and times > 1)
-    fit.cells, fit.experiments = _cells(sample, fit.endings, errors)
+    fit.cells = _cells(sample, fit.endings, targets, fitted)
     words = Counter(chain.from_iterable(set(chain.from_iterable(one.wording)) for one in sample))
     fit.words = frozenset(word for word, times in words.items() if times >= min(FEW, len(sample)))
     fit.pairs = frozenset(_masked(set().union(*(one.wording for one in sample)), fit.words))
     return fit
 
 
-def _targets(sample: Sequence[Trajectory], fit: Fit, *, discoveries: bool) -> Floats:
-    rivals = Pairs((0, visit.context, visit.options) for one in sample for visit in one.visits)
+def _targets(sample: Sequence[Trajectory], fit: Fit) -> Floats:
+    rivals = Pairs((0, v.context, v.options[: 1 if one.has_places else None]) for one in sample for v in one.visits)
     values = rivals.predict(fit.values)
     taken, best = values[rivals.starts].tolist(), np.maximum.reduceat(values, rivals.starts).tolist()
     targets: list[float] = []
     for one in sample:
         own = slice(len(targets), len(targets) + len(one.visits))
         if one.has_places:
-            targets += one.contributions(fit.unit, discoveries=discoveries)
+            targets += fit.contributions(one)
         else:
             targets += one.returns(fit.discount, taken[own], best[own])
     return np.array(targets)
 
 
-def _regress(design: Design, targets: Floats, scale: float, names: dict[int, Feature]) -> Forest:
-    def settings(errors: Floats) -> dict[str, float]:
-        # Where few rows are noisy, the mean square would understate their noise.
-        noise = max(float(np.mean(errors**4)) ** 0.5, 1e-4)
-        return {"gamma": tuning.SIGNIFICANCE * noise * min(1, len(targets) / tuning.NEIGHBOURS), "lambda": 0.5}
+def _regress(design: Design, targets: Floats, groups: Integers) -> list[Tree]:
+    """Least squares, weighted by the noise that is left in each group, so that luck in one hides no rule in another.
 
-    scaled, ones = targets / scale, np.ones(len(targets))
-    forest = design.fit(lambda guess: (guess - scaled, ones), float(scaled.mean()), names, settings)
-    forest.base *= scale
-    forest.nodes = [(a, b, v * scale if c == at else v, c, d, e) for at, (a, b, v, c, d, e) in enumerate(forest.nodes)]
-    return forest
+    The rows beyond the targets are options that were passed over, which count for a share as worth nothing.
+    """
+    taken, shares = len(targets), np.where(np.arange(len(groups)) < len(targets), 1.0, tuning.PASSED_OVER)
+    padded, weights = np.pad(targets, (0, len(groups) - taken)), shares.copy()
+
+    def settings(guess: Floats, stage: int) -> dict[str, float]:
+        squares = (guess - padded)[:taken] ** 2
+        pooled = max(float(squares.mean()), 1e-4)
+        sums, sizes = (np.bincount(groups[:taken], part, groups.max() + 1) for part in (squares, None))
+        weights[:] = shares * pooled / ((sums + FEW * pooled) / (sizes + FEW)).clip(pooled / 2)[groups]
+        # Each stage searches further afield, and so finds more by chance.
+        gamma = tuning.SIGNIFICANCE * (1 + stage) * pooled * min(1, taken / tuning.NEIGHBOURS)
+        return {"gamma": gamma, "lambda": 1 / FEW, "min_child_weight": 0}
+
+    return design.fit(lambda guess: (weights * (guess - padded), weights), float(targets.mean()), settings, exact=True)
+
+
+def _classify(design: Design, losses: Floats) -> list[Tree]:
+    """The log-odds that a step loses the episode. Options that were passed over say nothing of that."""
+    rest = design.matrix.shape[0] - len(losses)
+    padded, weights = np.pad(losses, (0, rest)), np.pad(np.ones(len(losses)), (0, rest))
+
+    def loss(odds: Floats) -> tuple[Floats, Floats]:
+        chances = logistic(odds)
+        return weights * (chances - padded), weights * chances * (1 - chances)
+
+    # Steps are capped, since from a rare event Newton's method would overshoot.
+    settings = {"gamma": tuning.SIGNIFICANCE, "lambda": 1, "min_child_weight": 0, "max_delta_step": FEW}
+    return design.fit(loss, float(np.log(losses.mean())), lambda *_: settings, exact=False)
+
+
+def logistic(odds: Floats) -> Floats:
+    return (1 + np.tanh(odds / 2)) / 2
 
 
 def _imitate(sample: Sequence[Trajectory], names: dict[int, Feature]) -> Forest | None:
@@ -150,22 +216,28 @@ def _imitate(sample: Sequence[Trajectory], names: dict[int, Feature]) -> Forest 
 
     # A teacher's choices have little noise, so nothing is pruned, and small steps spread the weight over more features.
     settings = {"eta": tuning.LEARNING_RATE / 2, "lambda": 1, "min_child_weight": 0}
-    return pairs.design(support=2).fit(loss, 0.0, names, lambda _: settings)
+    design = pairs.design(names, support=2)
+    return design.forest(design.fit(loss, 0.0, lambda *_: settings, exact=False))
 
 
-def _cells(
-    sample: Sequence[Trajectory], endings: frozenset[str], errors: Floats
-) -> tuple[dict[str, tuple[int, float]], dict[str, int]]:
-    found: defaultdict[str, list[float]] = defaultdict(list)
+def _cells(sample: Sequence[Trajectory], endings: frozenset[str], targets: Floats, fitted: Floats) -> dict[str, Cell]:
+    members: defaultdict[str, list[int]] = defaultdict(list)
     experiments: Counter[str] = Counter()
-    rest = iter(errors.tolist())
+    rows = count()
     for one in sample:
         progress = Progress(endings, has_places=one.has_places)
         for visit in one.visits:
-            found[progress.cell(visit.kind)].append(next(rest))
-            experiments[progress.cell(visit.kind)] += visit.source == "explore"
-            progress.add(visit.kind)
-    return {cell: (len(squares), sum(squares) / len(squares)) for cell, squares in found.items()}, dict(+experiments)
+            members[cell := progress.cell(visit.kind)].append(next(rows))
+            experiments[cell] += visit.source == "explore"
+            progress.add(visit.kind, visit.effect)
+    doubted = fitted < tuning.DISCOVERY / 2
+    columns = np.array([(targets - fitted) ** 2, doubted * targets.clip(0), doubted]).T
+    cells = {}
+    for cell, at in members.items():
+        squares, paid, low = columns[at].sum(axis=0).tolist()
+        spread, upside = (squares / len(at)) ** 0.5, (paid + 1) / (low + 1)
+        cells[cell] = Cell(len(at), experiments[cell], spread, upside, float(targets[at].max()))
+    return cells
 
 
 def _masked(wording: Iterable[Pair], known: frozenset[str]) -> set[Pair]:

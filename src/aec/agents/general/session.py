@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aec.agents.general import calls
+from aec.agents.general.fitting import FEW
 from aec.agents.general.table import digest, state_of
 from aec.agents.general.task import Task
 from aec.agents.general.trajectory import Kind, Lesson, Progress, Trajectory, Visit
@@ -144,7 +145,9 @@ class Session:
             forecast = self.appraisal().forecast if learning and state.options else None
             taken = world.match(state, transition.action)
             lessons = [self._lesson(one) for one in self._contrasts(state, taken, transition)]
-            rivals = [] if state.has_places else _varied([o for o in state.options if o.action != taken.action])
+            rivals = _varied([o for o in state.options if o.action != taken.action and not o.distance])
+            if state.has_places:
+                rivals = Random(states[1]).sample(rivals, min(len(rivals), FEW))
             context, *options = (
                 compact(one, self.task.names) for one in (state.context, *(o.description for o in (taken, *rivals)))
             )
@@ -155,14 +158,26 @@ class Session:
             _kind(taken if self._tracing else world.match(self._situation or world.augment(), transition.action)),
         )
         cell, effect = self._progress.cell(kind), world.update(transition)
-        self._progress.add(kind)
+        self._progress.add(kind, effect)
         self._history = (self._history + digest(states[0], transition.action, self._history % 7)) % 2**56
         trajectory.terminated, trajectory.success = transition.terminated, transition.success
         self._arrive(transition.percept)
         if self._tracing:
             action, reward, source = transition.action, transition.reward, transition.source
             visit = Visit(
-                context, options, action, kind, endings, source, reward, states, listed, effect, lessons, forecast
+                context,
+                options,
+                tuple((o.action, o.role) for o in rivals),
+                action,
+                kind,
+                endings,
+                source,
+                reward,
+                states,
+                listed,
+                effect,
+                lessons,
+                forecast,
             )
             trajectory.visits.append(visit)
             ending = "success" if transition.success else "failure" if transition.done else world.abstraction()
@@ -195,4 +210,5 @@ def _varied(options: Sequence[Candidate]) -> list[Candidate]:
     by_role = defaultdict(list)
     for option in options:
         by_role[option.role].append(option)
-    return list(islice(filter(None, chain.from_iterable(zip_longest(*by_role.values()))), MOST_RIVALS))
+    most = max(MOST_RIVALS, min(len(by_role), MOST_CONTRASTED))
+    return list(islice(filter(None, chain.from_iterable(zip_longest(*by_role.values()))), most))

@@ -1,7 +1,7 @@
 """An episode as the learner sees it, and the value of each of its steps in hindsight."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -48,6 +48,7 @@ class Visit:
 
     context: Row
     options: list[Row]
+    rivals: tuple[tuple[str, str], ...]
     action: str
     kind: Kind
     endings: set[str]
@@ -75,30 +76,46 @@ class Trajectory:
         return any(visit.source == "teacher" for visit in self.visits)
 
     @property
+    def lost(self) -> bool:
+        return self.terminated and not self.success
+
+    @property
     def rewards(self) -> list[float]:
         """A success that pays nothing is still better than a failure."""
         rewards = [visit.reward for visit in self.visits]
         return [*rewards[:-1], 1.0] if self.success and not any(rewards) else rewards
+
+    def passed_over(self) -> Iterator[tuple[Row, Row, str]]:
+        """Among places, the rivals that a success did without, each with its context and its role."""
+        taken = {visit.action for visit in self.visits}
+        for visit in self.visits if self.has_places and self.success else ():
+            rivals = zip(visit.options[1:], visit.rivals, strict=True)
+            yield from ((visit.context, row, role) for row, (action, role) in rivals if action not in taken)
 
     def returns(self, discount: float, taken: Sequence[float], best: Sequence[float]) -> list[float]:
         """Q(λ). Only the unforeseen part of the next step's return is passed back, so a blunder blames no look-up."""
         rewards = self.rewards
         found = [rewards[-1] + (0 if self.terminated or self.success else discount * best[-1])]
         for at in range(len(rewards) - 1, 0, -1):
-            found.append(rewards[at - 1] + discount * (best[at] + tuning.TRACE * (found[-1] - taken[at])))
+            later = discount * (best[at] + tuning.TRACE * (found[-1] - taken[at]))
+            found.append(
+                rewards[at - 1] + min(later, later * tuning.IDLING if self.visits[at - 1].effect.idle else later)
+            )
         return found[::-1]
 
-    def contributions(self, unit: float, *, discoveries: bool) -> list[float]:
-        """Where steps come in any order, each is worth its reward, or a share of the best that it made possible."""
+    def contributions(self, unit: float, discovery: float, familiar: frozenset[str]) -> list[float]:
+        """Where steps come in any order, each is worth its reward, or a share of the best that it made possible.
+
+        Finding a place is worth `discovery`. Finding things, or forms of command that are not `familiar`, is worth half.
+        """
         own = [reward / unit for reward in self.rewards]
-        if self.terminated:
-            own[-1] = max(own[-1], 1) if self.success else own[-1] - 1
+        own[-1] = max(own[-1], 1) if self.success else own[-1]
         shares = [0.0] * len(own)
         for at, visit in reversed(list(enumerate(self.visits))):
             effect = visit.effect
             if effect.undoes is not None and own[effect.undoes] < 0 < own[at]:
                 own[effect.undoes] += own[at]
-            found = discoveries * tuning.DISCOVERY * (effect.new_place or effect.new_things / 2)
+            found = discovery * (effect.new_place or (effect.new_things or not effect.new_forms <= familiar) / 2)
             own[at] = min(own[at], 0) + max(own[at], shares[at], found)
             for cause in effect.needs:
                 shares[cause] = max(shares[cause], tuning.DISCOUNT * own[at])
@@ -116,8 +133,8 @@ class Progress:
     def cell(self, kind: Kind) -> str:
         return f"{self._name(kind)}\n{self.state}"
 
-    def add(self, kind: Kind) -> None:
-        if not self._has_places and self._taken[name := self._name(kind)] < MOST_COUNTED:
+    def add(self, kind: Kind, effect: Effect) -> None:
+        if not self._has_places and not effect.idle and self._taken[name := self._name(kind)] < MOST_COUNTED:
             self._taken[name] += 1
             self.state = str(digest(sorted(self._taken.items())))
 

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aec.agents.general import tuning
-from aec.world.features import Description, Feature
+from aec.world.features import IDENTITIES, Description, Feature
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Loss = Callable[[Floats], tuple[Floats, Floats]]
 """From predictions to the gradient and the curvature at each."""
+Settings = Callable[[Floats, int], dict[str, float]]
+"""From the predictions so far to XGBoost's settings for a stage."""
 
 MOST_DEPTH = 6
 MOST_STAGES = 6
@@ -111,10 +113,17 @@ class Design:
     """
 
     def __init__(
-        self, rows: Sequence[Row], contexts: Integers, options: Integers, episodes: Integers, support: int
+        self,
+        rows: Sequence[Row],
+        contexts: Integers,
+        options: Integers,
+        episodes: Integers,
+        support: int,
+        names: dict[int, Feature],
     ) -> None:
         from scipy import sparse
 
+        self._names = names
         ids, values, owners = _stacked(rows)
         unique, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
         # Hashes differ between processes. The order in which features were met does not.
@@ -144,55 +153,72 @@ class Design:
         self.matrix = matrix[:, distinct]
         self.tested, self.keys = np.concatenate(self.tested)[distinct], np.concatenate(self.keys)[distinct]
 
-    def fit(
-        self, loss: Loss, base: float, names: dict[int, Feature], settings: Callable[[Floats], dict[str, float]]
-    ) -> Forest:
-        """`settings` gives XGBoost's for a stage, from the gradients that are left."""
+    def fit(self, loss: Loss, base: float, settings: Settings, *, exact: bool) -> list["Tree"]:
+        """With `exact`, the leaves' values are fitted again together, since pruning stops boosting short of them."""
         import xgboost
 
-        forest, predictions = Forest(base), np.full(self.matrix.shape[0], base)
-        known = {-1: 0}
+        predictions, trees = np.full(self.matrix.shape[0], base), list[Tree]()
+        # What a thing happens to be called is offered only for what its relations leave unexplained.
+        related = np.array([self._names[id].kind not in IDENTITIES for id in self.ids[self.tested].tolist()], bool)
+        for stage in range(MOST_STAGES if self.matrix.shape[1] else 0):
+            own = settings(predictions, stage)
+            gradient, curvature = loss(predictions)
+            columns = self._promising(
+                gradient, curvature, related | (stage > 0 or "gamma" not in own or not related.any())
+            )
+            data = xgboost.DMatrix(self.matrix[:, columns].tocsr(), nthread=1)
+            booster, start = xgboost.Booster(_XGBOOST | own, [data]), predictions
+            for at in range(tuning.ROUNDS):
+                booster.boost(data, at, grad=gradient, hess=curvature)
+                before, predictions = predictions, start + booster.predict(data, output_margin=True)
+                if np.ptp(predictions - before) < 1e-6:
+                    break
+                gradient, curvature = loss(predictions)
+            grown = msgspec.json.decode(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
+            leaves = (
+                booster.predict(data, pred_leaf=True).reshape(len(predictions), -1).astype(int).T if exact else grown
+            )
+            trees += (
+                Tree(one, columns, np.array(one["split_conditions"]), at) for one, at in zip(grown, leaves, strict=True)
+            )
+            for tree in (trees * 2) if exact else ():
+                gradient, curvature = loss(predictions)
+                sums, weights = (np.bincount(tree.leaves, part, len(tree.values)) for part in (gradient, curvature))
+                steps = sums / (weights + own["lambda"])
+                tree.values[:], predictions = tree.values - steps, predictions - steps[tree.leaves]
+            if len(grown) == 1 and stage:
+                break
+        return [*trees, Tree({}, np.zeros(0, int), np.array([base]), np.zeros(0, int))]
+
+    def forest(self, trees: Sequence["Tree"], factor: float = 1) -> Forest:
+        forest, known = Forest(), {-1: 0}
 
         def feature(column: int) -> int:
             if column not in known:
                 known[column] = len(forest.features)
-                forest.features.append(names[int(self.ids[column])])
+                forest.features.append(self._names[int(self.ids[column])])
             return known[column]
 
-        for _ in range(MOST_STAGES if self.matrix.shape[1] else 0):
-            gradient, curvature = loss(predictions)
-            chosen = self._promising(gradient, curvature)
-            data = xgboost.DMatrix(self.matrix[:, chosen].tocsr(), base_margin=predictions, nthread=1)
-            booster = xgboost.Booster(_XGBOOST | settings(gradient), [data])
-            for at in range(tuning.ROUNDS):
-                booster.boost(data, at, grad=gradient, hess=curvature)
-                before, predictions = predictions, booster.predict(data, output_margin=True).astype(np.float64)
-                if settled := np.ptp(predictions - before) < 1e-6:
-                    break
-                gradient, curvature = loss(predictions)
-            for tree in msgspec.json.decode(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]:
-                if len(tree["left_children"]) == 1:
-                    forest.base += tree["split_conditions"][0]
-                    continue
-                forest.roots.append(root := len(forest.nodes))
-                for at, (left, right, column, limit, absent) in enumerate(
-                    zip(*map(tree.get, _NODE), strict=True), root
-                ):
-                    tests = (
-                        (feature(self.tested[chosen[column]]), feature(self.keys[chosen[column]]))
-                        if left > 0
-                        else (0, 0)
+        for shape, columns, values, _ in trees:
+            if len(values) == 1:
+                forest.base += factor * float(values[0])
+                continue
+            forest.roots.append(root := len(forest.nodes))
+            nodes = zip(*(shape[part] for part in _NODE), values.tolist(), strict=True)
+            for at, (left, right, column, absent_goes_left, value) in enumerate(nodes, root):
+                if left < 0:
+                    forest.nodes.append((0, 0, factor * value, at, at, at))
+                else:
+                    tested, key = feature(self.tested[columns[column]]), feature(self.keys[columns[column]])
+                    forest.nodes.append(
+                        (tested, key, value, root + (left if absent_goes_left else right), root + left, root + right)
                     )
-                    below, above = (root + left, root + right) if left > 0 else (at, at)
-                    forest.nodes.append((*tests, limit, below if absent else above, below, above))
-            if settled and (not forest.roots or len(booster.get_score()) == 0):
-                break
         return forest
 
-    def _promising(self, gradient: Floats, curvature: Floats) -> Integers:
+    def _promising(self, gradient: Floats, curvature: Floats, allowed: NDArray[np.bool]) -> Integers:
         """The columns that best explain the gradient, half of them uncrossed, since trees can cross those."""
-        if self.matrix.shape[1] <= tuning.COLUMNS:
-            return np.arange(self.matrix.shape[1])
+        if allowed.sum() <= tuning.COLUMNS:
+            return np.flatnonzero(allowed)
         centred = gradient - gradient.sum() / curvature.sum() * curvature
         present, squares = self._powers
         gains = np.zeros(self.matrix.shape[1])
@@ -200,12 +226,22 @@ class Design:
             spread = squared.T @ curvature - (values.T @ curvature) ** 2 / curvature.sum()
             gains = np.maximum(gains, (values.T @ centred) ** 2 / (spread.clip(0) + curvature.mean()))
         ranked = np.argsort(-gains.astype(np.float32), kind="stable")
+        ranked = ranked[allowed[ranked]]
         half = tuning.COLUMNS // 2
         return np.sort(np.concatenate([ranked[self.keys[ranked] < 0][:half], ranked[self.keys[ranked] >= 0][:half]]))
 
     @cached_property
     def _powers(self) -> tuple[Any, Any]:
         return (self.matrix != 0).astype(np.float64), self.matrix.astype(np.float64).power(2)
+
+
+class Tree(NamedTuple):
+    """XGBoost's arrays, the columns that they count, each node's threshold or value, and the leaf of each row."""
+
+    shape: dict[str, list[Any]]
+    columns: Integers
+    values: Floats
+    leaves: Integers
 
 
 _XGBOOST = {
@@ -216,7 +252,7 @@ _XGBOOST = {
     "verbosity": 0,
     "disable_default_eval_metric": 1,
 }
-_NODE = ("left_children", "right_children", "split_indices", "split_conditions", "default_left")
+_NODE = ("left_children", "right_children", "split_indices", "default_left")
 
 
 def _stacked(rows: Sequence[Row]) -> tuple[Integers, Floats, Integers]:

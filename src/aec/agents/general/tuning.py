@@ -7,7 +7,7 @@ ROUNDS = 10
 """Trees fitted to one choice of columns, before columns are chosen again for what is left to explain."""
 COLUMNS = 300
 """Columns offered to each such stage."""
-SIGNIFICANCE = 6.0
+SIGNIFICANCE = 3.0
 """A split must explain this many times the variance of the noise."""
 GROWTH = 0.15
 """Trees are fitted again when the surprising frames since the last fit are this share of the sample."""
@@ -17,8 +17,14 @@ TRACE = 0.5
 """The λ of Q(λ): how far a later step's error is passed back."""
 DISCOUNT = 0.9
 """For each step of a short episode, and each link of a chain of dependencies. Longer episodes discount less."""
+IDLING = 0.8
+"""A further discount for a repeat that showed nothing new, so that noise does not hide what it costs."""
 EXACT_DISCOUNT = 0.99
 """For each step, where states recur."""
+PASSED_OVER = 0.4
+"""Among places, the weight of an option that an episode did without, against one that it took."""
+LOSS = 3.0
+"""Among places, what losing the episode costs, in usual rewards."""
 SHORTFALL = 0.25
 """An outcome that is this much below the estimate counts as a surprise."""
 
@@ -31,7 +37,7 @@ NOISE = 0.06
 """The noise on values in training."""
 EXPERIMENTS = 0.15
 """Random steps in a training episode, on average."""
-DISCOVERY = 0.3
+DISCOVERY = 0.5
 """What finding a new place is worth, against a reward's 1. New things are worth half of it."""
 WALK = 0.85
 """What is left of an option's value for each move that it is away."""

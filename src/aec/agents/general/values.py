@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from aec.agents.general import tuning
-from aec.agents.general.fitting import FEW
+from aec.agents.general.fitting import FEW, Cell
 from aec.agents.general.trajectory import Forecast
 from aec.agents.general.trees import Floats, Integers
 from aec.agents.step import Estimate, State
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from aec.agents.general.session import Session
 
 MOST_ESTIMATES = 50
+_UNTRIED = Cell()
 
 
 class Appraisal(Struct, frozen=True):
@@ -25,6 +26,7 @@ class Appraisal(Struct, frozen=True):
     values: Floats
     scores: Floats
     cells: list[str]
+    known: list[Cell]
     tries: Integers
     best: int
     forecast: Forecast
@@ -34,13 +36,16 @@ class Appraisal(Struct, frozen=True):
 def appraise(session: "Session", state: Situation) -> Appraisal:
     learned, options = session.task.learned, state.options
     fit, table, uses = learned.fit, learned.table, session.uses
-    values = fit.values.predict(state.context, [option.description for option in options])
+    values = fit.estimate(state.context, [option.description for option in options])
     if earlier := session.earlier_cases():
         # They were learned from so many frames, and give way as new ones come.
         values += session.earlier_share * (fit.scale * np.array([earlier.get(o.action, 0) for o in options]) - values)
     cells = [session.cell(option) for option in options]
-    counts = {cell: fit.cells.get(cell, (0,))[0] + learned.tries.get(cell, 0) for cell in set(cells)}
-    tries = np.array([counts[cell] for cell in cells])
+    known = [fit.cells.get(cell, _UNTRIED) for cell in cells]
+    tries = np.array([one.tries + learned.tries.get(cell, 0) for cell, one in zip(cells, known, strict=True)])
+    if state.has_places:
+        # What the trees infer from other kinds of option gives way to the best that this kind has ever done.
+        values = np.minimum(values, [one.best if one.tries >= FEW else np.inf for one in known])
     distances, repeats = np.array([(option.distance, option.repeats) for option in options]).T
     key = session.states[table.by_history]
     exact = (
@@ -74,7 +79,7 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
             chances *= tuning.REPEAT ** (repeats * (tries < FEW) * 2)
         taught = int(chances.argmax())
         margins = 2 * fit.noise * np.sqrt(1 / tries.clip(1) + 1 / max(tries[taught], 1)) + tuning.NOISE * fit.scale
-        practised = np.array([fit.experiments.get(cell, 0) for cell in cells]) >= FEW
+        practised = np.array([one.experiments for one in known]) >= FEW
         better = practised & (scores - scores[taught] > margins) & (tries[taught] > 0 or exact)
         if imitating := not better.any():
             scores, best, strength = chances, taught, float(chances[taught])
@@ -85,7 +90,7 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
     forecast = Forecast(
         option.action, option.form, imitating, strength, session.novelty(), float(values[best]), option.harmless
     )
-    return Appraisal(values, scores, cells, tries, best, forecast, exact)
+    return Appraisal(values, scores, cells, known, tries, best, forecast, exact)
 
 
 class LearnedValues:

@@ -1,7 +1,7 @@
 """A world of commands in which the text names places. Options include what could be done in the other places."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct, structs
@@ -16,9 +16,8 @@ from aec.world.places.headings import Whereabouts
 from aec.world.places.scenery import CONTAINER, DOOR, WAY, SceneryReader
 from aec.world.relations import Deed
 from aec.world.text.commands import Command, Name
-from aec.world.text.lines import lines, sentences
+from aec.world.text.lines import Line, lines, sentences
 from aec.world.text.tokens import Words, find, words
-from aec.world.transcript import pending
 
 WINDOW = 8
 """How many words on each side of a name in view describe it."""
@@ -30,7 +29,12 @@ class Geography(Struct):
     frames: list[str] = []
     round_trips: dict[str, dict[str, int]] = {}
     uses: dict[str, list[str]] = {}
-    """For each two-name form that has mattered, its second names."""
+    """For each two-name form that has paid, its second names."""
+    fittings: list[str] = []
+    """The forms in which a held thing has worked on one that is named like it."""
+
+    prerequisites: dict[str, list[str]] = {}
+    """For each form, what was in hand in every episode in which it came to be listed."""
 
     def ways_back(self) -> dict[str, str]:
         """For each move, the command that has undone it most of the time."""
@@ -42,11 +46,14 @@ class Geography(Struct):
         for out, back in world.map.round_trips:
             backs = self.round_trips.setdefault(out, {})
             backs[back] = backs.get(back, 0) + 1
-        for deed in world.transcript.deeds:
-            if len(deed.names) == 2 and deed.effective:
-                seconds = self.uses.setdefault(deed.form, [])
-                if deed.reward > 0 and (second := " ".join(deed.names[1])) not in seconds:
-                    seconds.append(second)
+        for form, held in world.unlocked.items():
+            self.prerequisites[form] = [thing for thing in self.prerequisites.get(form, held) if thing in held]
+        for deed, slot in world.uses:
+            second = " ".join(deed.names[1])
+            if slot == 1 and deed.reward > 0 and second not in self.uses.setdefault(deed.form, []):
+                self.uses[deed.form].append(second)
+            if slot == 2 and _alike(*deed.names) and deed.form not in self.fittings:
+                self.fittings.append(deed.form)
 
 
 @dataclass
@@ -57,9 +64,13 @@ class Readers:
 
 class PlaceWorld(CommandWorld):
     def __init__(self, opening: Percept, whereabouts: Whereabouts, readers: Readers, geography: Geography) -> None:
-        self.whereabouts, self._readers, self._uses = whereabouts, readers, geography.uses
+        self.whereabouts, self._readers, self._geography = whereabouts, readers, geography
         self.map = PlaceGraph(whereabouts.place or "", geography.ways_back())
         self.held: dict[Words, Deed] = {}
+        self.uses: list[tuple[Deed, int]] = []
+        """The deeds in which a held thing worked on one that is not, each with the held thing's slot."""
+        self.unlocked: dict[str, list[str]] = {}
+        """For each form that has come to be listed, what was in hand then."""
         self._portable: dict[Words, Name] = {}
         self._listed_at: dict[tuple[str, str], int] = {}
         self._known: set[Words] = set()
@@ -68,15 +79,17 @@ class PlaceWorld(CommandWorld):
         self._named: defaultdict[Words, dict[tuple[str, int], tuple[Features, str]]] = defaultdict(dict)
         self._errands: dict[str, list[Command]] = {}
         self._sentences: set[str] = set()
+        self._states = {(self.map.here.name, opening.actions, frozenset(sentences(opening.text)))}
+        self._cancelled: set[int] = set()
+        """The steps that were undone, and those that undid them."""
         super().__init__(opening)
+        self.unlocked = {command.form: [] for command in self.offer.commands}
 
     def augment(self) -> Situation:
         here = self.map.here
         options = [self._describe(command, here) for command in here.commands]
-        untried = [option.role for option in options if not option.repeats]
-        context = (
-            self.transcript.mission() | pending(untried) | {Feature("amount", 0, "held", "things"): len(self.held)}
-        )
+        # Nothing in the context depends on where the agent is, or it would walk to and fro between two errands.
+        context = self.transcript.mission()
         for name, (distance, first) in self.map.routes().items():
             place = self.map.places[name]
             if name not in self._errands:
@@ -95,12 +108,11 @@ class PlaceWorld(CommandWorld):
         """The places that were left before the last gain, each with its distance and first move."""
         routes, places = self.map.routes(), self.map.places
         gain = max((deed.step for deed in self.transcript.deeds if deed.reward > 0), default=-1)
-        gain = max([gain, *(deed.step for deed in self.held.values())])
         return [(name, *route) for name, route in routes.items() if places[name].left < gain]
 
     def update(self, transition: Transition) -> Effect:
         command, after, origin = self.parse(transition.action), transition.percept, self.map.here
-        needs, undoes = self._needs(command, origin), self._undone(command)
+        needs, earlier = self._needs(command, origin), self._last_changes(command, origin)
         relisted = after.actions != self.transcript.percept.actions
         if not transition.done:
             self.whereabouts.follow(after)
@@ -110,8 +122,10 @@ class PlaceWorld(CommandWorld):
         deed, brief_role = self._deed(command, transition.reward, origin.name, effective=changed)
         self.tries[self._scope(command, origin), command.text].append(deed)
         self.transcript.record(deed, after)
+        if changed and len(deed.names) == 2 and (deed.names[0] in self.held) != (deed.names[1] in self.held):
+            self.uses.append((deed, 1 + (deed.names[1] in self.held)))
         if transition.done:
-            return Effect(needs, undoes)
+            return Effect(needs)
         before, news = self.offer.commands, {word for name in deed.names for word in name}
         self._list(after)
         if moved:
@@ -121,20 +135,30 @@ class PlaceWorld(CommandWorld):
             news.update(*self.map.ways_to(self.map.here))
         else:
             origin.exits.pop(command.text, None)
-        told = [line for text in reply if not changed and text not in self._sentences for line in lines(text)]
-        if told:
-            # Lines are read in their own layout, which says what they are listed under.
-            told = [line for line in lines(after.text) if any(line.text in text for text in reply)]
+        if told := [] if changed else self._news_in(after.text, reply):
             self.transcript.note(command.text, Reply(told, deed.step, deed.form, brief_role, deed.names))
             news.update(*(line.words for line in told))
+        state = self.map.here.name, after.actions, frozenset(sentences(after.text)).difference(reply)
+        undoes = max(earlier, default=None) if changed and not moved and state in self._states else None
+        self._states.add(state)
+        self._cancelled.update(() if undoes is None else (undoes, deed.step))
         gained = self._hold(command, deed, before, moved=moved)
         things = self._look(deed.step, reply, news)
         new_place = self.map.here.found == deed.step
         if gained or transition.reward > 0 or (things and not moved):
-            self.progress = deed.step
+            self.progress = self.progress if gained and not transition.reward else deed.step
             self._described.clear()
             self._errands.clear()
-        return Effect(needs, undoes, new_place, bool(things) and not moved and not gained)
+        forms = {one.form for one in self.offer.commands} - self.unlocked.keys()
+        self.unlocked |= dict.fromkeys(sorted(forms), list(map(" ".join, self.held)))
+        return Effect(
+            needs,
+            False,
+            undoes,
+            new_place,
+            bool(things) and not moved and not gained,
+            frozenset(() if moved else forms),
+        )
 
     def graph(self) -> GraphView:
         return self.map.view(self.held)
@@ -167,6 +191,7 @@ class PlaceWorld(CommandWorld):
             for note in self.notes.naming(thing):
                 if not relations.echoes(note.reply, thing):
                     features |= relations.on_line(self.notes, slot, thing, note, find(thing, note.line.words))
+                    features |= relations.about(slot, "in a reply", note.line, thing)
             features |= relations.history(slot, self._done_to(thing, place), thing)
             exit = place.scenery.exits.get(thing)
             kinds = {
@@ -193,38 +218,53 @@ class PlaceWorld(CommandWorld):
         """What was listed there and is untried, and what may be listed now that the agent holds more."""
         for command in place.commands:
             in_hand = any(name.words in self._portable and name.words in self.held for name in command.names)
-            tries = self.tries.get((place.name, command.text), ())
-            if command.text not in place.exits and not in_hand and not any(d.step > self.progress for d in tries):
+            if command.text not in place.exits and not in_hand:
                 yield command
         present = {name.words: name.text for command in place.commands for name in command.names}
         present |= {name: " ".join(name) for name in place.scenery.kinds if name not in present}
-        listed = {(command.form, command.names[-1].words) for command in place.commands if len(command.names) == 2}
         for held, deed in self.held.items():
             text = self._portable[held].text
             for other, spelt in present.items():
-                for form, seconds in self._uses.items() if other not in self.held else ():
-                    paid = " ".join(other) in seconds and (deed.step > place.left or (form, other) in listed)
-                    if paid and form != deed.form:
-                        yield self.parse(form.replace("‹1›", text).replace("‹2›", spelt))
-                    elif len(held) > 1 and held[:-1] == other[:-1] and deed.step > place.left:
+                for form, seconds in self._geography.uses.items() if other not in self._portable else ():
+                    if " ".join(other) in seconds:
+                        command = self.parse(form.replace("‹1›", text).replace("‹2›", spelt))
+                        if command in place.commands or (
+                            deed.step > place.left and not self.tries.get(("", command.text))
+                        ):
+                            yield command
+                if (
+                    _alike(held, other)
+                    and deed.step > place.left
+                    and place.scenery.kinds.get(other) in (DOOR, CONTAINER)
+                ):
+                    for form in self._geography.fittings:
                         yield self.parse(form.replace("‹1›", spelt).replace("‹2›", text))
 
     def _needs(self, command: Command, place: Place) -> frozenset[int]:
         """The steps that listed a command, put its things in hand or in their state, and told of them."""
-        needs = {self._listed_at.get((self._scope(command, place), command.text), -1)}
+        needs = {
+            self._listed_at.get((self._scope(command, place), command.text), -1),
+            *self._last_changes(command, place),
+        }
         for name in (name.words for name in command.names):
-            deeds = [deed for deed in self._done_to(name, place) if deed.effective]
-            firsts = [deed for deed in deeds if deed.names[0] == name and deed.action != command.text]
-            needs.update(deed.step for deed in firsts[:1])
             needs.update(note.reply.step for note in self.notes.naming(name) if not relations.echoes(note.reply, name))
-        return frozenset(needs - {-1})
+            needs.update([self.held[name].step] if name in self.held else ())
+        required = self._geography.prerequisites.get(command.form, ())
+        needs.update(deed.step for thing, deed in self.held.items() if " ".join(thing) in required)
+        return frozenset(needs - self._cancelled - {-1})
 
-    def _undone(self, command: Command) -> int | None:
-        """The step that let go of a thing which this command takes up again."""
-        thing = command.names[0].words if command.names else ()
-        if thing in self._portable and thing not in self.held:
-            return next((deed.step for deed in reversed(self.transcript.done_to[thing]) if deed.effective), None)
-        return None
+    def _news_in(self, text: str, reply: Sequence[str]) -> list[Line]:
+        """The lines of a reply that say more than the view. They are read in its layout, for their headings."""
+        if self._sentences.issuperset(reply):
+            return []
+        shown = {"", *(word for line in self.map.here.lines for word in line.words)}
+        answered = (line for line in lines(text) if any(line.text in sentence for sentence in reply))
+        return [line for line in answered if not shown.issuperset((line.path, *line.words))]
+
+    def _last_changes(self, command: Command, place: Place) -> list[int]:
+        """For each of a command's names, the last step that changed it for good."""
+        changes = ([d.step for d in self._done_to(name.words, place) if d.effective] for name in command.names)
+        return [kept[-1] for steps in changes if (kept := [step for step in steps if step not in self._cancelled])]
 
     def _hold(self, command: Command, deed: Deed, before: Iterable[Command], *, moved: bool) -> bool:
         """A thing is held from when acting on it swaps that command for new uses. True if it is the first time."""
@@ -236,8 +276,8 @@ class PlaceWorld(CommandWorld):
                 self._errands.clear()
         if moved or not command.names or (command.verb, thing := deed.names[0]) in verbs or thing in self.held:
             return False
-        uses = [one for one in set(self.offer.commands).difference(before) if command.names[0] in one.names]
-        fixed = self.map.here.scenery.kinds.get(thing) in (DOOR, CONTAINER, WAY) and len(uses) < 3
+        uses = [one for one in set(self.offer.commands).difference(before) if one.names[:1] == command.names[:1]]
+        fixed = self.map.here.scenery.kinds.get(thing) in (DOOR, CONTAINER, WAY) and len(uses) < 2
         if (
             not uses
             or fixed
@@ -278,6 +318,19 @@ class PlaceWorld(CommandWorld):
                 del known[command]
         return things
 
+    def _fresh_since(self, command: Command) -> int:
+        deeds = (deed for name in command.names for deed in self.transcript.done_to.get(name.words, ()))
+        return max(
+            [
+                self.progress,
+                *(
+                    deed.step
+                    for deed in deeds
+                    if deed.effective and deed.action != command.text and deed.step not in self._cancelled
+                ),
+            ]
+        )
+
     def _done_to(self, thing: Words, place: Place) -> list[Deed]:
         """A name means the same thing everywhere if the thing can be carried, and otherwise only within a place."""
         deeds = self.transcript.done_to.get(thing, [])
@@ -291,3 +344,8 @@ class PlaceWorld(CommandWorld):
 
     def _known_as(self, command: Command, slot: int) -> Words:
         return command.names[slot - 1].words
+
+
+def _alike(one: Words, other: Words) -> bool:
+    """As "brass key" and "brass door" are."""
+    return len(one) > 1 and one[:-1] == other[:-1] and one != other
