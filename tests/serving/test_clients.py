@@ -189,3 +189,11 @@ def test_if_the_process_that_learns_dies_another_takes_over(upstream, memory):
         wrapped.aec.training.process.kill()
         assert by_chat(wrapped, stream=False) == DONE and wrapped.aec.total("answers") == 2
         eventually(lambda: wrapped.aec.total("stored") == 1)
+
+
+def test_wrap_with_a_client_alone_watches_and_leaves_no_file(upstream, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with aec.wrap(openai.OpenAI(base_url=upstream.url, api_key=KEY)) as wrapped:
+        assert by_chat(wrapped, stream=False) == DONE
+    assert "only watched" in wrapped.aec.summary() and wrapped.aec.total("stored") == 1
+    assert not list(tmp_path.iterdir())

@@ -247,6 +247,7 @@ def test_another_address_needs_a_key_which_never_goes_upstream(run, upstream, tm
     ("options", "said"),
     [
         (["--upstream", "localhost:1"], "must be a URL"),
+        (["--upstream", "http://localhost:8377/v1", "--port", "8377"], "itself"),
         (["--memory", "text"], "text"),
         (["--max-size", "0.01"], "at least"),
     ],

@@ -66,17 +66,17 @@ def import_(source: Path, memory: Path, yes: bool, as_json: bool, **agent: Any) 
 
     if source.exists() and not source.is_file():
         raise InputError(f"{source} is not a regular file. Save it as one first.")
-    if is_log(source):
-        if any(agent.values()):
-            raise InputError(f"{source} is a log of conversations, which no agent option applies to. Leave them out.")
-        _import_log(source, memory, as_json)
-        return
     if is_export(source):
         if any(agent.values()):
             raise InputError(f"{source} is an export, which names its own agent and settings. Leave them out.")
         clear_way(memory, yes, sparing=[source])
         import_export(source, memory)
         _say_made(memory, as_json)
+        return
+    if is_log(source):
+        if any(agent.values()):
+            raise InputError(f"{source} is a log of conversations, which no agent option applies to. Leave them out.")
+        _import_log(source, memory, as_json)
         return
     recordings = read_recordings(source)
     with options.stdout_reserved(), options.open_agent(memory, agent) as learner:

@@ -53,6 +53,8 @@ def command(
     permissions, key = Permissions(**given), os.environ.get(KEY_VARIABLE) or None
     if not is_loopback(host) and not key:
         raise InputError(f"Others can reach {host}, so the server needs a key of its own. Set {KEY_VARIABLE} to one.")
+    if is_loopback(urlsplit(upstream).hostname) and urlsplit(upstream).port == port:
+        raise InputError("--upstream is this server itself. Give the model's URL, or another --port.")
     limits: Any = {"max_age": max_age and max_age * 86_400, "max_bytes": max_size and int(max_size * 1e6)}
     with _listen(host, port) as listener, Proxy(memory, permissions, upstream, checks=checks, **limits) as proxy:
         config = uvicorn.Config(

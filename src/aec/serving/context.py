@@ -20,6 +20,8 @@ MOST_PROSE = 2_000
 """Only the start of a longer result or message is read."""
 MOST_VALUES = 60
 MOST_WORDS = 150
+WHOLE = 3
+"""What the fact that sums up a value's situation counts for. Its parts alone would add up to too much."""
 USER, SYSTEM = "the user", "the system prompt"
 
 Sources = Mapping[str, frozenset[str]]
@@ -54,6 +56,10 @@ class Context:
         self._note_prose(SYSTEM, _particulars(prompt))
         self._hear(mission)
 
+    @property
+    def last(self) -> str:
+        return self._forms[-1] if self._forms else "nothing"
+
     def update(self, action: str, text: str) -> None:
         call, self._state, self._values = Call.parse(action), None, {}
         self._forms.append(call.name)
@@ -85,13 +91,12 @@ class Context:
         unused = [value for value in found if place not in self._used.get(str(value), ())]
         shared = self._of_place(place, found, len(unused))
         values = [Value(value, self._describe(place, value, by) | shared, tuple(by)) for value, by in found.items()]
-        return _ranked(values, unused)
+        return _ranked(values, unused, f"after {self.last}, with {'some' if len(found) > len(unused) else 'none'} used")
 
     def state(self) -> Features:
         """What holds for every call now."""
         if self._state is None:
-            last = self._forms[-1] if self._forms else "nothing"
-            facts = [f"the last step was {last}", f"the user has spoken {_few(self._turns)} times"]
+            facts = [f"the last step was {self.last}", f"the user has spoken {_few(self._turns)} times"]
             facts += [f"{form} was done {_few(times)} times" for form, times in Counter(self._forms).items()]
             facts += [f"{form} was done" for form in set(self._forms)]
             facts += [f"the last result begins with {word}" for word in words(self._latest)[:1] if word.isalpha()]
@@ -181,7 +186,7 @@ def arguments_of(call: Call) -> Iterator[tuple[str, Any]]:
                 yield f"{call.name}.{record.path}{key}", value
 
 
-def _ranked(values: list[Value], unused: Sequence[Any]) -> list[Value]:
+def _ranked(values: list[Value], unused: Sequence[Any], moment: str) -> list[Value]:
     """Adds how each unused value stands among the others."""
     waiting = [one for one in values if one.value in unused]
     most = max((one.features.get(_LINKS, 0) for one in waiting), default=0)
@@ -191,6 +196,7 @@ def _ranked(values: list[Value], unused: Sequence[Any]) -> list[Value]:
         facts = [f"it is number {_few(min(places[source] for source in one.sources))} of the unused"]
         facts += ["the user named no record more"] * (0 < most == one.features.get(_LINKS))
         one.features.update(_facts(facts))
+        one.features[fact(f"{facts[0]} in {one.sources[0]} {moment}")] = WHOLE
     return values
 
 

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from random import random
+from tempfile import TemporaryDirectory
 from threading import Event, Lock, Thread
 from time import monotonic, sleep
 from typing import Any, Self
@@ -39,7 +40,7 @@ class Proxy:
 
     def __init__(
         self,
-        memory: Path,
+        memory: Path | None,
         permissions: Permissions,
         upstream: str,
         *,
@@ -52,10 +53,12 @@ class Proxy:
         self.permissions, self._checks, self._extra_checks = permissions, checks, 0
         self.fitting = False
         self.counts: Counter[tuple[str, str]] = Counter()
-        self._folder, self._lock, self._closed = beside(memory, "pending"), Lock(), Event()
-        self.apis: dict[str, Api] = {"/chat/completions": Chat(upstream), "/responses": Responses(self._folder)}
-        self.tracker, self.adviser = Tracker(self._folder), Adviser()
+        self._lock, self._closed = Lock(), Event()
         with ExitStack() as stack:
+            memory = memory or Path(stack.enter_context(TemporaryDirectory()), "memory.db")
+            self._folder = beside(memory, "pending")
+            self.apis: dict[str, Api] = {"/chat/completions": Chat(upstream), "/responses": Responses(self._folder)}
+            self.tracker, self.adviser = Tracker(self._folder), Adviser()
             stack.enter_context(sole_writer(self._folder))
             self._folder.mkdir(0o700, exist_ok=True)
             stack.callback(self._remove_folder_if_empty)

@@ -22,6 +22,7 @@ from aec.language.encoder import SentenceEncoder
 from aec.memory import AgentMemory, Identity, read_identity
 from aec.serving import journal, responses
 from aec.serving.episodes import WORLD, recording, store
+from aec.serving.messages import Conversation
 from aec.serving.predictor import Predictor
 from aec.serving.scoring import Tally, score
 from aec.serving.training import Job, Report
@@ -109,7 +110,8 @@ class Trainer:
                         self._memory.cache(self._cache, msgspec.json.encode(self._fitted), revision)
                         self._memory.flush()
                     self.say(Report(predictor=self._fitted.predictor, fits=1))
-            except Exception as error:  # The last predictor stands.
+            except Exception as error:  # The last predictor stands, and the sample is read again.
+                revision = None
                 self.say(Report(error=f"Could not learn: {type(error).__name__}: {error}"))
                 sleep(RETRY_SECONDS)
 
@@ -120,11 +122,7 @@ class Trainer:
             if made := recording(conversation):
                 recordings.append(made)
                 if self._fitted.predictor.thresholds and all(step.source != "recall" for step in made.transitions):
-                    conversation.messages[:stored] = [
-                        structs.replace(one, taught=False) for one in conversation.messages[:stored]
-                    ]
-                    with suppress(RecursionError):
-                        checked += score(self._fitted.predictor, conversation, self._job.permissions).total
+                    checked += self._check(conversation, stored)
         with self.writing:
             store(self._memory, recordings)
             for path in paths:
@@ -132,6 +130,16 @@ class Trainer:
         self._refuted |= checked.needed < self._job.permissions.needed * checked.answered
         self.say(Report(stored=len(recordings), checked=checked))
         self._retain()
+
+    def _check(self, conversation: Conversation, stored: int) -> Tally:
+        """Its first `stored` messages have been checked before."""
+        messages = conversation.messages
+        messages[:stored] = [structs.replace(one, taught=False) for one in messages[:stored]]
+        try:
+            return score(self._fitted.predictor, conversation, self._job.permissions).total
+        except Exception as error:  # It must be stored all the same.
+            self.say(Report(error=f"Could not check a conversation: {type(error).__name__}: {error}"))
+            return Tally()
 
     def _retain(self) -> None:
         with self.writing:

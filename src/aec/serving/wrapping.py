@@ -23,7 +23,7 @@ Client = TypeVar("Client", OpenAI, AsyncOpenAI)
 
 def wrap(
     client: Client,
-    memory: str | os.PathLike[str] = "aec.db",
+    memory: str | os.PathLike[str] | None = None,
     *,
     read_only: str | Sequence[str] = (),
     allow: str | Sequence[str] = (),
@@ -34,12 +34,13 @@ def wrap(
 ) -> Client:
     """A copy of an OpenAI client, sync or async, with the memory in front of it. The options are `aec serve`'s.
 
-    The copy's attribute `aec` has `feedback` and `summary`. Closing the copy stores the conversations under way.
+    Without a `memory` file it forgets when it is closed. The copy's attribute `aec` has `feedback` and `summary`.
+    Closing the copy stores the conversations under way.
     """
     if not isinstance(client, OpenAI | AsyncOpenAI):
         raise InputError(f"aec.wrap takes an openai.OpenAI or an openai.AsyncOpenAI, not {type(client).__name__}.")
     reading, allowed = ((globs,) if isinstance(globs, str) else tuple(globs) for globs in (read_only, allow))
-    permissions, path = Permissions(reading, allowed, needed), Path(memory).expanduser()
+    permissions, path = Permissions(reading, allowed, needed), None if memory is None else Path(memory).expanduser()
     proxy = Proxy(path, permissions, str(client.base_url), checks=checks, max_age=max_age_seconds, max_bytes=max_bytes)
     atexit.register(proxy.close)
     # Requests go on through the client's own connections, with its proxies and certificates.
