@@ -44,6 +44,7 @@ class Upstream:
         app = Starlette(routes=[Route("/{path:path}", self._handle, methods=["GET", "POST"])])
         server = uvicorn.Server(uvicorn.Config(app, log_level="critical", ws="none", loop="asyncio"))
         with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
             (thread := Thread(target=server.run, args=([listener],), daemon=True)).start()
             yield self

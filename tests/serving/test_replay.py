@@ -53,7 +53,7 @@ def test_replay_reports_each_tool_and_a_page_that_escapes_the_logs(run, tmp_path
     log = write_log(tmp_path / "log", records)
     done = run("replay", log, "--read-only", "get_*", "--read-only", "typo", "--json", "--html", "page.html")
     result, page = json.loads(done.stdout), (tmp_path / "page.html").read_text()
-    assert result["calls"] == 100 and 20 <= result["answered"] == result["needed"] <= 40
+    assert result["calls"] == 100 and 20 <= result["answered"] == result["needed"] <= 44
     assert result["tokens_saved"] > 100 * result["answered"] and result["tools"]["refund"]["answered"] == 0
     assert "'typo'" in done.stderr
     assert "<script" not in page and "&lt;script&gt;" in page and "<polyline" in page
@@ -159,4 +159,4 @@ def test_its_own_answers_teach_it_nothing(fit):
 def test_real_conversations_are_answered_in_part_and_rightly():
     tools = by_tool(replay(read_logs(RETAIL), Permissions(("get_*", "find_*", "search_*", "list_*"))))
     total = sum(tools.values(), Tally())
-    assert total.calls == 1418 and total.answered > 0.12 * total.calls and total.needed >= 0.95 * total.answered
+    assert total.calls == 1418 and total.answered > 0.14 * total.calls and total.needed >= 0.95 * total.answered

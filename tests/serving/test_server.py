@@ -24,8 +24,8 @@ def source(response):
 
 def test_it_learns_as_it_runs_and_never_answers_with_prose_or_a_tool_that_was_not_named(upstream, tmp_path):
     with Served(upstream.url, tmp_path / "m.db", *READING, "--checks", "0") as server:
-        assert {one for number in range(11) for one in server.converse(number)} == {"model"}
-        early = sum(server.converse(number).count("memory") for number in range(11, 30))
+        assert {one for number in range(8) for one in server.converse(number)} == {"model"}
+        early = sum(server.converse(number).count("memory") for number in range(8, 30))
         eventually(lambda: server.metric("aec_fitted_conversations") == 30)
         assert server.converse(302) == [*ANSWERED, "model"]
         assert (server.metric("aec_answers_total"), server.metric("aec_model_calls_total")) == (early + 2, 102 - early)
@@ -42,7 +42,7 @@ def test_with_no_tool_named_it_watches_and_says_what_it_would_have_saved(upstrea
         assert server.converse(300) == ["model"] * 3
         server.process.send_signal(signal.SIGINT)
         summary, _ = server.process.communicate()
-    assert "would have answered 2 of 3 model calls, 2 of them as the model did, and saved about 200 tokens" in summary
+    assert "would have answered 2 of 3 model calls, 2 of them needed, and saved about 200 tokens" in summary
     assert server.process.returncode == 130
 
 

@@ -61,5 +61,4 @@ def command(logs: Path, html: Path | None, as_json: bool, **given: Any) -> None:
         f"model calls, and {total.needed:,} of its {total.answered:,} answers were needed."
     )
     if permissions.watching:
-        say("No tool was named, so a call counted only if the model made it just then. Name those that only read, as")
-        say("in --read-only 'get_*': then a call that the model made later counts too.")
+        say("No tool was named, so all were scored as if they only read. Name those that do: --read-only 'get_*'.")

@@ -98,8 +98,11 @@ def _require_url(upstream: str) -> None:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
         )
     except OSError as error:
         raise RunError(f"Could not listen on {host}, port {port}: {error.strerror}. Choose another --port.") from error
+    # Without uvloop nothing else sets this, and each reply would wait 40 ms between its head and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

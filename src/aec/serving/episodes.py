@@ -15,7 +15,7 @@ from aec.serving.messages import Conversation, Message, Setup, place_in_row
 if TYPE_CHECKING:
     from aec.memory import AgentMemory
 
-NEEDED = 0.92
+NEEDED = 0.93
 WORLD = "conversation"
 REPLY = Tool("reply in prose", "Say something to the user.")
 """The model's prose counts as a call of this tool. No real one has spaces in its name."""
@@ -41,11 +41,11 @@ class Permissions(Struct, frozen=True):
         return not self.read_only and not self.allow
 
     def reads(self, name: str) -> bool:
-        return any(fnmatchcase(name, glob) for glob in self.read_only)
+        """With no tool named, memory answers none, and scores them all as if they only read."""
+        return self.watching or any(fnmatchcase(name, glob) for glob in self.read_only)
 
     def covers(self, name: str) -> bool:
-        """With no tool named, memory watches them all."""
-        return self.watching or self.reads(name) or any(fnmatchcase(name, glob) for glob in self.allow)
+        return self.reads(name) or any(fnmatchcase(name, glob) for glob in self.allow)
 
 
 class Step(NamedTuple):

@@ -24,6 +24,8 @@ from aec.serving.setups import ANY_TOOLS, signature, usual_words
 from aec.world.features import Features
 
 LEAST_CHANCE = 0.5
+FEWEST_NEEDED = 8
+"""No tool is answered on a shorter record."""
 PENALTY = 2.0
 """On the squares of the weights."""
 FOLDS = 4
@@ -228,16 +230,16 @@ def _thresholds(verdicts: list[Verdict], permissions: Permissions) -> dict[str, 
     for verdict in sorted(verdicts, key=lambda one: (-one.chance, one.needed)):
         by_tool[verdict.tool].append(verdict)
     found = {
-        tool: _lowest(own, permissions.needed) if permissions.watching or permissions.reads(tool) else _safest(own)
+        tool: _lowest(own, permissions.needed) if permissions.reads(tool) else _safest(own)
         for tool, own in by_tool.items()
     }
     return {tool: threshold for tool, threshold in found.items() if threshold <= 1}
 
 
 def _lowest(ranked: Sequence[Verdict], share: float) -> float:
-    """The lowest chance above which that share was needed, even with one more miss."""
+    """The lowest chance above which that share was needed, of enough verdicts."""
     hits = accumulate(one.needed for one in ranked)
-    last = max((at for at, needed in enumerate(hits) if needed >= share * (at + 2)), default=None)
+    last = max((at for at, needed in enumerate(hits) if needed >= max(share * (at + 1), FEWEST_NEEDED)), default=None)
     return np.inf if last is None else LEAST_CHANCE if last == len(ranked) - 1 else ranked[last].chance
 
 

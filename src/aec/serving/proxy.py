@@ -94,8 +94,8 @@ class Proxy:
         calls = f"of {answered + passed:,} model calls"
         if self.permissions.watching:
             return (
-                f"Memory only watched, as no tool was named with --read-only or --allow. It would have answered "
-                f"{checked:,} {calls}, {needed:,} of them as the model did, and saved about "
+                f"Memory only watched, as no tool was named. Were every tool --read-only, it would have answered "
+                f"{checked:,} {calls}, {needed:,} of them needed, and saved about "
                 f"{self.total('checks_tokens'):,} tokens. It stored {self.total('stored'):,} conversations."
             )
         return (
