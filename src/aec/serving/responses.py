@@ -90,7 +90,7 @@ class Responses:
 
     def events(self, body: Json, answer: Json) -> Iterator[str]:
         [item] = answer["output"]
-        begun = {"response": {**answer, "status": "in_progress", "output": [], "usage": None}}
+        begun: Json = {"response": {**answer, "status": "in_progress", "output": [], "usage": None}}
         within = {"item_id": item["id"], "output_index": 0}
         events: dict[str, Json] = {
             "created": begun,
