@@ -184,6 +184,7 @@ def read_so_far(notes: Notes) -> Features:
 
 def done_so_far(deeds: Sequence[Deed], counts: Mapping[str, int]) -> Features:
     found: Features = {Feature("did", 0, what): times for what, times in counts.items()}
+    found[Feature("did", 0, "anything")] = len(deeds)
     for which, deed in zip(("the last", "the last but one"), reversed(deeds), strict=False):
         for what in (deed.form, deed.role, deed.action):
             found[Feature("just did", 0, what, which)] = 1

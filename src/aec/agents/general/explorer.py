@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class CuriousExplorer:
     def __init__(self, session: "Session", own: OwnExplorer | None) -> None:
         self._session, self._rng, self._own = session, session.rng, own
+        self._action, self._times = "", 0
         self._daring = self._rng.expovariate(1)
 
     def experiment(self, state: State, estimates: Sequence[Estimate], critical: bool) -> Choice | None:
@@ -29,8 +30,13 @@ class CuriousExplorer:
         if not estimates or not (allowed := session.may_try()):
             return None
         situation, appraisal = session.situation(), session.appraisal()
-        if self._rng.random() < tuning.EXPERIMENTS / session.task.learned.fit.length:
-            at = self._rng.choice([at for at in allowed if not situation.options[at].distance] or allowed)
+        here = [at for at in allowed if not situation.options[at].distance] or allowed
+        if again := [at for at in here if situation.options[at].action == self._action and self._times > 0]:
+            at, self._times = again[0], self._times - 1
+        elif self._rng.random() < tuning.EXPERIMENTS / session.task.learned.fit.length:
+            # Now and then it is kept up for long, since some rewards come only to those who persist.
+            at = self._rng.choice(here)
+            self._action, self._times = situation.options[at].action, 0 if situation.has_places else int(self._rng.paretovariate(1)) - 1
         else:
             promise = self._promise(situation, appraisal)
             at = max([*allowed, appraisal.best], key=promise.__getitem__)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, islice
 
 import numpy as np
 from msgspec import Struct, field
@@ -11,9 +11,11 @@ from msgspec import Struct, field
 from aec.agents.general import tuning
 from aec.agents.general.trajectory import Lesson, Progress, Trajectory
 from aec.agents.general.trees import Design, Floats, Forest, Integers, Row, Tree
+from aec.core.sequences import discounted
 from aec.world.features import Description, Feature
 from aec.world.transcript import Pair
 
+MOST_BACKUPS = 5
 FEW = 3
 """What fewer episodes have had may be chance."""
 
@@ -44,15 +46,26 @@ class Fit(Struct, dict=True):
     length: float = 1.0
     noise: float = 0.0
     cells: dict[str, Cell] = {}
+    corrections: dict[str, float] = {}
+    """What the trees leave unexplained of each case that has been met."""
+    bounds: tuple[float, float] = (-1e300, 1e300)
     endings: frozenset[str] = frozenset()
+    cues: frozenset[str] = frozenset()
     discovery: float = 0.0
     forms: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
     pairs: frozenset[Pair] = frozenset()
 
-    def estimate(self, context: Description, options: Sequence[Description]) -> Floats:
-        values = self.values.predict(context, options)
+    def estimate(self, context: Description, options: Sequence[Description], cases: Sequence[str]) -> Floats:
+        values = self.corrected(self.values.predict(context, options), cases)
         return values - tuning.LOSS * logistic(self.risk.predict(context, options)) if self.risk else values
+
+    def corrected(self, values: Floats, cases: Sequence[str]) -> Floats:
+        """Sums of trees can overshoot every return that was ever seen, and values that are backed up would follow."""
+        return (values + [self.corrections.get(case, 0.0) for case in cases]).clip(*self.bounds)
+
+    def progress(self, episode: Trajectory) -> Progress:
+        return Progress(self.endings, self.cues, has_places=episode.has_places)
 
     def contributions(self, episode: Trajectory) -> list[float]:
         return episode.contributions(self.unit, self.discovery, self.forms)
@@ -96,60 +109,93 @@ def refit(
     sample: Sequence[Trajectory], old: Fit, names: dict[int, Feature], *, discoveries: bool, sweeps: int, lessons: bool
 ) -> Fit:
     """Each of the `sweeps` passes values back by some more steps. Without `lessons`, the old ranker stands."""
-    lengths = [len(one.visits) for one in sample]
+    fit = _survey(sample)
+    fit.discovery, fit.ranker = tuning.DISCOVERY * discoveries, _imitate(sample, names) if lessons else old.ranker
+    steps = [(one, visit) for one in sample for visit in one.visits]
+    cells, cases = _abstract(sample, fit)
+    # A game that is played again brings the same luck again, so it counts as one witness.
+    games = {one.visits[0].states[0]: at for at, one in enumerate(sample) if one.has_places}
+    witness = {one: games.get(one.visits[0].states[0], at) for at, one in enumerate(sample)}
+    taken = [(witness[one], v.context, v.options[0], cell) for (one, v), cell in zip(steps, cells, strict=True)]
+    taken += [(witness[one], *rival[:2], f"{rival[2]}\n") for one in sample for rival in one.passed_over()]
+    rows = Pairs((at, context, [option]) for at, context, option, _ in taken)
+    design, groups = rows.design(names, FEW), _numbered(cell for *_, cell in taken)
+    if sample[-1].has_places:
+        targets = np.array([value for one in sample for value in fit.contributions(one)])
+        fit.values = design.forest(_regress(design, targets, groups))
+        fitted = rows.predict(fit.values)[: len(steps)]
+        if (losses := np.array([one.lost and visit is one.visits[-1] for one, visit in steps], float)).any():
+            fit.risk = design.forest(_classify(design, losses))
+            targets -= tuning.LOSS * losses
+            fitted -= tuning.LOSS * logistic(rows.predict(fit.risk)[: len(steps)])
+    else:
+        returns = [value for one in sample for value in discounted(one.rewards, fit.discount)]
+        fit.bounds, fit.scale = (min(returns), max(returns)), float(np.ptp(returns)) or abs(returns[0]) or 1.0
+        rivals = Pairs((0, visit.context, visit.options) for _, visit in steps)
+        targets, _ = _back_up(sample, fit, rivals, rivals.predict(old.values), cases)
+        for _ in range(sweeps):
+            fit.values = design.forest(_regress(design, targets / fit.scale, groups), fit.scale)
+            targets, fitted = _back_up(sample, fit, rivals, rivals.predict(fit.values), cases)
+    fit.noise = float(np.mean((targets - fitted) ** 2)) ** 0.5
+    fit.cells = _cells(cells, [visit.source == "explore" for _, visit in steps], targets, fitted)
+    return fit
+
+
+def _survey(sample: Sequence[Trajectory]) -> Fit:
+    """What can be counted: the size of rewards, the horizon, and what recurs."""
+    fit, lengths = Fit(), np.array([len(one.visits) for one in sample])
     paid = [reward for one in sample for reward in one.rewards if reward > 0]
     costs = [-reward for one in sample for reward in one.rewards if reward < 0]
-    fit = Fit(values=old.values, ranker=_imitate(sample, names) if lessons else old.ranker)
-    fit.unit, fit.length = float(np.median(paid or costs or [1])), float(np.mean(lengths))
+    fit.unit, fit.length = float(np.median(paid or costs or [1])), float(lengths.mean())
     # The horizon is that of the best episodes, so that a delay does not outweigh a better reward.
     totals = np.array([sum(one.rewards) for one in sample])
-    horizon = np.median(np.array(lengths)[totals >= totals.max() - tuning.SHORTFALL * np.ptp(totals) / 2])
+    horizon = np.median(lengths[totals >= totals.max() - tuning.SHORTFALL * np.ptp(totals) / 2])
     fit.discount = float(np.clip(1 - 1 / (2 * horizon), tuning.DISCOUNT, tuning.EXACT_DISCOUNT))
     forms = Counter(form for one in sample for visit in one.visits for form in visit.effect.new_forms)
     fit.forms = frozenset(form for form, times in forms.items() if 2 * times > len(sample))
-    fit.discovery = tuning.DISCOVERY * discoveries
-    # A game that is played again brings the same luck again, so it counts as one witness.
-    games = {one.visits[0].states[0]: at for at, one in enumerate(sample) if one.has_places}
-    witnesses = [games.get(one.visits[0].states[0], at) for at, one in enumerate(sample)]
-    seen = list(zip(witnesses, sample, strict=True))
-    taken = [(at, visit.context, visit.options[0], visit.kind.role) for at, one in seen for visit in one.visits]
-    taken += [(at, *rival) for at, one in seen for rival in one.passed_over()]
-    rows = Pairs((at, context, [option]) for at, context, option, _ in taken)
-    design, groups = rows.design(names, FEW), np.unique([role for *_, role in taken], return_inverse=True)[1]
-    losses = np.array(
-        [one.has_places and one.lost and v is one.visits[-1] for one in sample for v in one.visits], float
-    )
-    for _ in range(1 if sample[-1].has_places else sweeps):
-        targets = _targets(sample, fit)
-        fit.scale = 1.0 if sample[-1].has_places else float(np.ptp(targets)) or abs(float(targets[0])) or 1.0
-        fit.values = design.forest(_regress(design, targets / fit.scale, groups), fit.scale)
-    fitted = rows.predict(fit.values)[: len(targets)]
-    if losses.any():
-        fit.risk = design.forest(_classify(design, losses))
-        targets -= tuning.LOSS * losses
-        fitted -= tuning.LOSS * logistic(rows.predict(fit.risk)[: len(targets)])
-    fit.noise = float(np.mean((targets - fitted) ** 2)) ** 0.5
     endings = Counter(chain.from_iterable(set().union(*(visit.endings for visit in one.visits)) for one in sample))
     fit.endings = frozenset(ending for ending, times in endings.items() if 4 * times > len(sample) and times > 1)
-    fit.cells = _cells(sample, fit.endings, targets, fitted)
     words = Counter(chain.from_iterable(set(chain.from_iterable(one.wording)) for one in sample))
     fit.words = frozenset(word for word, times in words.items() if times >= min(FEW, len(sample)))
+    fit.cues = frozenset(word for word in fit.words if words[word] > FEW * len(sample) / tuning.NEIGHBOURS)
     fit.pairs = frozenset(_masked(set().union(*(one.wording for one in sample)), fit.words))
     return fit
 
 
-def _targets(sample: Sequence[Trajectory], fit: Fit) -> Floats:
-    rivals = Pairs((0, v.context, v.options[: 1 if one.has_places else None]) for one in sample for v in one.visits)
-    values = rivals.predict(fit.values)
-    taken, best = values[rivals.starts].tolist(), np.maximum.reduceat(values, rivals.starts).tolist()
-    targets: list[float] = []
+def _abstract(sample: Sequence[Trajectory], fit: Fit) -> tuple[list[str], list[str]]:
+    """The cell of each option that was taken, and the case of each option."""
+    cells, cases = [], list[str]()
     for one in sample:
-        own = slice(len(targets), len(targets) + len(one.visits))
-        if one.has_places:
-            targets += fit.contributions(one)
-        else:
-            targets += one.returns(fit.discount, taken[own], best[own])
-    return np.array(targets)
+        progress = fit.progress(one)
+        for visit in one.visits:
+            progress.read(visit.words)
+            cells.append(progress.cell(visit.kinds[0]))
+            cases += () if one.has_places else (progress.case(progress.cell(kind)) for kind in visit.kinds)
+            progress.add(visit.kinds[0], visit.effect)
+    return cells, cases
+
+
+def _back_up(sample: Sequence[Trajectory], fit: Fit, rivals: Pairs, values: Floats, cases: list[str]) -> tuple[Floats, Floats]:
+    """Each step's return and its estimate. Values pass back through the cases, which get their corrections."""
+    numbers = _numbered(cases)
+    own, corrections = numbers[rivals.starts], np.zeros(numbers.max() + 1)
+    tries = np.bincount(own, minlength=len(corrections))
+    for _ in range(MOST_BACKUPS):
+        estimates = (values + corrections[numbers]).clip(*fit.bounds)
+        taken, best = estimates[rivals.starts], np.maximum.reduceat(estimates, rivals.starts)
+        rest = iter(zip(taken.tolist(), best.tolist(), strict=True))
+        targets = np.array([v for one in sample for v in one.returns(fit.discount, list(islice(rest, len(one.visits))))])
+        corrections = np.bincount(own, targets - values[rivals.starts], len(tries)) / (tries + tuning.SHRINKAGE)
+    small = tuning.NOISE * fit.scale / FEW
+    found = zip(dict.fromkeys(cases), corrections.tolist(), strict=True)
+    fit.corrections = {case: correction for case, correction in found if abs(correction) > small}
+    return targets, taken
+
+
+def _numbered(names: Iterable[str]) -> Integers:
+    """Equal names get equal numbers, in the order met."""
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names])
 
 
 def _regress(design: Design, targets: Floats, groups: Integers) -> list[Tree]:
@@ -220,23 +266,17 @@ def _imitate(sample: Sequence[Trajectory], names: dict[int, Feature]) -> Forest 
     return design.forest(design.fit(loss, 0.0, lambda *_: settings, exact=False))
 
 
-def _cells(sample: Sequence[Trajectory], endings: frozenset[str], targets: Floats, fitted: Floats) -> dict[str, Cell]:
+def _cells(names: Sequence[str], tried: Sequence[bool], targets: Floats, fitted: Floats) -> dict[str, Cell]:
     members: defaultdict[str, list[int]] = defaultdict(list)
-    experiments: Counter[str] = Counter()
-    rows = count()
-    for one in sample:
-        progress = Progress(endings, has_places=one.has_places)
-        for visit in one.visits:
-            members[cell := progress.cell(visit.kind)].append(next(rows))
-            experiments[cell] += visit.source == "explore"
-            progress.add(visit.kind, visit.effect)
+    for at, cell in enumerate(names):
+        members[cell].append(at)
     doubted = fitted < tuning.DISCOVERY / 2
-    columns = np.array([(targets - fitted) ** 2, doubted * targets.clip(0), doubted]).T
+    columns = np.array([(targets - fitted) ** 2, doubted * targets.clip(0), doubted, tried]).T
     cells = {}
     for cell, at in members.items():
-        squares, paid, low = columns[at].sum(axis=0).tolist()
+        squares, paid, low, experiments = columns[at].sum(axis=0).tolist()
         spread, upside = (squares / len(at)) ** 0.5, (paid + 1) / (low + 1)
-        cells[cell] = Cell(len(at), experiments[cell], spread, upside, float(targets[at].max()))
+        cells[cell] = Cell(len(at), int(experiments), spread, upside, float(targets[at].max()))
     return cells
 
 

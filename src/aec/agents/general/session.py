@@ -12,13 +12,13 @@ from aec.agents.general import calls
 from aec.agents.general.fitting import FEW
 from aec.agents.general.table import digest, state_of
 from aec.agents.general.task import Task
-from aec.agents.general.trajectory import Kind, Lesson, Progress, Trajectory, Visit
+from aec.agents.general.trajectory import Kind, Lesson, Trajectory, Visit
 from aec.agents.general.trees import Floats, compact
 from aec.agents.general.values import Appraisal, appraise
 from aec.agents.step import Choice
 from aec.core.records import GraphView, Percept, Transition
 from aec.memory import Step
-from aec.world.features import Candidate, Contrast, Situation
+from aec.world.features import Candidate, Contrast, Effect, Situation
 from aec.world.places.world import PlaceWorld
 from aec.world.tools.world import ToolWorld
 
@@ -76,6 +76,9 @@ class Session:
     def cell(self, option: Candidate) -> str:
         return self._progress.cell(_kind(option))
 
+    def case(self, cell: str) -> str:
+        return self._progress.case(cell)
+
     def novelty(self) -> int:
         return self._novelty
 
@@ -125,7 +128,7 @@ class Session:
         self.steps: list[Step] = []
         trajectory = self.trajectory
         trajectory.has_places, trajectory.visits, trajectory.wording = isinstance(self.world, PlaceWorld), [], set()
-        self._progress = Progress(self.task.learned.fit.endings, has_places=trajectory.has_places)
+        self._progress = self.task.learned.fit.progress(trajectory)
         self._history, self._novelty = 0, 0
         self._arrive(self.opening)
 
@@ -136,54 +139,50 @@ class Session:
         self.states = self.trajectory.last_states = state, digest(state, self._history)
         wording = self.world.wording() - self.trajectory.wording
         self.trajectory.wording |= wording
+        self._words = frozenset(chain.from_iterable(wording))
+        self._progress.read(self._words)
         self._novelty += self.task.learned.fit.novelty(wording)
 
     def _advance(self, transition: Transition, *, learning: bool) -> None:
-        world, states, trajectory = self.world, self.states, self.trajectory
-        if self._tracing:
-            state = self.situation() if learning else self._situation or world.augment()
-            forecast = self.appraisal().forecast if learning and state.options else None
-            taken = world.match(state, transition.action)
-            lessons = [self._lesson(one) for one in self._contrasts(state, taken, transition)]
-            rivals = _varied([o for o in state.options if o.action != taken.action and not o.distance])
-            if state.has_places:
-                rivals = Random(states[1]).sample(rivals, min(len(rivals), FEW))
-            context, *options = (
-                compact(one, self.task.names) for one in (state.context, *(o.description for o in (taken, *rivals)))
-            )
-            endings = set() if state.has_places else {_kind(option).ending for option in state.options}
-            listed = len(state.percept.actions) or MOST_CONTRASTED
-        before, kind = (
-            world.abstraction(),
-            _kind(taken if self._tracing else world.match(self._situation or world.augment(), transition.action)),
-        )
-        cell, effect = self._progress.cell(kind), world.update(transition)
-        self._progress.add(kind, effect)
-        self._history = (self._history + digest(states[0], transition.action, self._history % 7)) % 2**56
+        world, trajectory = self.world, self.trajectory
+        state = self.situation() if learning else self._situation or world.augment()
+        taken, before = world.match(state, transition.action), world.abstraction()
+        cell, visit = self.cell(taken), self._visit(state, taken, transition) if self._tracing else None
+        if visit and learning and state.options:
+            visit.forecast = self.appraisal().forecast
+        effect = world.update(transition)
+        self._progress.add(_kind(taken), effect)
+        self._history = (self._history + digest(self.states[0], transition.action, self._history % 7)) % 2**56
         trajectory.terminated, trajectory.success = transition.terminated, transition.success
         self._arrive(transition.percept)
-        if self._tracing:
-            action, reward, source = transition.action, transition.reward, transition.source
-            visit = Visit(
-                context,
-                options,
-                tuple((o.action, o.role) for o in rivals),
-                action,
-                kind,
-                endings,
-                source,
-                reward,
-                states,
-                listed,
-                effect,
-                lessons,
-                forecast,
-            )
+        if visit:
+            visit.effect = effect
             trajectory.visits.append(visit)
             ending = "success" if transition.success else "failure" if transition.done else world.abstraction()
-            self.steps.append(Step(before, taken.form, reward, ending))
+            self.steps.append(Step(before, taken.form, transition.reward, ending))
         if learning:
             self.task.step(trajectory, cell, taken.form)
+
+    def _visit(self, state: Situation, taken: Candidate, transition: Transition) -> Visit:
+        rivals = _varied([option for option in state.options if option.action != taken.action and not option.distance])
+        if state.has_places:
+            rivals = Random(self.states[1]).sample(rivals, min(len(rivals), FEW))
+        options, names = [taken, *rivals], self.task.names
+        return Visit(
+            context=compact(state.context, names),
+            options=[compact(option.description, names) for option in options],
+            kinds=list(map(_kind, options)),
+            actions=[option.action for option in options],
+            words=self._words,
+            endings=set() if state.has_places else {_kind(option).ending for option in state.options},
+            source=transition.source,
+            reward=transition.reward,
+            states=self.states,
+            listed=len(state.percept.actions) or MOST_CONTRASTED,
+            effect=Effect(),
+            lessons=[self._lesson(one) for one in self._contrasts(state, taken, transition)],
+            forecast=None,
+        )
 
     def _contrasts(self, state: Situation, taken: Candidate, transition: Transition) -> Sequence[Contrast]:
         """A teacher's choices are imitated. So are the arguments of a call that was tried, if its episode is won."""

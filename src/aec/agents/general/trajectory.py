@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from aec.agents.general import tuning
@@ -44,13 +45,16 @@ class Forecast(NamedTuple):
 
 @dataclass(slots=True)
 class Visit:
-    """`options` are the one that was taken, and some of its rivals. `states` are by the text, and by the history."""
+    """`options` are the one that was taken and some rivals, with their `kinds` and `actions`.
+
+    `words` were first read just before it. `states` are by the text, and by the history.
+    """
 
     context: Row
     options: list[Row]
-    rivals: tuple[tuple[str, str], ...]
-    action: str
-    kind: Kind
+    kinds: list[Kind]
+    actions: list[str]
+    words: frozenset[str]
     endings: set[str]
     source: Source
     reward: float
@@ -59,6 +63,10 @@ class Visit:
     effect: Effect
     lessons: list[Lesson]
     forecast: Forecast | None
+
+    @property
+    def action(self) -> str:
+        return self.actions[0]
 
 
 @dataclass(eq=False)
@@ -89,12 +97,12 @@ class Trajectory:
         """Among places, the rivals that a success did without, each with its context and its role."""
         taken = {visit.action for visit in self.visits}
         for visit in self.visits if self.has_places and self.success else ():
-            rivals = zip(visit.options[1:], visit.rivals, strict=True)
-            yield from ((visit.context, row, role) for row, (action, role) in rivals if action not in taken)
+            rivals = zip(visit.options, visit.actions, visit.kinds, strict=True)
+            yield from ((visit.context, row, kind.role) for row, action, kind in rivals if action not in taken)
 
-    def returns(self, discount: float, taken: Sequence[float], best: Sequence[float]) -> list[float]:
+    def returns(self, discount: float, estimates: Sequence[tuple[float, float]]) -> list[float]:
         """Q(λ). Only the unforeseen part of the next step's return is passed back, so a blunder blames no look-up."""
-        rewards = self.rewards
+        rewards, (taken, best) = self.rewards, zip(*estimates, strict=True)
         found = [rewards[-1] + (0 if self.terminated or self.success else discount * best[-1])]
         for at in range(len(rewards) - 1, 0, -1):
             later = discount * (best[at] + tuning.TRACE * (found[-1] - taken[at]))
@@ -123,20 +131,30 @@ class Trajectory:
 
 
 class Progress:
-    """An abstract state: how often each kind of option has been taken. With an option's kind, it makes a cell."""
+    """An abstract state. A cell is a kind of option after so many of each kind, and a case adds what was read."""
 
-    def __init__(self, common: frozenset[str], *, has_places: bool) -> None:
-        self._common, self._has_places = common, has_places
+    def __init__(self, endings: frozenset[str], cues: frozenset[str], *, has_places: bool) -> None:
+        self._endings, self._cues, self._has_places = endings, set(cues), has_places
         self._taken: Counter[str] = Counter()
-        self.state = ""
+        self._state, self._read = "", 0
 
     def cell(self, kind: Kind) -> str:
-        return f"{self._name(kind)}\n{self.state}"
+        return f"{self._name(kind)}\n{self._state}"
+
+    def case(self, cell: str) -> str:
+        return f"{cell}\n{self._read}"
+
+    def read(self, words: frozenset[str]) -> None:
+        self._read += sum(map(_digest, cues := self._cues & words))
+        self._cues -= cues
 
     def add(self, kind: Kind, effect: Effect) -> None:
         if not self._has_places and not effect.idle and self._taken[name := self._name(kind)] < MOST_COUNTED:
             self._taken[name] += 1
-            self.state = str(digest(sorted(self._taken.items())))
+            self._state = str(_digest(*sorted(self._taken.items())))
 
     def _name(self, kind: Kind) -> str:
-        return f"{kind.role} {kind.ending}" if kind.ending in self._common and not self._has_places else kind.role
+        return f"{kind.role} {kind.ending}" if kind.ending in self._endings and not self._has_places else kind.role
+
+
+_digest = lru_cache(65536)(digest)

@@ -9,6 +9,8 @@ COLUMNS = 300
 """Columns offered to each such stage."""
 SIGNIFICANCE = 3.0
 """A split must explain this many times the variance of the noise."""
+SHRINKAGE = 1.5
+"""How many tries of a case the trees count for."""
 GROWTH = 0.15
 """Trees are fitted again when the surprising frames since the last fit are this share of the sample."""
 

@@ -36,11 +36,11 @@ class Appraisal(Struct, frozen=True):
 def appraise(session: "Session", state: Situation) -> Appraisal:
     learned, options = session.task.learned, state.options
     fit, table, uses = learned.fit, learned.table, session.uses
-    values = fit.estimate(state.context, [option.description for option in options])
+    cells = list(map(session.cell, options))
+    values = fit.estimate(state.context, [option.description for option in options], list(map(session.case, cells)))
     if earlier := session.earlier_cases():
         # They were learned from so many frames, and give way as new ones come.
         values += session.earlier_share * (fit.scale * np.array([earlier.get(o.action, 0) for o in options]) - values)
-    cells = [session.cell(option) for option in options]
     known = [fit.cells.get(cell, _UNTRIED) for cell in cells]
     tries = np.array([one.tries + learned.tries.get(cell, 0) for cell, one in zip(cells, known, strict=True)])
     if state.has_places:

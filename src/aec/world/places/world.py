@@ -89,7 +89,8 @@ class PlaceWorld(CommandWorld):
         here = self.map.here
         options = [self._describe(command, here) for command in here.commands]
         # Nothing in the context depends on where the agent is, or it would walk to and fro between two errands.
-        context = self.transcript.mission()
+        told = {Feature("did", 0, reply.role): 1.0 for reply in self.notes.replies.values()}
+        context = self.transcript.mission() | told
         for name, (distance, first) in self.map.routes().items():
             place = self.map.places[name]
             if name not in self._errands:
@@ -145,6 +146,8 @@ class PlaceWorld(CommandWorld):
         gained = self._hold(command, deed, before, moved=moved)
         things = self._look(deed.step, reply, news)
         new_place = self.map.here.found == deed.step
+        if changed and not moved:
+            self._errands.clear()
         if gained or transition.reward > 0 or (things and not moved):
             self.progress = self.progress if gained and not transition.reward else deed.step
             self._described.clear()
@@ -217,8 +220,11 @@ class PlaceWorld(CommandWorld):
     def _expected(self, place: Place) -> Iterator[Command]:
         """What was listed there and is untried, and what may be listed now that the agent holds more."""
         for command in place.commands:
-            in_hand = any(name.words in self._portable and name.words in self.held for name in command.names)
-            if command.text not in place.exits and not in_hand:
+            # A thing that can be carried may have left, and a door may have been handled from its other side.
+            things = [n.words for n in command.names if n.words in self._portable or (len(n.words) > 1 and place.scenery.kinds.get(n.words) == DOOR)]
+            deeds = (deed for thing in things for deed in self.transcript.done_to.get(thing, ()))
+            stale = any(deed.step > place.left and deed.effective for deed in deeds)
+            if command.text not in place.exits and not stale and self.held.keys().isdisjoint(things):
                 yield command
         present = {name.words: name.text for command in place.commands for name in command.names}
         present |= {name: " ".join(name) for name in place.scenery.kinds if name not in present}
