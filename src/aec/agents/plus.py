@@ -41,8 +41,10 @@ class PlusPolicy(SteppingPolicy):
     def begin(self, start: Start) -> "PlusEpisode":
         return PlusEpisode(self, start)
 
-    def is_grid(self, percept: Percept) -> bool:
-        return not percept.tools and not self.learner.knows(percept) and self.grids.reads(percept)
+    def has_commands(self, percept: Percept) -> bool:
+        """Whether these are commands whatever the text seems: they have won before, or take long numbers."""
+        numbered = sum(sum(map(str.isdigit, action)) > 1 for action in percept.actions)
+        return bool(percept.tools) or numbered > 1 or self.learner.knows(percept)
 
     def cast(self, start: Start, *, grid: bool) -> Roles:
         own, other = (SpatialOptions, GeneralOptions) if grid else (GeneralOptions, SpatialOptions)
@@ -74,7 +76,8 @@ class PlusEpisode(ControlledEpisode):
     """It changes worlds if offsets turn up, as the first view of a large room may be empty, or cannot be read."""
 
     def __init__(self, policy: PlusPolicy, start: Start) -> None:
-        self._policy, self._on_grid, self._settled = policy, policy.is_grid(start.percept), False
+        self._policy, self._settled = policy, policy.has_commands(start.percept)
+        self._on_grid = not self._settled and policy.grids.reads(start.percept)
         try:
             roles = policy.cast(start, grid=self._on_grid)
         except UnreadableGridError as error:
@@ -88,7 +91,7 @@ class PlusEpisode(ControlledEpisode):
             super().observe(transition)
             self._settled |= self._on_grid or len(self.transitions) > SECOND_LOOKS
             self._settled |= percept.actions != self.start.percept.actions
-            if not self._settled and not transition.done and self._policy.is_grid(percept):
+            if not self._settled and not transition.done and self._policy.grids.reads(percept):
                 self._settled = True
                 self._change(self._policy.cast(structs.replace(self.start, percept=percept), grid=True))
         except UnreadableGridError as error:

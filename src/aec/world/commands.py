@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
 
 from aec.core.records import GraphView, Percept, Transition
@@ -44,6 +44,7 @@ class CommandWorld:
         self.name_words: set[str] = set()
         self._seen = {opening.actions}
         self._names: dict[object, tuple[Features, str]] = {}
+        self._identities: dict[object, Features] = {}
         self._actions: tuple[str, ...] = ()
         self._list(opening)
         self._open()
@@ -97,9 +98,9 @@ class CommandWorld:
     def describe(self, command: Command, shown: Container[str]) -> Candidate:
         described = []
         for slot, name in enumerate(command.names, 1):
-            key = slot, name, command.form if len(name.words) > 1 else ""
+            key = slot, name, self._known_as(command, slot)
             if key not in self._names:
-                self._names[key] = self._name(slot, name, self._known_as(command, slot), shown)
+                self._names[key] = self._name(*key, shown)
             described.append(self._names[key])
         return self._candidate(command, described, self.tries.get(("", command.text), ()))
 
@@ -143,7 +144,9 @@ class CommandWorld:
         return found
 
     def _name(self, slot: int, name: Name, known_as: Words, shown: Container[str]) -> tuple[Features, str]:
-        features = self._identity(slot, name, known_as) | relations.in_replies(self.notes, slot, known_as, shown)
+        if (key := (slot, name, known_as, self.notes.mission)) not in self._identities:
+            self._identities[key] = self._identity(slot, name, known_as)
+        features = self._identities[key] | relations.in_replies(self.notes, slot, known_as, shown)
         features |= relations.answers(self.notes, slot, name.words)
         features |= relations.history(slot, self.transcript.done_to.get(name.words, ()), name.words)
         if name.text in self.transcript.percept.text:
@@ -165,8 +168,9 @@ class CommandWorld:
     def _known_as(self, command: Command, slot: int) -> Words:
         """The words by which the text knows a name."""
         name, notes = command.names[slot - 1].words, self.notes
-        parts = () if len(name) == 1 else self.offer.parts(command.form, slot, name)
-        return next((part for part in (name, *parts) if notes.asking(part) or notes.naming(part)), name)
+        if len(name) == 1 or notes.asking(name) or notes.naming(name):
+            return name
+        return next((part for part in self.offer.parts(command.form, slot, name) if notes.asking(part) or notes.naming(part)), name)
 
     def _deed(self, command: Command, reward: float, place: str = "", *, effective: bool = False) -> tuple[Deed, str]:
         """With the brief form of its role."""
@@ -177,7 +181,7 @@ class CommandWorld:
 
     def _list(self, percept: Percept) -> None:
         if percept.actions != self._actions:
-            self._actions, self.offer = percept.actions, Offer(self.parse.listed(percept.actions, percept.text))
+            self._actions, self.offer = percept.actions, _offer(tuple(self.parse.listed(percept.actions, percept.text)))
             self.name_words.update(word for command in self.offer.commands for word in _telling(command))
 
     def _open(self) -> None:
@@ -196,6 +200,11 @@ def _role(command: Command, roles: Sequence[str]) -> str:
 def _has(line: Words, part: Words, beyond: Words) -> bool:
     at = find(beyond, line)
     return find(part, line[:at]) >= 0 or find(part, line[at + len(beyond) :]) >= 0
+
+
+@lru_cache(64)
+def _offer(commands: tuple[Command, ...]) -> Offer:
+    return Offer(commands)
 
 
 def _last(command: Command) -> str:

@@ -43,13 +43,18 @@ class Calibration(Struct, dict=True):
 
     def add(self, verdicts: list[Verdict]) -> None:
         if verdicts:
-            self.verdicts = (self.verdicts + verdicts)[-MOST_VERDICTS:]
-            vars(self).pop("_columns", None)
+            pairs = zip(self._columns, _as_columns(verdicts), strict=True) if self.verdicts else ()
+            columns = tuple(np.concatenate(pair)[-MOST_VERDICTS:] for pair in pairs) or _as_columns(verdicts)
+            self.verdicts, self._columns = (self.verdicts + verdicts)[-MOST_VERDICTS:], columns
 
     @cached_property
     def _columns(self) -> tuple[Any, ...]:
-        rows = [(hash(one.form), one.imitating, one.strength, one.novelty, one.right) for one in self.verdicts]
-        return tuple(map(np.array, zip(*rows, strict=True)))
+        return _as_columns(self.verdicts)
+
+
+def _as_columns(verdicts: list[Verdict]) -> tuple[Any, ...]:
+    rows = [(hash(one.form), one.imitating, one.strength, one.novelty, one.right) for one in verdicts]
+    return tuple(map(np.array, zip(*rows, strict=True)))
 
 
 class Drift(Struct):

@@ -119,10 +119,11 @@ def refit(
     taken = [(witness[one], v.context, v.options[0], cell) for (one, v), cell in zip(steps, cells, strict=True)]
     taken += [(witness[one], *rival[:2], f"{rival[2]}\n") for one in sample for rival in one.passed_over()]
     rows = Pairs((at, context, [option]) for at, context, option, _ in taken)
-    design, groups = rows.design(names, FEW), _numbered(cell for *_, cell in taken)
+    design, groups = rows.design(names, max(FEW, len(sample) // tuning.NEIGHBOURS)), _numbered(cell for *_, cell in taken)
     if sample[-1].has_places:
+        # No case corrects the trees here, so they are pruned less.
         targets = np.array([value for one in sample for value in fit.contributions(one)])
-        fit.values = design.forest(_regress(design, targets, groups))
+        fit.values = design.forest(_regress(design, targets, groups, tuning.SIGNIFICANCE / FEW))
         fitted = rows.predict(fit.values)[: len(steps)]
         if (losses := np.array([one.lost and visit is one.visits[-1] for one, visit in steps], float)).any():
             fit.risk = design.forest(_classify(design, losses))
@@ -134,7 +135,7 @@ def refit(
         rivals = Pairs((0, visit.context, visit.options) for _, visit in steps)
         targets, _ = _back_up(sample, fit, rivals, rivals.predict(old.values), cases)
         for _ in range(sweeps):
-            fit.values = design.forest(_regress(design, targets / fit.scale, groups), fit.scale)
+            fit.values = design.forest(_regress(design, targets / fit.scale, groups, tuning.SIGNIFICANCE), fit.scale)
             targets, fitted = _back_up(sample, fit, rivals, rivals.predict(fit.values), cases)
     fit.noise = float(np.mean((targets - fitted) ** 2)) ** 0.5
     fit.cells = _cells(cells, [visit.source == "explore" for _, visit in steps], targets, fitted)
@@ -198,7 +199,7 @@ def _numbered(names: Iterable[str]) -> Integers:
     return np.array([numbers.setdefault(name, len(numbers)) for name in names])
 
 
-def _regress(design: Design, targets: Floats, groups: Integers) -> list[Tree]:
+def _regress(design: Design, targets: Floats, groups: Integers, significance: float) -> list[Tree]:
     """Least squares, weighted by the noise that is left in each group, so that luck in one hides no rule in another.
 
     The rows beyond the targets are options that were passed over, which count for a share as worth nothing.
@@ -212,7 +213,7 @@ def _regress(design: Design, targets: Floats, groups: Integers) -> list[Tree]:
         sums, sizes = (np.bincount(groups[:taken], part, groups.max() + 1) for part in (squares, None))
         weights[:] = shares * pooled / ((sums + FEW * pooled) / (sizes + FEW)).clip(pooled / 2)[groups]
         # Each stage searches further afield, and so finds more by chance.
-        gamma = tuning.SIGNIFICANCE * (1 + stage) * pooled * min(1, taken / tuning.NEIGHBOURS)
+        gamma = significance * (1 + stage) * pooled * min(1, taken / tuning.NEIGHBOURS)
         return {"gamma": gamma, "lambda": 1 / FEW, "min_child_weight": 0}
 
     return design.fit(lambda guess: (weights * (guess - padded), weights), float(targets.mean()), settings, exact=True)
@@ -228,7 +229,7 @@ def _classify(design: Design, losses: Floats) -> list[Tree]:
         return weights * (chances - padded), weights * chances * (1 - chances)
 
     # Steps are capped, since from a rare event Newton's method would overshoot.
-    settings = {"gamma": tuning.SIGNIFICANCE, "lambda": 1, "min_child_weight": 0, "max_delta_step": FEW}
+    settings = {"gamma": tuning.SIGNIFICANCE / FEW, "lambda": 1, "min_child_weight": 0, "max_delta_step": FEW}
     return design.fit(loss, float(np.log(losses.mean())), lambda *_: settings, exact=False)
 
 

@@ -126,7 +126,7 @@ class Trajectory:
             found = discovery * (effect.new_place or (effect.new_things or not effect.new_forms <= familiar) / 2)
             own[at] = min(own[at], 0) + max(own[at], shares[at], found)
             for cause in effect.needs:
-                shares[cause] = max(shares[cause], tuning.DISCOUNT * own[at])
+                shares[cause] = max(shares[cause], tuning.DISCOUNT**2 * own[at])
         return own
 
 

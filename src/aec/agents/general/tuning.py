@@ -7,7 +7,7 @@ ROUNDS = 10
 """Trees fitted to one choice of columns, before columns are chosen again for what is left to explain."""
 COLUMNS = 300
 """Columns offered to each such stage."""
-SIGNIFICANCE = 3.0
+SIGNIFICANCE = 8.0
 """A split must explain this many times the variance of the noise."""
 SHRINKAGE = 1.5
 """How many tries of a case the trees count for."""
@@ -17,8 +17,8 @@ GROWTH = 0.15
 # Returns
 TRACE = 0.5
 """The λ of Q(λ): how far a later step's error is passed back."""
-DISCOUNT = 0.9
-"""For each step of a short episode, and each link of a chain of dependencies. Longer episodes discount less."""
+DISCOUNT = 0.95
+"""For each step of a short episode; longer ones discount less. A link in a chain of dependencies counts as two."""
 IDLING = 0.8
 """A further discount for a repeat that showed nothing new, so that noise does not hide what it costs."""
 EXACT_DISCOUNT = 0.99
