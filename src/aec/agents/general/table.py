@@ -30,6 +30,7 @@ class Edge(Struct, array_like=True):
 
     tries: int = 0
     reward: float = 0.0
+    episode: int = 0
     outcomes: dict[int, int] = {}
     by_history: dict[int, dict[int, int]] = {}
 
@@ -65,8 +66,16 @@ class Table(Struct):
 
     @property
     def chance(self) -> float:
-        """From 0 to 1: how far one try can be doubted, by how often a second has turned out otherwise."""
+        """From 0 to 1: how far one try can be doubted, by how often another episode's has turned out otherwise."""
         return min(1.0, (4 * self.variations + 1) / (self.repeats + 1))
+
+    def knows(self, state: int) -> bool:
+        """A state that has come again by chance is trusted only where outcomes have been seen to repeat."""
+        return state in self.nodes and bool(self.nodes[state].edges) and (self.recurs or self.chance < tuning.SHORTFALL)
+
+    def ends(self, state: int, action: str) -> bool:
+        edge = self.nodes[state].edges.get(action)
+        return edge is not None and edge.outcomes.keys() == {END}
 
     def values(self, state: int, actions: Sequence[str], *, hopeful: bool = False) -> list[tuple[float, int]]:
         """Each action's value, and its tries."""
@@ -84,18 +93,18 @@ class Table(Struct):
         node.episode, node.actions = node.episode or episode, actions
         self.recurrence += ((node.episode != episode) - self.recurrence) / tuning.NEIGHBOURS
 
-    def add(self, state: int, history: int, action: str, reward: float, after: int) -> bool:
+    def add(self, state: int, history: int, action: str, reward: float, after: int, episode: int) -> bool:
         """Count a step from the state just entered. True if it shows that the text hides part of the state."""
         node = self.nodes[state]
         if after != END:
             self._node(after).sources.add(state)
         edge = node.edges.setdefault(action, Edge())
-        if edge.tries:
+        if edge.tries and edge.episode != episode:
             self.repeats += 1
             self.variations += after not in edge.outcomes or abs(reward * edge.tries - edge.reward) > 1e-6
         if not self.by_history:
             node.aliasing = max(0.0, node.aliasing + _evidence_of_aliasing(edge, history, digest(after, reward)))
-        edge.tries, edge.reward = edge.tries + 1, edge.reward + reward
+        edge.tries, edge.reward, edge.episode = edge.tries + 1, edge.reward + reward, episode
         if after in edge.outcomes or len(edge.outcomes) < MOST_OUTCOMES:
             edge.outcomes[after] = edge.outcomes.get(after, 0) + 1
         self.lowest, self.highest = min(self.lowest, reward), max(self.highest, reward)

@@ -182,7 +182,7 @@ class Task:
         reward = episode.rewards[-1] if last and episode.success else visit.reward
         following = END if last and (episode.terminated or episode.success) else following
         table.enter(state, visit.listed, episode.serial)
-        hidden = table.add(state, visit.states[1], visit.action, reward, following)
+        hidden = table.add(state, visit.states[1], visit.action, reward, following, episode.serial)
         table.back_up(state)
         return hidden
 
