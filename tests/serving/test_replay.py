@@ -11,6 +11,7 @@ from aec.experiments.scripted import desk
 from aec.serving import chat
 from aec.serving.adviser import Adviser
 from aec.serving.episodes import Permissions, recording
+from aec.serving.fitting import FEWEST_NEEDED
 from aec.serving.logs import read_logs
 from aec.serving.replay import replay
 from aec.serving.sample import Sample
@@ -53,7 +54,7 @@ def test_replay_reports_each_tool_and_a_page_that_escapes_the_logs(run, tmp_path
     log = write_log(tmp_path / "log", records)
     done = run("replay", log, "--read-only", "get_*", "--read-only", "typo", "--json", "--html", "page.html")
     result, page = json.loads(done.stdout), (tmp_path / "page.html").read_text()
-    assert result["calls"] == 100 and 20 <= result["answered"] == result["needed"] <= 44
+    assert result["calls"] == 100 and 40 <= result["answered"] == result["needed"] <= 2 * (30 - FEWEST_NEEDED)
     assert result["tokens_saved"] > 100 * result["answered"] and result["tools"]["refund"]["answered"] == 0
     assert "'typo'" in done.stderr
     assert "<script" not in page and "&lt;script&gt;" in page and "<polyline" in page
@@ -63,6 +64,24 @@ def test_replay_reports_each_tool_and_a_page_that_escapes_the_logs(run, tmp_path
 def test_a_task_is_never_predicted_from_itself(tmp_path):
     log = read_logs(write_log(tmp_path / "log", [record(number, task="one") for number in range(40)]))
     assert sum(by_tool(replay(log, READING)).values(), Tally()).answered == 0
+
+
+def test_folds_predict_each_run_of_tasks_from_the_rest(run, tmp_path):
+    def answered(records):
+        log = read_logs(write_log(tmp_path / "log", records))
+        return [one.total.answered for one in replay(log, READING, folds=2)]
+
+    assert all(answered([record(number, task=number // 2) for number in range(40)]))
+    assert not any(answered([record(number, ("Look it up.", "Be quick.")[number // 20]) for number in range(40)]))
+    for folds in ("0", "41"):
+        assert "number of tasks, which is 40" in run("replay", tmp_path / "log", "--folds", folds).stderr
+
+
+def test_a_code_without_a_digit_is_of_a_kind_with_those_that_have_one(fit):
+    def coded(code):
+        return json.loads(json.dumps(record(7)).replace("W-7", code))
+
+    assert fit(coded(f"KQ{number}XZ") for number in range(10, 50))(coded("KQRSXZ")).arguments == {"order_id": "KQRSXZ"}
 
 
 def test_a_call_that_the_model_makes_only_half_the_time_is_left_to_it(fit):
@@ -156,7 +175,8 @@ def test_its_own_answers_teach_it_nothing(fit):
 
 
 @pytest.mark.skipif(not RETAIL.exists(), reason="the retail logs are not here")
-def test_real_conversations_are_answered_in_part_and_rightly():
-    tools = by_tool(replay(read_logs(RETAIL), Permissions(("get_*", "find_*", "search_*", "list_*"))))
+@pytest.mark.parametrize(("options", "answered", "needed"), [({}, 0.24, 0.92), ({"needed": 0.88}, 0.17, 0.95)])
+def test_real_conversations_are_answered_in_part_and_rightly(options, answered, needed):
+    tools = by_tool(replay(read_logs(RETAIL), Permissions(("get_*", "find_*", "search_*", "list_*"), **options)))
     total = sum(tools.values(), Tally())
-    assert total.calls == 1418 and total.answered > 0.14 * total.calls and total.needed >= 0.95 * total.answered
+    assert total.calls == 1418 and total.answered > answered * total.calls and total.needed >= needed * total.answered

@@ -14,7 +14,7 @@ def permission_options(command: Callable[..., Any]) -> Callable[..., Any]:
         "--allow": "Other tools that memory may call, when it is very sure. Repeatable.",
         "--read-only": "Tools that only read, which memory may call. Repeatable.",
     }
-    share = "How often a read-only tool's answers must have been needed. Less answers more."
+    share = "The least chance that a read-only call is needed, for memory to make it. Less answers more."
     command = click.option("--needed", type=float, default=NEEDED, show_default=True, help=share)(command)
     for name, text in helps.items():
         command = click.option(name, multiple=True, metavar="GLOB", help=text)(command)
@@ -25,8 +25,11 @@ def permission_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.argument("logs", type=options.FILE)
 @permission_options
 @click.option("--html", type=options.FILE, help="Write a page with the learning curve, and each miss with its reason.")
+@click.option(
+    "--folds", type=int, help="Predict each of so many runs of tasks from the rest, not from an empty memory."
+)
 @options.json_option
-def command(logs: Path, html: Path | None, as_json: bool, **given: Any) -> None:
+def command(logs: Path, html: Path | None, folds: int | None, as_json: bool, **given: Any) -> None:
     """Say what memory would have saved in LOGS: OpenAI chat logs, or OpenTelemetry's GenAI spans."""
     from msgspec import structs
     from tqdm import tqdm
@@ -43,7 +46,7 @@ def command(logs: Path, html: Path | None, as_json: bool, **given: Any) -> None:
         require_folder(html)
         if html.exists() and html.samefile(logs):
             raise InputError(f"--html would overwrite {logs}. Choose another name.")
-    scores = list(tqdm(replay(conversations, permissions), total=len(conversations), disable=None, leave=False))
+    scores = list(tqdm(replay(conversations, permissions, folds), total=len(conversations), disable=None, leave=False))
     tools = by_tool(scores)
     total = sum(tools.values(), Tally())
     if html:

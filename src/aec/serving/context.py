@@ -20,6 +20,8 @@ MOST_PROSE = 2_000
 """Only the start of a longer result or message is read."""
 MOST_VALUES = 60
 MOST_WORDS = 150
+SHORTEST_CODE = 5
+"""A code in capitals may happen to have no digit. Anything shorter is taken for an abbreviation."""
 WHOLE = 3
 """What the fact that sums up a value's situation counts for. Its parts alone would add up to too much."""
 USER, SYSTEM = "the user", "the system prompt"
@@ -107,8 +109,8 @@ class Context:
             self._state = _facts(facts)
             recent = list(islice(reversed(self._said), MOST_WORDS))
             fresh = [word for word in recent if self._said[word] == self._turns]
-            # However many words there are, together they count for as much as one fact.
-            self._state |= {Feature("asks", 0, "", word): len(recent) ** -0.5 for word in recent}
+            # However many words there are, together they count for as much as a few facts.
+            self._state |= {Feature("asks", 0, "", word): 2 * len(recent) ** -0.5 for word in recent}
             self._state |= {Feature("says", 0, "of the user", word): len(fresh) ** -0.5 for word in fresh}
         return self._state
 
@@ -125,7 +127,7 @@ class Context:
         facts += [f"it was first read {_few(now - mentions[0].step)} steps ago"]
         facts += [f"it was last read {_few(now - mentions[-1].step)} steps ago"]
         facts += ["it is new since the user spoke"] * (mentions[0].step >= self._heard_at)
-        facts += [f"it looks like {shape(str(value))[:24]}"]
+        facts += [f"it looks like {shape(str(value))[:24]}", f"it has {min(len(str(value)), 40)} characters"]
         for where in self._used.get(str(value), ()):
             facts += ["it was used here" if where == place else f"it was used in {where}"]
         for one in mentions[-8:]:
@@ -209,7 +211,10 @@ def _particulars(prompt: str) -> str:
 @lru_cache(16384)
 def _kind(span: str) -> str:
     """Its sorts of character and its number of words, which identifiers of one kind share."""
-    return f"{''.join(sorted(set(shape(span)) - {' '}))} in {span.count(' ') + 1} words"
+    sorts = set(shape(span)) - {" "}
+    if span.isupper() and len(span) >= SHORTEST_CODE:
+        sorts.add("9")
+    return f"{''.join(sorted(sorts))} in {span.count(' ') + 1} words"
 
 
 @lru_cache(16384)

@@ -15,7 +15,7 @@ from aec.serving.messages import Conversation, Message, Setup, place_in_row
 if TYPE_CHECKING:
     from aec.memory import AgentMemory
 
-NEEDED = 0.93
+NEEDED = 0.8
 WORLD = "conversation"
 REPLY = Tool("reply in prose", "Say something to the user.")
 """The model's prose counts as a call of this tool. No real one has spaces in its name."""
@@ -26,7 +26,7 @@ _JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", 
 
 
 class Permissions(Struct, frozen=True):
-    """Globs for the tools that memory may answer with. A read-only one must be on record as `needed` that often."""
+    """Globs for the tools that memory may answer with. A read-only call must be at least that likely to be `needed`."""
 
     read_only: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()

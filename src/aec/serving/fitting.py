@@ -24,7 +24,7 @@ from aec.serving.setups import ANY_TOOLS, signature, usual_words
 from aec.world.features import Features
 
 LEAST_CHANCE = 0.5
-FEWEST_NEEDED = 8
+FEWEST_NEEDED = 5
 """No tool is answered on a shorter record."""
 PENALTY = 2.0
 """On the squares of the weights."""
@@ -71,10 +71,11 @@ class Rows:
         start = len(self.labels)
         for at, option in enumerate(choice.options):
             if (about := subject(option)) not in states:
-                states[about] = self._part(about, state)
-            self.pairs.append((self._part(about, option.features), states[about]))
+                states[about] = self._part(about, state, shared=False)
+            self.pairs.append((self._part(about, option.features, shared=True), states[about]))
             needed = choice.needed.get(at, False)
-            self.labels.append(np.nan if needed is None else needed)
+            # A call that comes later is no mistake, but nothing is lost by waiting for it. So it teaches neither way.
+            self.labels.append(np.nan if needed is None or at in choice.early else needed)
         after = {
             at: one if isinstance(one, str) else self._node(state, one, states) for at, one in choice.after.items()
         }
@@ -82,9 +83,9 @@ class Rows:
         names = [repr(option.value.value) for option in choice.options]
         return Node(start, list(map(is_composed, choice.options)), names, choice.needed, after)
 
-    def _part(self, about: str, features: Features) -> int:
+    def _part(self, about: str, features: Features, *, shared: bool) -> int:
         vocabulary, before = self._vocabulary, len(self.ids)
-        for column, value in columns(about, features):
+        for column, value in columns(about, features, shared=shared):
             self.ids.append(vocabulary.setdefault(column, len(vocabulary)))
             self.values.append(min(value, FEW))
         self.lengths.append(len(self.ids) - before)
@@ -230,10 +231,24 @@ def _thresholds(verdicts: list[Verdict], permissions: Permissions) -> dict[str, 
     for verdict in sorted(verdicts, key=lambda one: (-one.chance, one.needed)):
         by_tool[verdict.tool].append(verdict)
     found = {
-        tool: _lowest(own, permissions.needed) if permissions.reads(tool) else _safest(own)
+        tool: _calibrated(own, permissions.needed) if permissions.reads(tool) else _safest(own)
         for tool, own in by_tool.items()
     }
     return {tool: threshold for tool, threshold in found.items() if threshold <= 1}
+
+
+def _calibrated(verdicts: Sequence[Verdict], share: float) -> float:
+    """The chance at which one more call is needed that often. Easy calls thus vouch for no others.
+
+    The tool's log-odds are shifted to fit its verdicts, under a standard normal prior. One number from all of them is
+    steadier than the place in their ranking where a share is last reached.
+    """
+    chances, needed = np.array([(one.chance, one.needed) for one in verdicts]).T
+    odds, most = special.logit(chances), len(verdicts) + 1
+    shift = optimize.brentq(lambda shift: (special.expit(odds + shift) - needed).sum() + shift, -most, most)
+    threshold = max(float(special.expit(special.logit(share) - shift)), LEAST_CHANCE)
+    above = needed[chances >= threshold]
+    return threshold if above.sum() >= max(FEWEST_NEEDED, share * len(above)) else np.inf
 
 
 def _lowest(ranked: Sequence[Verdict], share: float) -> float:

@@ -25,12 +25,14 @@ _schema = lru_cache(4096)(json.loads)
 class Choice:
     """One argument's options. `needed` is None for those that only memory's own answers vouch for.
 
-    `after` has the choice that follows an option, or the call that it completes.
+    `after` has the choice that follows an option, or the call that it completes. `early` has the options that were
+    needed, but only at a later step.
     """
 
     options: Sequence[Offer]
     needed: dict[int, bool | None] = field(default_factory=dict)
     after: dict[int, "Choice | str"] = field(default_factory=dict)
+    early: set[int] = field(default_factory=set)
 
 
 def fill(context: Context, tool: Tool, sources: Sources, pick: Pick, wanted: object = UNKNOWN) -> Call:
@@ -53,10 +55,10 @@ def subject(option: Offer) -> str:
     return f"{place.source}={ending.word}" if option.value.sources in ((), ("the schema",)) else place.source
 
 
-def columns(about: str, features: Features) -> Iterator[tuple[Column, float]]:
+def columns(about: str, features: Features, *, shared: bool) -> Iterator[tuple[Column, float]]:
     for feature, value in features.items():
         yield (about, feature), value
-        if feature.kind == "fact":
+        if shared and feature.kind == "fact":
             yield ("", feature), value
 
 
@@ -75,7 +77,7 @@ def lessons(
     """For each step and tool: its name, the state and the first choice.
 
     A call of a `reading` tool is needed if the model made it then or later. Any other is needed only if it was made
-    then, in a conversation that did not fail.
+    then, in a conversation that did not fail. Where memory answered, what the model would have done is not known.
     """
     transitions, failed = recording.transitions, not recording.transitions[-1].success
     calls = [Call.parse(one.action) for one in transitions]
@@ -83,14 +85,18 @@ def lessons(
         source = transitions[at].source
         for tool in tools:
             reads = tool.name in reading
-            if source != "teacher" and not (source == "recall" and (reads or failed)):
+            if source != "teacher" and not (source == "recall" and failed and not reads):
                 continue
             ahead = [
                 (call, True if step.source == "teacher" else None)
                 for call, step in zip(calls[at:], transitions[at : None if reads else at + 1], strict=False)
                 if call.name == tool.name and step.action not in context.made and (reads or not failed)
             ]
-            yield tool.name, context.state(), _traced(context, tool, sources, ahead[:MOST_AHEAD])
+            first = _traced(context, tool, sources, ahead[:MOST_AHEAD])
+            # The options are noted in the order of the calls, so this step's own comes first.
+            now = calls[at].name == tool.name and transitions[at].action not in context.made
+            first.early = set(list(first.needed)[now:])
+            yield tool.name, context.state(), first
 
 
 def _contexts(recording: Recording) -> Iterator[tuple[Context, int]]:

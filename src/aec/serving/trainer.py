@@ -46,7 +46,7 @@ class Trainer:
     def __init__(self, job: Job) -> None:
         self._job, self._memory, self._fitted = job, open_memory(Path(job.memory)), Fitted()
         # Raise the number when a change to the code alters what is fitted.
-        self._cache = f"predictor 1 {job.permissions!r}"
+        self._cache = f"predictor 2 {job.permissions!r}"
         self.writing, self._saying, self._stopping, self._refuted = Lock(), Lock(), Event(), False
         self._retain()
         with suppress(msgspec.DecodeError):
