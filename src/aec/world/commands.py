@@ -121,6 +121,7 @@ class CommandWorld:
             form=command.form,
             role=_role(command, [role for _, role in names]) + as_told + " again" * bool(tries),
             names=tuple(name.text for name in command.names),
+            tries=len(tries),
             repeats=repeats,
         )
 

@@ -87,12 +87,16 @@ class Description:
 
 
 class Candidate(Option, frozen=True, kw_only=True):
-    """`role` is the action with each name put as where it came from. It is `distance` moves away."""
+    """`role` is the action with each name put as where it came from. It is `distance` moves away.
+
+    Of its `tries` in this episode, `repeats` were in vain and since the last progress.
+    """
 
     description: Description
     form: str
     role: str
     names: tuple[str, ...] = ()
+    tries: int = 0
     repeats: int = 0
     distance: int = 0
     harmless: bool = False
@@ -124,3 +128,7 @@ class Effect(Struct, frozen=True):
     new_place: bool = False
     new_things: bool = False
     new_forms: frozenset[str] = frozenset()
+
+    def finding(self, familiar: frozenset[str]) -> float:
+        """1 for a new place, and half that for new things, or forms of command that are not `familiar`."""
+        return self.new_place or (self.new_things or not self.new_forms <= familiar) / 2

@@ -53,28 +53,33 @@ class CuriousExplorer:
         if (at := next((at for at, one in enumerate(situation.options) if one is estimates[0].option), None)) is None:
             return Choice(estimates[0].option, "prior")
         option, values = situation.options[at], appraisal.values
-        searching = situation.has_places and not appraisal.forecast.imitating and not appraisal.exact
-        if searching := searching and appraisal.scores[at] < tuning.NOISE:
-            # What has sometimes paid comes before what never has, and what may lose comes last.
-            hopes = np.maximum(appraisal.scores, self._upsides(situation, appraisal))
-            safe = np.where(values > -tuning.NOISE, hopes, 0)
-            places = session.world.revisits() if isinstance(session.world, PlaceWorld) else []
-            if places and session.uses("revisits"):
-                name, _, move = min(places, key=lambda place: place[1])
-                return Choice(Option(move, f"go back to {name}, which may offer more now"), "plan")
-            option = situation.options[int((safe if safe.max() > tuning.NOISE / 2 else hopes).argmax())]
+        if situation.has_places and not appraisal.forecast.imitating and not appraisal.exact and appraisal.scores[at] < tuning.NOISE:
+            return self._own_choice(state) or self._search(situation, appraisal)
         if option.distance:
             return Choice(option, "plan")
-        measured = appraisal.tries[at] >= FEW and (appraisal.forecast.imitating or values[at] > np.median(values))
-        return (
-            Choice(option, "recall")
-            if measured and not searching
-            else self._own_choice(state) or Choice(option, "prior")
-        )
+        if appraisal.tries[at] >= FEW and (appraisal.forecast.imitating or values[at] > np.median(values)):
+            return Choice(option, "recall")
+        return self._own_choice(state) or Choice(option, "prior")
+
+    def _search(self, state: Situation, appraisal: Appraisal) -> Choice:
+        """Nothing seems worth doing. What is of a kind that has paid comes first, the less risky the sooner."""
+        world, pairs = self._session.world, zip(state.options, appraisal.known, strict=True)
+        usual = [cell.mean * tuning.WALK**one.distance * (not one.tries) for one, cell in pairs]
+        hopes = np.max([appraisal.scores, self._upsides(state, appraisal), usual], axis=0)
+        worth = np.where(hopes > tuning.NOISE / FEW, hopes + appraisal.values.clip(max=0) / tuning.LOSS, -np.inf)
+        option = state.options[int((worth if worth.max() > -np.inf else appraisal.scores).argmax())]
+        places = world.revisits() if isinstance(world, PlaceWorld) and self._session.uses("revisits") else []
+        if places and (worth.max() < tuning.NOISE or option.distance):
+            name, move = places[0]
+            return Choice(Option(move, f"go back to {name}, which may offer more now"), "plan")
+        return Choice(option, "plan" if option.distance else "prior")
 
     def _upsides(self, state: Situation, appraisal: Appraisal) -> Floats:
-        pairs = zip(state.options, appraisal.known, strict=True)
-        return np.array([cell.upside * tuning.REPEAT**one.repeats * tuning.WALK**one.distance for one, cell in pairs])
+        """What each option has gained where little was expected, less for each try and each move to it."""
+        tries, distances = np.array([(option.tries, option.distance) for option in state.options]).T
+        # Outside training, a kind of option has the benefit of the doubt only until it has been tried a little.
+        upsides = np.array([cell.upside + cell.doubt ** (1 if self._session.learning else FEW) for cell in appraisal.known])
+        return upsides * tuning.REPEAT**tries * tuning.WALK ** (distances / FEW)
 
     def _own_choice(self, state: State) -> Choice | None:
         listed = state.percept.actions
@@ -89,7 +94,7 @@ class CuriousExplorer:
         session, options = self._session, state.options
         fit, table = session.task.learned.fit, session.task.learned.table
         here = np.array([not option.distance for option in options])
-        if table.recurs and session.uses("table") and session.uses("optimism"):
+        if table.recurs(has_places=state.has_places) and session.uses("table") and session.uses("optimism"):
             key = session.states[table.by_history]
             hopes = np.array(table.values(key, [option.action for option in options], hopeful=True))[:, 0]
             return np.where(here, hopes + 1e-6 * np.tanh(appraisal.scores / fit.scale), -np.inf)

@@ -23,15 +23,17 @@ FEW = 3
 class Cell(Struct, frozen=True, array_like=True):
     """A kind of option in a kind of state. Of its tries, only `experiments` show what a teacher passed over.
 
-    `spread` is how far its outcomes stray from their estimates, and `upside` what it gained where little was expected,
-    with one imagined gain to begin with.
+    `spread` is how far its outcomes stray from their estimates, and `upside` what it gained in the tries of which
+    little was expected. `doubt` is what one more such try, if it gained, would add.
     """
 
     tries: int = 0
     experiments: int = 0
     spread: float = 0.0
-    upside: float = 1.0
+    upside: float = 0.0
+    doubt: float = 1.0
     best: float = 0.0
+    mean: float = 0.0
 
 
 class Fit(Struct, dict=True):
@@ -123,7 +125,10 @@ def refit(
     if sample[-1].has_places:
         # No case corrects the trees here, so they are pruned less.
         targets = np.array([value for one in sample for value in fit.contributions(one)])
-        fit.values = design.forest(_regress(design, targets, groups, tuning.SIGNIFICANCE / FEW))
+        # That a success did without an option does not say what it would have found.
+        findings, own = [fit.discovery * visit.effect.finding(fit.forms) for _, visit in steps], groups[: len(steps)]
+        usual = np.bincount(own, findings, groups.max() + 1) / np.bincount(own, None, groups.max() + 1).clip(1)
+        fit.values = design.forest(_regress(design, targets, usual[groups[len(steps) :]], groups, tuning.SIGNIFICANCE / FEW))
         fitted = rows.predict(fit.values)[: len(steps)]
         if (losses := np.array([one.lost and visit is one.visits[-1] for one, visit in steps], float)).any():
             fit.risk = design.forest(_classify(design, losses))
@@ -135,7 +140,7 @@ def refit(
         rivals = Pairs((0, visit.context, visit.options) for _, visit in steps)
         targets, _ = _back_up(sample, fit, rivals, rivals.predict(old.values), cases)
         for _ in range(sweeps):
-            fit.values = design.forest(_regress(design, targets / fit.scale, groups, tuning.SIGNIFICANCE), fit.scale)
+            fit.values = design.forest(_regress(design, targets / fit.scale, np.zeros(0), groups, tuning.SIGNIFICANCE), fit.scale)
             targets, fitted = _back_up(sample, fit, rivals, rivals.predict(fit.values), cases)
     fit.noise = float(np.mean((targets - fitted) ** 2)) ** 0.5
     fit.cells = _cells(cells, [visit.source == "explore" for _, visit in steps], targets, fitted)
@@ -152,8 +157,8 @@ def _survey(sample: Sequence[Trajectory]) -> Fit:
     totals = np.array([sum(one.rewards) for one in sample])
     horizon = np.median(lengths[totals >= totals.max() - tuning.SHORTFALL * np.ptp(totals) / 2])
     fit.discount = float(np.clip(1 - 1 / (2 * horizon), tuning.DISCOUNT, tuning.EXACT_DISCOUNT))
-    forms = Counter(form for one in sample for visit in one.visits for form in visit.effect.new_forms)
-    fit.forms = frozenset(form for form, times in forms.items() if 2 * times > len(sample))
+    forms = Counter(form for one in sample for form in {visit.kinds[0].form for visit in one.visits})
+    fit.forms = frozenset(form for form, times in forms.items() if times > FEW**2)
     endings = Counter(chain.from_iterable(set().union(*(visit.endings for visit in one.visits)) for one in sample))
     fit.endings = frozenset(ending for ending, times in endings.items() if 4 * times > len(sample) and times > 1)
     words = Counter(chain.from_iterable(set(chain.from_iterable(one.wording)) for one in sample))
@@ -199,13 +204,13 @@ def _numbered(names: Iterable[str]) -> Integers:
     return np.array([numbers.setdefault(name, len(numbers)) for name in names])
 
 
-def _regress(design: Design, targets: Floats, groups: Integers, significance: float) -> list[Tree]:
+def _regress(design: Design, targets: Floats, passed_over: Floats, groups: Integers, significance: float) -> list[Tree]:
     """Least squares, weighted by the noise that is left in each group, so that luck in one hides no rule in another.
 
-    The rows beyond the targets are options that were passed over, which count for a share as worth nothing.
+    The rows beyond the targets are options that were passed over, which count for less.
     """
     taken, shares = len(targets), np.where(np.arange(len(groups)) < len(targets), 1.0, tuning.PASSED_OVER)
-    padded, weights = np.pad(targets, (0, len(groups) - taken)), shares.copy()
+    padded, weights = np.concatenate([targets, passed_over]), shares.copy()
 
     def settings(guess: Floats, stage: int) -> dict[str, float]:
         squares = (guess - padded)[:taken] ** 2
@@ -276,8 +281,8 @@ def _cells(names: Sequence[str], tried: Sequence[bool], targets: Floats, fitted:
     cells = {}
     for cell, at in members.items():
         squares, paid, low, experiments = columns[at].sum(axis=0).tolist()
-        spread, upside = (squares / len(at)) ** 0.5, (paid + 1) / (low + 1)
-        cells[cell] = Cell(len(at), int(experiments), spread, upside, float(targets[at].max()))
+        spread, best = (squares / len(at)) ** 0.5, float(targets[at].max())
+        cells[cell] = Cell(len(at), int(experiments), spread, paid / (low + 1), 1 / (low + 1), best, float(targets[at].mean()))
     return cells
 
 

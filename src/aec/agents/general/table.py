@@ -60,18 +60,19 @@ class Table(Struct):
     highest: float = 0.0
     stale: dict[int, None] = {}
 
-    @property
-    def recurs(self) -> bool:
-        return self.recurrence > tuning.RECURRENCE
+    def recurs(self, *, has_places: bool) -> bool:
+        """Among places a good policy retraces its steps in each game, so there the states must also be few."""
+        return self.recurrence > tuning.RECURRENCE and not (has_places and len(self.nodes) * BACKUPS > self.repeats)
 
     @property
     def chance(self) -> float:
         """From 0 to 1: how far one try can be doubted, by how often another episode's has turned out otherwise."""
         return min(1.0, (4 * self.variations + 1) / (self.repeats + 1))
 
-    def knows(self, state: int) -> bool:
+    def knows(self, state: int, *, has_places: bool) -> bool:
         """A state that has come again by chance is trusted only where outcomes have been seen to repeat."""
-        return state in self.nodes and bool(self.nodes[state].edges) and (self.recurs or self.chance < tuning.SHORTFALL)
+        trusted = self.recurs(has_places=has_places) or (self.chance < tuning.SHORTFALL and not has_places)
+        return trusted and state in self.nodes and bool(self.nodes[state].edges)
 
     def ends(self, state: int, action: str) -> bool:
         edge = self.nodes[state].edges.get(action)

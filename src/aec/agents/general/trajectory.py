@@ -21,6 +21,7 @@ class Kind(NamedTuple):
 
     role: str
     ending: str
+    form: str
 
 
 class Lesson(NamedTuple):
@@ -112,10 +113,7 @@ class Trajectory:
         return found[::-1]
 
     def contributions(self, unit: float, discovery: float, familiar: frozenset[str]) -> list[float]:
-        """Where steps come in any order, each is worth its reward, or a share of the best that it made possible.
-
-        Finding a place is worth `discovery`. Finding things, or forms of command that are not `familiar`, is worth half.
-        """
+        """Where steps come in any order, each is worth its reward, its `discovery`, or a share of what it enabled."""
         own = [reward / unit for reward in self.rewards]
         own[-1] = max(own[-1], 1) if self.success else own[-1]
         shares = [0.0] * len(own)
@@ -123,8 +121,7 @@ class Trajectory:
             effect = visit.effect
             if effect.undoes is not None and own[effect.undoes] < 0 < own[at]:
                 own[effect.undoes] += own[at]
-            found = discovery * (effect.new_place or (effect.new_things or not effect.new_forms <= familiar) / 2)
-            own[at] = min(own[at], 0) + max(own[at], shares[at], found)
+            own[at] = min(own[at], 0) + max(own[at], shares[at], discovery * effect.finding(familiar))
             for cause in effect.needs:
                 shares[cause] = max(shares[cause], tuning.DISCOUNT**2 * own[at])
         return own

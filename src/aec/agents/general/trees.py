@@ -132,19 +132,23 @@ class Design:
         described = sparse.csr_array((values, (owners, columns)), shape=(len(rows), len(unique)))
         plain = described[contexts] + described[options]
         least = min(support, 1 + len(np.unique(episodes)) // 8)
-        met = sparse.csr_array((np.ones(len(episodes)), (episodes, np.arange(len(episodes))))) @ (plain != 0)
-        recurring = np.flatnonzero(np.bincount(met.indices, minlength=len(unique)) >= least)
+        witnesses = sparse.csr_array((np.ones(len(episodes)), (episodes, np.arange(len(episodes)))))
+
+        def recurs(matrix: Any) -> NDArray[np.bool]:
+            return np.bincount((witnesses @ (matrix != 0).tocsr()).indices, minlength=matrix.shape[1]) >= least
+
+        recurring = np.flatnonzero(is_recurring := recurs(plain))
         kept = recurring[_distinct(plain[:, recurring])]
         plain = plain[:, kept].tocsr()
         blocks, self.tested, self.keys = [plain], [kept], [np.full(len(kept), -1)]
-        is_recurring, lengths = np.isin(np.arange(len(unique)), recurring), np.diff(plain.indptr)
+        lengths = np.diff(plain.indptr)
         for keys in np.array([rows[at].keys for at in options]).T:
             key = order.argsort()[unique.searchsorted(keys)]
             wanted = is_recurring[key].repeat(lengths)
             codes, cells = np.unique((key.repeat(lengths) * len(kept) + plain.indices)[wanted], return_inverse=True)
             at = np.arange(len(options)).repeat(lengths)[wanted]
             crossed = sparse.csc_array((plain.data[wanted], (at, cells)), shape=(len(options), len(codes)))
-            common = np.diff(crossed.indptr) >= least
+            common = recurs(crossed)
             blocks.append(crossed[:, common])
             self.tested.append(kept[codes[common] % max(len(kept), 1)])
             self.keys.append(codes[common] // max(len(kept), 1))

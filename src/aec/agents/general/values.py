@@ -48,12 +48,12 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
         values = np.minimum(values, [one.best if one.tries >= FEW else np.inf for one in known])
     distances, repeats = np.array([(option.distance, option.repeats) for option in options]).T
     key = session.states[table.by_history]
-    if exact := uses("table") and table.knows(key) and (table.recurs or not state.has_places):
+    if exact := uses("table") and table.knows(key, has_places=state.has_places):
         measured, times = np.array(table.values(key, [option.action for option in options])).T
         untried = values[(times == 0) & (distances == 0)]
         if session.learning and len(untried) and not state.has_places:
             table.expect(key, float(untried.max()))
-        if not table.recurs:
+        if not table.recurs(has_places=state.has_places):
             # What follows was explored too little to say that an action is worse than it seems, unless it ended there.
             ends = np.array([table.ends(key, option.action) for option in options])
             measured = np.where(ends, measured, np.maximum(measured, values))

@@ -105,11 +105,22 @@ class PlaceWorld(CommandWorld):
     def describe(self, command: Command, shown: Container[str]) -> Candidate:
         return self._describe(command, self.map.here)
 
-    def revisits(self) -> list[tuple[str, int, str]]:
-        """The places that were left before the last gain, each with its distance and first move."""
+    def revisits(self) -> list[tuple[str, str]]:
+        """The places that may offer more now, the nearest first, each with the first move to it.
+
+        They were left before the last reward, or have something shut and were left before the last thing was taken.
+        """
+        paid = max((deed.step for deed in self.transcript.deeds if deed.reward > 0), default=-1)
+        taken = max((deed.step for deed in self.held.values()), default=-1)
         routes, places = self.map.routes(), self.map.places
-        gain = max((deed.step for deed in self.transcript.deeds if deed.reward > 0), default=-1)
-        return [(name, *route) for name, route in routes.items() if places[name].left < gain]
+        barred = [name for name in routes if places[name].left < taken and self._is_barred(places[name])]
+        return [(name, routes[name][1]) for name in barred or [name for name in routes if places[name].left < paid]]
+
+    def _is_barred(self, place: Place) -> bool:
+        """Whether it has a door or a container that shows nothing, and that just one command names."""
+        uses = Counter(one.names[0].words for one in place.commands if one.names)
+        kinds, contents = place.scenery.kinds, place.scenery.contents
+        return any(uses[name] == 1 and name not in contents for name, kind in kinds.items() if kind in (DOOR, CONTAINER))
 
     def update(self, transition: Transition) -> Effect:
         command, after, origin = self.parse(transition.action), transition.percept, self.map.here
@@ -159,7 +170,7 @@ class PlaceWorld(CommandWorld):
             False,
             undoes,
             new_place,
-            bool(things) and not moved and not gained,
+            bool(things) and not moved,
             frozenset(() if moved else forms),
         )
 
@@ -205,7 +216,9 @@ class PlaceWorld(CommandWorld):
                 or bool(exit and exit.beyond in map(words, self.map.places)),
             }
             features |= {Feature("kind", slot, "", kind): 1 for kind, holds in kinds.items() if holds}
-            known[place.name, slot] = features, relations.brief(relations.origin(self.notes, thing))
+            role = relations.brief(relations.origin(self.notes, thing))
+            alike = slot == 1 and role == relations.OTHER and kinds["named like another"]
+            known[place.name, slot] = features, "‹named like another›" if alike else role
         return known[place.name, slot]
 
     def _in_view(self, slot: int, thing: Words, place: Place) -> Features:
