@@ -113,6 +113,9 @@ def test_text_that_must_be_composed_is_left_to_the_teacher(agent):
     player.learn(desk([]), 300)
     result = aec.evaluate(player, desk([]), 10)
     assert (result.success, result.sources) == (1, {"recall": 20, "teacher": 10})
+    with player.episode(*(env := desk([])).reset(seed=1), learn=False) as episode:
+        episode.observe(*env.step(call := episode.advise().action), action=call)
+        assert episode.advise().confidence < 0.2  # All that it can offer here is to finish early.
 
 
 def test_an_invalid_call_is_retried_counted_and_never_imitated(agent):

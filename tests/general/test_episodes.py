@@ -58,7 +58,7 @@ def test_a_damaged_cache_is_rebuilt_and_reading_writes_nothing(agent, tmp_path):
     with agent(memory=path) as player:
         player.learn(env, 400)
     with closing(sqlite3.connect(path)) as sql, sql:
-        assert sql.execute("UPDATE caches SET content = zeroblob(99)").rowcount == 1
+        assert sql.execute("UPDATE cached SET content = zeroblob(99)").rowcount == 1
     before = path.read_bytes()
     with agent(memory=path) as player:
         assert aec.evaluate(player, env, 50).success == 1

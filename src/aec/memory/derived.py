@@ -65,7 +65,9 @@ def distil(source: Path, out: Path, readings: bytes, texts: Sequence[str], vecto
     """Copy a memory, with the readings of `texts` and the encoder's `vectors` that let it act without a model."""
     with sole_writer(out), closing(Store.open(source)) as store:
         own = (text for entry in store.entries() for text in (entry.key, str(entry.action)))
-        carried = pack_vectors(vectors, chain(texts, own))
+        steps = (step for one in store.episodes() if one.recording for step in one.recording.transitions)
+        said = {action for step in steps for action in step.percept.actions}
+        carried = pack_vectors(vectors, chain(texts, own, said))
         first = head(store)
         first.identity = structs.replace(first.identity, served=False)
         names = store.rows("SELECT name FROM cached")

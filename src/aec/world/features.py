@@ -17,7 +17,7 @@ PHRASES = {
     "verb": "its verb is in {source}",
     "together": "one line has both {slot} and {word}",
     "alike": "{slot} shares words with {word}",
-    "meaning": "likeness of its names{source}",
+    "meaning": "likeness of ‹1› to {source}",
     "exit": "it leads to {word}",
     "place": "it is done in the {word}",
     "fact": "{word}",
@@ -49,7 +49,7 @@ PHRASES = {
     "pending": "unused {source}",
 }
 """Each kind of feature, with its wording. The wording is for people only."""
-IDENTITIES = frozenset({"is", "word", "shape", "place", "meaning"})
+IDENTITIES = frozenset({"is", "word", "shape", "place"})
 """The kinds that say what a name is, and not how it relates to anything."""
 
 

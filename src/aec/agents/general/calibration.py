@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 from math import log
 from typing import Any
 
@@ -92,7 +93,8 @@ def judge(episode: Trajectory, fit: Fit, *, success_matters: bool) -> Iterator[V
         if visit.source == "teacher" and forecast.imitating:
             if failed and departures:
                 continue
-            later = visits[at:] if forecast.harmless else [visit]
+            # Look-ups may come in any order, until something is changed or the episode ends.
+            later = [visit, *takewhile(lambda one: one.kinds[0].harmless, visits[at:-1])]
             right = not failed and any(one.action == forecast.action for one in later)
         elif forecast.action != visit.action or (
             departures and (failed or departures[-1] > at) and not episode.has_places

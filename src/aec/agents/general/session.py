@@ -201,7 +201,7 @@ class Session:
 
 
 def _kind(option: Candidate) -> Kind:
-    return Kind(option.role, option.description.keys[-1].word, option.form)
+    return Kind(option.role, option.description.keys[-1].word, option.form, option.harmless)
 
 
 def _varied(options: Sequence[Candidate]) -> list[Candidate]:

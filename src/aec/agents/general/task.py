@@ -93,7 +93,8 @@ class Task:
         for visit in reversed(episode.visits):
             learned.table.back_up(visit.states[learned.table.by_history])
         verdicts = list(judge(episode, learned.fit, success_matters=learned.successes > 0))
-        learned.calibration.add(verdicts)
+        # The fits of the first few episodes say little of the later ones.
+        learned.calibration.add(verdicts if learned.episodes > 2 * FEW else [])
         strong = [one.right for one in verdicts if one.strength > 1 - tuning.SHORTFALL and not one.novelty]
         if (
             not verdicts

@@ -22,6 +22,7 @@ class Kind(NamedTuple):
     role: str
     ending: str
     form: str
+    harmless: bool
 
 
 class Lesson(NamedTuple):
@@ -41,7 +42,6 @@ class Forecast(NamedTuple):
     strength: float
     novelty: int
     value: float
-    harmless: bool
 
 
 @dataclass(slots=True)

@@ -89,7 +89,7 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
             best = int(scores.argmax())
     option = options[best]
     forecast = Forecast(
-        option.action, option.form, imitating, strength, session.novelty(), float(values[best]), option.harmless
+        option.action, option.form, imitating, strength, session.novelty(), float(values[best])
     )
     return Appraisal(values, scores, cells, known, tries, best, forecast, exact)
 

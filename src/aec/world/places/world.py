@@ -19,6 +19,7 @@ from aec.world.text.commands import Command, Name
 from aec.world.text.lines import Line, lines, sentences
 from aec.world.text.tokens import Words, find, words
 
+MOST_PRECEDENTS = 20
 WINDOW = 8
 """How many words on each side of a name in view describe it."""
 
@@ -28,8 +29,8 @@ class Geography(Struct):
 
     frames: list[str] = []
     round_trips: dict[str, dict[str, int]] = {}
-    uses: dict[str, list[str]] = {}
-    """For each two-name form that has paid, its second names."""
+    uses: dict[str, dict[str, list[str]]] = {}
+    """For each two-name form that has paid, its second names, each with the latest first names that it paid for."""
     fittings: list[str] = []
     """The forms in which a held thing has worked on one that is named like it."""
 
@@ -49,9 +50,10 @@ class Geography(Struct):
         for form, held in world.unlocked.items():
             self.prerequisites[form] = [thing for thing in self.prerequisites.get(form, held) if thing in held]
         for deed, slot in world.uses:
-            second = " ".join(deed.names[1])
-            if slot == 1 and deed.reward > 0 and second not in self.uses.setdefault(deed.form, []):
-                self.uses[deed.form].append(second)
+            first, second = map(" ".join, deed.names)
+            if slot == 1 and deed.reward > 0:
+                firsts = self.uses.setdefault(deed.form, {}).setdefault(second, [])
+                firsts[:] = [*(one for one in firsts if one != first), first][-MOST_PRECEDENTS:]
             if slot == 2 and _alike(*deed.names) and deed.form not in self.fittings:
                 self.fittings.append(deed.form)
 
@@ -192,9 +194,21 @@ class PlaceWorld(CommandWorld):
                 features |= relations.in_mission(self.notes, 0, words(beyond) or (beyond,))
                 option = structs.replace(option, role=f"{option.role} again")
             if len(command.names) == 2 and command.names[0].words in self._portable:
-                features[Feature("meaning")] = self._readers.likeness(*option.names)
+                features |= self._meaning(command.form, *(" ".join(name.words) for name in command.names))
             known[command] = option
         return known[command]
+
+    def _meaning(self, form: str, thing: str, target: str) -> Features:
+        """By the encoder: like things go to like places. A thing is no precedent for itself."""
+        likeness, precedents = self._readers.likeness, self._geography.uses.get(form, {})
+        if not precedents:
+            return {}
+        nearest = {to: max((likeness(thing, one) for one in ones if one != thing), default=0) for to, ones in precedents.items()}
+        own = nearest.get(target, 0)
+        return {
+            Feature("meaning", 0, "‹2›"): likeness(thing, target),
+            Feature("meaning", 0, "what went there, less the best elsewhere"): own - max(nearest.values()),
+        }
 
     def _thing(self, slot: int, name: Name, place: Place) -> tuple[Features, str]:
         thing = name.words
@@ -254,7 +268,7 @@ class PlaceWorld(CommandWorld):
                 if (
                     _alike(held, other)
                     and deed.step > place.left
-                    and place.scenery.kinds.get(other) in (DOOR, CONTAINER)
+                    and other not in self._portable
                 ):
                     for form in self._geography.fittings:
                         yield self.parse(form.replace("‹1›", spelt).replace("‹2›", text))
