@@ -16,17 +16,17 @@ if TYPE_CHECKING:
 # McpEnv needs an extra, so `import *` leaves it out.
 __all__ = [
     "Advice",
-    "Estimate",
-    "Option",
-    "Recogniser",
-    "State",
-    "ValueRule",
     "AecError",
     "Agent",
     "EpisodicMemory",
+    "Estimate",
     "FunctionEnv",
     "InputError",
+    "Option",
+    "Recogniser",
     "RunError",
+    "State",
+    "ValueRule",
     "evaluate",
     "wrap",
 ]

@@ -184,7 +184,10 @@ def test_text_that_reads_as_offsets_does_not_make_a_grid_of_commands():
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
-@given(st.lists(st.text(max_size=30), min_size=1, max_size=4), st.lists(st.text(max_size=12), min_size=1, max_size=4, unique=True))
+@given(
+    st.lists(st.text(max_size=30), min_size=1, max_size=4),
+    st.lists(st.text(max_size=12), min_size=1, max_size=4, unique=True),
+)
 def test_any_text_and_commands_can_be_played(texts, actions):
     def script(rng):
         while True:

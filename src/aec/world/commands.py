@@ -171,7 +171,10 @@ class CommandWorld:
         name, notes = command.names[slot - 1].words, self.notes
         if len(name) == 1 or notes.asking(name) or notes.naming(name):
             return name
-        return next((part for part in self.offer.parts(command.form, slot, name) if notes.asking(part) or notes.naming(part)), name)
+        return next(
+            (part for part in self.offer.parts(command.form, slot, name) if notes.asking(part) or notes.naming(part)),
+            name,
+        )
 
     def _deed(self, command: Command, reward: float, place: str = "", *, effective: bool = False) -> tuple[Deed, str]:
         """With the brief form of its role."""

@@ -36,7 +36,10 @@ class CuriousExplorer:
         elif self._rng.random() < tuning.EXPERIMENTS / session.task.learned.fit.length:
             # Now and then it is kept up for long, since some rewards come only to those who persist.
             at = self._rng.choice(here)
-            self._action, self._times = situation.options[at].action, 0 if situation.has_places else int(self._rng.paretovariate(1)) - 1
+            self._action, self._times = (
+                situation.options[at].action,
+                0 if situation.has_places else int(self._rng.paretovariate(1)) - 1,
+            )
         else:
             promise = self._promise(situation, appraisal)
             at = max([*allowed, appraisal.best], key=promise.__getitem__)
@@ -53,7 +56,12 @@ class CuriousExplorer:
         if (at := next((at for at, one in enumerate(situation.options) if one is estimates[0].option), None)) is None:
             return Choice(estimates[0].option, "prior")
         option, values = situation.options[at], appraisal.values
-        if situation.has_places and not appraisal.forecast.imitating and not appraisal.exact and appraisal.scores[at] < tuning.NOISE:
+        if (
+            situation.has_places
+            and not appraisal.forecast.imitating
+            and not appraisal.exact
+            and appraisal.scores[at] < tuning.NOISE
+        ):
             return self._own_choice(state) or self._search(situation, appraisal)
         if option.distance:
             return Choice(option, "plan")
@@ -78,7 +86,9 @@ class CuriousExplorer:
         """What each option has gained where little was expected, less for each try and each move to it."""
         tries, distances = np.array([(option.tries, option.distance) for option in state.options]).T
         # Outside training, a kind of option has the benefit of the doubt only until it has been tried a little.
-        upsides = np.array([cell.upside + cell.doubt ** (1 if self._session.learning else FEW) for cell in appraisal.known])
+        upsides = np.array(
+            [cell.upside + cell.doubt ** (1 if self._session.learning else FEW) for cell in appraisal.known]
+        )
         return upsides * tuning.REPEAT**tries * tuning.WALK ** (distances / FEW)
 
     def _own_choice(self, state: State) -> Choice | None:
@@ -113,7 +123,8 @@ class CuriousExplorer:
         leaders = {cell: at for at in np.argsort(own).tolist() for cell in [appraisal.cells[at]]}
         promise = np.full(len(options), -np.inf)
         for cell, at in leaders.items():
-            bonus = tuning.NOVELTY / (1 + appraisal.tries[at]) ** 0.5 * tuning.REPEAT ** options[at].repeats
+            bonus = tuning.NOVELTY / (1 + appraisal.tries[at]) ** 0.5 + tuning.NOISE * (not appraisal.met[at])
+            bonus *= tuning.REPEAT ** options[at].repeats
             promise[at] = (
                 scores[at] + bonus * (session.uses("novelty") and not state.has_places) + draws[cell] * doubts[at]
             )

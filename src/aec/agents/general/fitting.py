@@ -121,14 +121,19 @@ def refit(
     taken = [(witness[one], v.context, v.options[0], cell) for (one, v), cell in zip(steps, cells, strict=True)]
     taken += [(witness[one], *rival[:2], f"{rival[2]}\n") for one in sample for rival in one.passed_over()]
     rows = Pairs((at, context, [option]) for at, context, option, _ in taken)
-    design, groups = rows.design(names, max(FEW, len(sample) // tuning.NEIGHBOURS)), _numbered(cell for *_, cell in taken)
+    design, groups = (
+        rows.design(names, max(FEW, len(sample) // tuning.NEIGHBOURS)),
+        _numbered(cell for *_, cell in taken),
+    )
     if sample[-1].has_places:
         # No case corrects the trees here, so they are pruned less.
         targets = np.array([value for one in sample for value in fit.contributions(one)])
         # That a success did without an option does not say what it would have found.
         findings, own = [fit.discovery * visit.effect.finding(fit.forms) for _, visit in steps], groups[: len(steps)]
         usual = np.bincount(own, findings, groups.max() + 1) / np.bincount(own, None, groups.max() + 1).clip(1)
-        fit.values = design.forest(_regress(design, targets, usual[groups[len(steps) :]], groups, tuning.SIGNIFICANCE / FEW))
+        fit.values = design.forest(
+            _regress(design, targets, usual[groups[len(steps) :]], groups, tuning.SIGNIFICANCE / FEW)
+        )
         fitted = rows.predict(fit.values)[: len(steps)]
         if (losses := np.array([one.lost and visit is one.visits[-1] for one, visit in steps], float)).any():
             fit.risk = design.forest(_classify(design, losses))
@@ -140,7 +145,9 @@ def refit(
         rivals = Pairs((0, visit.context, visit.options) for _, visit in steps)
         targets, _ = _back_up(sample, fit, rivals, rivals.predict(old.values), cases)
         for _ in range(sweeps):
-            fit.values = design.forest(_regress(design, targets / fit.scale, np.zeros(0), groups, tuning.SIGNIFICANCE), fit.scale)
+            fit.values = design.forest(
+                _regress(design, targets / fit.scale, np.zeros(0), groups, tuning.SIGNIFICANCE), fit.scale
+            )
             targets, fitted = _back_up(sample, fit, rivals, rivals.predict(fit.values), cases)
     fit.noise = float(np.mean((targets - fitted) ** 2)) ** 0.5
     fit.cells = _cells(cells, [visit.source == "explore" for _, visit in steps], targets, fitted)
@@ -181,7 +188,9 @@ def _abstract(sample: Sequence[Trajectory], fit: Fit) -> tuple[list[str], list[s
     return cells, cases
 
 
-def _back_up(sample: Sequence[Trajectory], fit: Fit, rivals: Pairs, values: Floats, cases: list[str]) -> tuple[Floats, Floats]:
+def _back_up(
+    sample: Sequence[Trajectory], fit: Fit, rivals: Pairs, values: Floats, cases: list[str]
+) -> tuple[Floats, Floats]:
     """Each step's return and its estimate. Values pass back through the cases, which get their corrections."""
     numbers = _numbered(cases)
     own, corrections = numbers[rivals.starts], np.zeros(numbers.max() + 1)
@@ -190,11 +199,12 @@ def _back_up(sample: Sequence[Trajectory], fit: Fit, rivals: Pairs, values: Floa
         estimates = (values + corrections[numbers]).clip(*fit.bounds)
         taken, best = estimates[rivals.starts], np.maximum.reduceat(estimates, rivals.starts)
         rest = iter(zip(taken.tolist(), best.tolist(), strict=True))
-        targets = np.array([v for one in sample for v in one.returns(fit.discount, list(islice(rest, len(one.visits))))])
+        targets = np.array(
+            [v for one in sample for v in one.returns(fit.discount, list(islice(rest, len(one.visits))))]
+        )
         corrections = np.bincount(own, targets - values[rivals.starts], len(tries)) / (tries + tuning.SHRINKAGE)
-    small = tuning.NOISE * fit.scale / FEW
-    found = zip(dict.fromkeys(cases), corrections.tolist(), strict=True)
-    fit.corrections = {case: correction for case, correction in found if abs(correction) > small}
+    found = zip(dict.fromkeys(cases), corrections.tolist(), tries.tolist(), strict=True)
+    fit.corrections = {case: correction for case, correction, times in found if times}
     return targets, taken
 
 
@@ -282,7 +292,9 @@ def _cells(names: Sequence[str], tried: Sequence[bool], targets: Floats, fitted:
     for cell, at in members.items():
         squares, paid, low, experiments = columns[at].sum(axis=0).tolist()
         spread, best = (squares / len(at)) ** 0.5, float(targets[at].max())
-        cells[cell] = Cell(len(at), int(experiments), spread, paid / (low + 1), 1 / (low + 1), best, float(targets[at].mean()))
+        cells[cell] = Cell(
+            len(at), int(experiments), spread, paid / (low + 1), 1 / (low + 1), best, float(targets[at].mean())
+        )
     return cells
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from aec.agents.general import tuning
 from aec.agents.general.fitting import FEW, Cell
@@ -28,6 +29,7 @@ class Appraisal(Struct, frozen=True):
     cells: list[str]
     known: list[Cell]
     tries: Integers
+    met: NDArray[np.bool]
     best: int
     forecast: Forecast
     exact: bool
@@ -37,7 +39,9 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
     learned, options = session.task.learned, state.options
     fit, table, uses = learned.fit, learned.table, session.uses
     cells = list(map(session.cell, options))
-    values = fit.estimate(state.context, [option.description for option in options], list(map(session.case, cells)))
+    cases = list(map(session.case, cells))
+    values = fit.estimate(state.context, [option.description for option in options], cases)
+    met = np.array([case in fit.corrections for case in cases])
     if earlier := session.earlier_cases():
         # They were learned from so many frames, and give way as new ones come.
         values += session.earlier_share * (fit.scale * np.array([earlier.get(o.action, 0) for o in options]) - values)
@@ -67,7 +71,8 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
             scores = np.where(scores > 0, scores * tuning.REPEAT**repeats, scores) - tuning.NOISE * repeats
     elif uses("freshness") and not earlier:
         scores -= fit.scale * (1 - tuning.REPEAT**repeats) * (tries < FEW)
-    scores += session.noise(len(options)) * (1e-6 * fit.scale)
+    # What has been tried in just such a case wins a near tie.
+    scores += met * (tuning.NOISE / FEW * fit.scale * (not exact)) + session.noise(len(options)) * (1e-6 * fit.scale)
     chances = session.chances(state)
     best = int(scores.argmax())
     strength = (
@@ -88,10 +93,8 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
             scores = np.where(better, 1 + (scores - scores.min()) / fit.scale, chances)
             best = int(scores.argmax())
     option = options[best]
-    forecast = Forecast(
-        option.action, option.form, imitating, strength, session.novelty(), float(values[best])
-    )
-    return Appraisal(values, scores, cells, known, tries, best, forecast, exact)
+    forecast = Forecast(option.action, option.form, imitating, strength, session.novelty(), float(values[best]))
+    return Appraisal(values, scores, cells, known, tries, met, best, forecast, exact)
 
 
 class LearnedValues:

@@ -122,7 +122,9 @@ class PlaceWorld(CommandWorld):
         """Whether it has a door or a container that shows nothing, and that just one command names."""
         uses = Counter(one.names[0].words for one in place.commands if one.names)
         kinds, contents = place.scenery.kinds, place.scenery.contents
-        return any(uses[name] == 1 and name not in contents for name, kind in kinds.items() if kind in (DOOR, CONTAINER))
+        return any(
+            uses[name] == 1 and name not in contents for name, kind in kinds.items() if kind in (DOOR, CONTAINER)
+        )
 
     def update(self, transition: Transition) -> Effect:
         command, after, origin = self.parse(transition.action), transition.percept, self.map.here
@@ -203,7 +205,10 @@ class PlaceWorld(CommandWorld):
         likeness, precedents = self._readers.likeness, self._geography.uses.get(form, {})
         if not precedents:
             return {}
-        nearest = {to: max((likeness(thing, one) for one in ones if one != thing), default=0) for to, ones in precedents.items()}
+        nearest = {
+            to: max((likeness(thing, one) for one in ones if one != thing), default=0)
+            for to, ones in precedents.items()
+        }
         own = nearest.get(target, 0)
         return {
             Feature("meaning", 0, "‹2›"): likeness(thing, target),
@@ -248,7 +253,11 @@ class PlaceWorld(CommandWorld):
         """What was listed there and is untried, and what may be listed now that the agent holds more."""
         for command in place.commands:
             # A thing that can be carried may have left, and a door may have been handled from its other side.
-            things = [n.words for n in command.names if n.words in self._portable or (len(n.words) > 1 and place.scenery.kinds.get(n.words) == DOOR)]
+            things = [
+                n.words
+                for n in command.names
+                if n.words in self._portable or (len(n.words) > 1 and place.scenery.kinds.get(n.words) == DOOR)
+            ]
             deeds = (deed for thing in things for deed in self.transcript.done_to.get(thing, ()))
             stale = any(deed.step > place.left and deed.effective for deed in deeds)
             if command.text not in place.exits and not stale and self.held.keys().isdisjoint(things):
@@ -265,11 +274,7 @@ class PlaceWorld(CommandWorld):
                             deed.step > place.left and not self.tries.get(("", command.text))
                         ):
                             yield command
-                if (
-                    _alike(held, other)
-                    and deed.step > place.left
-                    and other not in self._portable
-                ):
+                if _alike(held, other) and deed.step > place.left and other not in self._portable:
                     for form in self._geography.fittings:
                         yield self.parse(form.replace("‹1›", spelt).replace("‹2›", text))
 
