@@ -10,7 +10,10 @@ import pytest
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-OPTIONAL = "torch|transformers|llguidance|matplotlib|ray|textworld|textworld_express|py4j|mcp|aiohttp|prometheus_client|starlette|uvicorn"
+OPTIONAL = (
+    "torch|transformers|llguidance|matplotlib|ray|textworld|textworld_express|py4j|mcp"
+    "|aiohttp|prometheus_client|starlette|uvicorn"
+)
 
 
 def skip_if_an_extra_is_missing(report):

@@ -33,7 +33,8 @@ class SteppingPolicy(Remembering):
         for _, recording in self.memory.log() if self._learners else ():
             self._tell(recording)
         self._teacher = parts.teacher and Teacher(parts, parts.teacher)
-        self._parts, self._model_teacher = parts, None
+        self._parts = parts
+        self._model_teacher: Teacher | None = None
 
     def with_own_parts(self, roles: Roles, *, served: bool = False) -> Roles:
         """With `served`, a model on a server teaches where no function does."""
@@ -46,7 +47,7 @@ class SteppingPolicy(Remembering):
 
         teacher = self._teacher or (self._model_teacher if served else None)
         reasons = None if "values" in self._own else roles.reasons
-        return replace(roles, commit=commit, teacher=teacher and teacher.ask, reasons=reasons, **self._own)
+        return replace(roles, commit=commit, teacher=teacher.ask if teacher else None, reasons=reasons, **self._own)
 
     def _tell(self, recording: Recording) -> None:
         for learn in self._learners:

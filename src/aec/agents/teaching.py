@@ -11,6 +11,7 @@ from aec.core.records import Call, Example, Transition
 from aec.core.tools import read_action
 from aec.core.usage import Cost
 from aec.core.waiting import outcome_within
+from aec.world.text.commands import parse
 
 ROLE = "teacher"
 ATTEMPTS = 3
@@ -31,6 +32,7 @@ class Teacher:
     ) -> str | None:
         """A valid action, or None if the teacher gave none."""
         percept, view = transitions[-1].percept if transitions else start.percept, start.view
+        assert view, "Only a recording has no view, and no teacher is asked in one."
         examples = [] if self._function else [masked(one) for one in similar(EXAMPLES)]
         rejected: list[tuple[str, str]] = []
         for _ in range(ATTEMPTS):
@@ -67,8 +69,6 @@ def masked(example: Example) -> str:
 
 
 def _masked(action: str, *, tools: bool) -> str:
-    from aec.world.text.commands import parse
-
     if not tools:
         return parse(action).form
     call = Call.parse(action)

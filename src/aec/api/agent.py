@@ -92,7 +92,7 @@ class Agent:
             self._own, self._thread = self.episode(observation, info, learn=learn, env=env), current_thread()
 
     def act(self) -> Any:
-        """Choose an action: its name or call, or its index if `begin` was given an environment with a Discrete space."""
+        """Choose an action: its name or call, or its index if `begin` had an environment with a Discrete space."""
         return self._current("act").act()
 
     def explain(self) -> Explanation:

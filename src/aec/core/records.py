@@ -8,9 +8,9 @@ from msgspec import Struct
 Source = Literal["recall", "plan", "prior", "explore", "teacher", "policy", "random", "fallback"]
 """Where an action came from.
 
-`recall`: remembered outcomes chose it. `plan`: it is a move along a route on the World-Graph. `prior`: it is a best guess
-where memory does not decide. `explore`: it is an experiment or a search. `teacher`: someone else chose it, live or in a
-demonstration. `policy`: a baseline's network or prompt chose it. `fallback` stands in for a choice that failed.
+`recall`: remembered outcomes chose it. `plan`: it is a move along a route on the World-Graph. `prior`: it is a best
+guess where memory does not decide. `explore`: it is an experiment or a search. `teacher`: someone else chose it, live
+or in a demonstration. `policy`: a baseline's network or prompt chose it. `fallback` stands in for a choice that failed.
 """
 
 
@@ -38,7 +38,7 @@ class Call(Struct, frozen=True):
 
 
 class Percept(Struct, frozen=True):
-    """All that an agent sees at one step. Where there are `tools`, no `actions` are listed, and an action is a `Call`."""
+    """All that an agent sees at one step. With `tools`, no `actions` are listed, and an action is a `Call`."""
 
     mission: str
     text: str

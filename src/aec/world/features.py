@@ -83,7 +83,7 @@ class Description:
 
     def __init__(self, features: Features, keys: tuple[Feature, ...] = ()) -> None:
         self.features, self.keys = features, keys
-        self.memo: dict[str, Any] = {}
+        self.memo: dict[object, Any] = {}
 
 
 class Candidate(Option, frozen=True, kw_only=True):

@@ -68,7 +68,7 @@ class Notes:
         self._with_word: defaultdict[str, dict[tuple[str, str], Note]] = defaultdict(dict)
         self._links: dict[Line, Link] | None = None
         self._standing: dict[Line, int] | None = None
-        self._columns: dict[object, dict[tuple[object, ...], list[float]]] = {}
+        self._columns: dict[object, dict[tuple[object, str, str], list[float]]] = {}
 
     def set_mission(self, text: str) -> None:
         self.mission, self.mission_lines, self.mission_words = text, lines(text), defaultdict(list)
@@ -127,7 +127,7 @@ class Notes:
         if note.line.numbers:
             columns = self._columns_of(note.reply)
             for group, value in self._cells(note.line):
-                if len(column := columns.get(group, ())) > 1:
+                if len(column := columns.get(group, [])) > 1:
                     rank = "lowest" if value <= column[0] else "highest" if value >= column[-1] else "middling"
                     yield rank, f"{group[1]} {group[2]}"
 
@@ -150,7 +150,7 @@ class Notes:
         shared = fields or [("", (word,)) for word in line.words if word in self.mission_names]
         return [(key, value) for key, value in shared if value and self.asking(value)][:MOST_MENTIONS]
 
-    def _cells(self, line: Line) -> Iterator[tuple[tuple[object, ...], float]]:
+    def _cells(self, line: Line) -> Iterator[tuple[tuple[object, str, str], float]]:
         """A number is ranked among all, among the lines that the mission picks, and among those with the same flag."""
         groups = ["", *(f"with {flag}" for flag in line.flags)]
         groups += ["of those asked for"] * (line in self.links and self.links[line].best)
@@ -158,11 +158,12 @@ class Notes:
         for at, (label, value) in enumerate(line.numbers.items(), 1):
             yield from (((kind, label if line.fields else f"number {at}", group), value) for group in groups)
 
-    def _columns_of(self, reply: Reply) -> dict[tuple[object, ...], list[float]]:
+    def _columns_of(self, reply: Reply) -> dict[tuple[object, str, str], list[float]]:
         """A reply is compared with the others to its form, since each may be about one thing."""
         key = reply.form if reply.asked and reply in self.replies.values() else reply
         if key not in self._columns:
-            self._columns[key] = columns = defaultdict(list)
+            columns: defaultdict[tuple[object, str, str], list[float]] = defaultdict(list)
+            self._columns[key] = columns
             for other in [reply] if key is reply else (one for one in self.replies.values() if one.form == key):
                 for line in other.lines:
                     for group, value in self._cells(line):

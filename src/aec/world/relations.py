@@ -1,7 +1,7 @@
-"""The augmenter: describes names and states by their relations to the mission, to what was read and to what was done."""
+"""The augmenter: describes names and states by how they relate to the mission, and to what was read and done."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import combinations, islice, pairwise, product
 
@@ -64,7 +64,7 @@ def in_mission(notes: Notes, slot: int, name: Words, how: str = "") -> Features:
     return found
 
 
-def in_replies(notes: Notes, slot: int, name: Words, shown: Iterable[str] = ()) -> Features:
+def in_replies(notes: Notes, slot: int, name: Words, shown: Container[str] = ()) -> Features:
     """Of the replies to one form of action, only the latest that has the name counts."""
     found: Features = {}
     latest: dict[str, Reply] = {}
@@ -128,7 +128,7 @@ def history(slot: int, deeds: Iterable[Deed], name: Words) -> Features:
     return {**found, Feature("last done", slot, last.form, last.result): 1} if last else {}
 
 
-def neighbours(kind: str, slot: int, name: Words, line: Line, at: int, asked: Iterable[str] = ()) -> Features:
+def neighbours(kind: str, slot: int, name: Words, line: Line, at: int, asked: Container[str] = ()) -> Features:
     found: Features = {}
     sides = (("before", (*line.words[:at][: -REACH - 1 : -1], "")), ("after", (*line.words[at + len(name) :], "")))
     for side, beside in sides:
@@ -199,7 +199,7 @@ def _amounts(lines: Sequence[Line]) -> list[tuple[str, float]]:
 @lru_cache(256)
 def _asked_amounts(mission: tuple[Line, ...]) -> list[tuple[str, float]]:
     """Each of the mission's numbers under its label, and under its sort, which stays when the wording changes."""
-    found = {}
+    found: dict[str, float] = {}
     for label, value in _amounts(mission):
         sort = label.partition("#")[2].split()[:1] or ["number" if value % 1 == 0 else "fraction"]
         found |= {f"{label} in the mission": value, f"the mission's first {sort[0]}": value}

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from aec.agents.general import tuning
-from aec.agents.general.fitting import FEW, Fit
+from aec.agents.general.fit import FEW, Fit
 from aec.agents.general.trajectory import Forecast, Trajectory
 from aec.core.sequences import discounted
 
@@ -81,10 +81,7 @@ class Drift(Struct):
 def judge(episode: Trajectory, fit: Fit, *, success_matters: bool) -> Iterator[Verdict]:
     """A teacher's step is right if memory would have done the same. Memory's own is, if it went as well as foreseen."""
     visits = episode.visits
-    if episode.has_places:
-        outcomes = fit.contributions(episode)
-    else:
-        outcomes = discounted(episode.rewards, fit.discount)
+    outcomes = fit.contributions(episode) if episode.has_places else discounted(episode.rewards, fit.discount)
     failed = success_matters and not episode.success
     departures = [at for at, visit in enumerate(visits) if visit.forecast and visit.forecast.action != visit.action]
     for at, visit in enumerate(visits):

@@ -77,8 +77,8 @@ def last_resort(percept: Percept, rng: Random, *, free: bool) -> Choice:
     """Where no call can be made of what has been read."""
     if not (tools := [tool for tool in percept.tools if free or tool.read_only]):
         raise InputError(
-            "Memory has no call to offer here, and no tool is read-only, so it may not try one. Give the agent a teacher "
-            "or demonstrations, or allow experiments on every tool with experiment=True (--set experiment=true)."
+            "Memory has no call to offer here, and no tool is read-only, so it may not try one. Give the agent a "
+            "teacher or demonstrations, or allow experiments on every tool with --set experiment=true."
         )
     return Choice(
         Option(random_call(tools, rng), "make a call at random, as none can be made of what was read"), "fallback"

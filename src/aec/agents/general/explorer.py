@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aec.agents.general import tuning
-from aec.agents.general.fitting import FEW
+from aec.agents.general.fit import FEW
 from aec.agents.general.trees import Floats
 from aec.agents.general.values import Appraisal
 from aec.agents.general.worlds import OwnExplorer
@@ -73,7 +73,7 @@ class CuriousExplorer:
         """Nothing seems worth doing. What is of a kind that has paid comes first, the less risky the sooner."""
         world, pairs = self._session.world, zip(state.options, appraisal.known, strict=True)
         usual = [cell.mean * tuning.WALK**one.distance * (not one.tries) for one, cell in pairs]
-        hopes = np.max([appraisal.scores, self._upsides(state, appraisal), usual], axis=0)
+        hopes = np.maximum(np.maximum(appraisal.scores, usual), self._upsides(state, appraisal))
         worth = np.where(hopes > tuning.NOISE / FEW, hopes + appraisal.values.clip(max=0) / tuning.LOSS, -np.inf)
         option = state.options[int((worth if worth.max() > -np.inf else appraisal.scores).argmax())]
         places = world.revisits() if isinstance(world, PlaceWorld) and self._session.uses("revisits") else []

@@ -11,7 +11,7 @@ import msgspec
 
 from aec.agents.general import reasons, tuning
 from aec.agents.general.explorer import CuriousExplorer
-from aec.agents.general.fitting import FEW, Fit
+from aec.agents.general.fit import FEW, Fit
 from aec.agents.general.options import GeneralOptions
 from aec.agents.general.session import Session
 from aec.agents.general.task import MOST_KEYS, Learned, Task

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aec.agents.general import calls
-from aec.agents.general.fitting import FEW
+from aec.agents.general.fit import FEW
 from aec.agents.general.table import digest, state_of
 from aec.agents.general.task import Task
 from aec.agents.general.trajectory import Kind, Lesson, Trajectory, Visit
@@ -30,7 +30,11 @@ MOST_CONTRASTED = 64
 
 
 class Session:
-    """It is the step's `World`. With `learning` it changes its task as it goes; with `tracing` alone it only records."""
+    """It is the step's `World`. With `learning` it changes its task as it goes. With `tracing` it keeps visits."""
+
+    _situation: Situation | None
+    _appraisal: Appraisal | None
+    _chances: Floats | None
 
     def __init__(self, learner: "Learner", task: Task, opening: Percept, rng: Random, *, learning: bool, tracing: bool):
         self.task, self.rng, self.learning, self._tracing = task, rng, learning, tracing
@@ -133,8 +137,7 @@ class Session:
         self._arrive(self.opening)
 
     def _arrive(self, percept: Percept) -> None:
-        self._situation: Situation | None = None
-        self._appraisal: Appraisal | None = None
+        self._situation = self._appraisal = None
         state = state_of(percept)
         self.states = self.trajectory.last_states = state, digest(state, self._history)
         wording = self.world.wording() - self.trajectory.wording

@@ -1,6 +1,6 @@
 """Exact values, for states that recur: counted transitions, with values backed up through them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from hashlib import blake2b
 from math import log
 
@@ -16,7 +16,7 @@ BACKUPS = 8
 END = 0
 
 
-def digest(*parts: Hashable) -> int:
+def digest(*parts: object) -> int:
     """The same in every process."""
     return int.from_bytes(blake2b(repr(parts).encode(), digest_size=7).digest()) or 1
 
@@ -120,7 +120,7 @@ class Table(Struct):
 
     def _node(self, state: int) -> Node:
         """It becomes the last to be evicted."""
-        node = self.nodes[state] = self.nodes.pop(state, None) or Node(hope=self._best_case)
+        node = self.nodes[state] = self.nodes.pop(state) if state in self.nodes else Node(hope=self._best_case)
         if len(self.nodes) > MOST_STATES:
             del self.nodes[next(iter(self.nodes))]
         return node

@@ -10,9 +10,11 @@ from msgspec import Struct, field
 
 from aec.agents.general import tuning
 from aec.agents.general.calibration import Calibration, Drift, judge
-from aec.agents.general.fitting import FEW, Fit, refit
+from aec.agents.general.fit import FEW, Fit
+from aec.agents.general.fitting import refit
 from aec.agents.general.table import END, Table
 from aec.agents.general.trajectory import Trajectory, Visit
+from aec.agents.general.trees import Row
 from aec.world.features import Feature
 
 MOST_SAMPLED = 8_000
@@ -196,7 +198,7 @@ class Task:
                 self._count(episode, visit, after)
 
 
-def _rows(visit: Visit) -> Iterable[object]:
+def _rows(visit: Visit) -> Iterable[Row]:
     yield from (visit.context, *visit.options)
     for lesson in visit.lessons:
         yield from (lesson.context, *lesson.options)

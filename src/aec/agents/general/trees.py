@@ -99,9 +99,7 @@ class Forest(msgspec.Struct, dict=True, eq=False):
     @cached_property
     def _arrays(self) -> tuple[Any, ...]:
         nodes = np.array(self.nodes)
-        whole = (
-            nodes.astype(np.intp, casting="unsafe") if np.abs(nodes).max() < 2**53 else nodes.clip(0, 2**53).astype(int)
-        )
+        whole = nodes.clip(0, len(nodes) + len(self.features)).astype(np.intp)
         limits = nodes[:, 2].astype(np.float32)
         return whole[:, 0].copy(), whole[:, 1].copy(), limits, whole[:, 3:].ravel(), np.array(self.roots)
 
@@ -140,7 +138,7 @@ class Design:
         recurring = np.flatnonzero(is_recurring := recurs(plain))
         kept = recurring[_distinct(plain[:, recurring])]
         plain = plain[:, kept].tocsr()
-        blocks, self.tested, self.keys = [plain], [kept], [np.full(len(kept), -1)]
+        blocks, tested, key_columns = [plain], [kept], [np.full(len(kept), -1)]
         lengths = np.diff(plain.indptr)
         for keys in np.array([rows[at].keys for at in options]).T:
             key = order.argsort()[unique.searchsorted(keys)]
@@ -150,12 +148,12 @@ class Design:
             crossed = sparse.csc_array((plain.data[wanted], (at, cells)), shape=(len(options), len(codes)))
             common = recurs(crossed)
             blocks.append(crossed[:, common])
-            self.tested.append(kept[codes[common] % max(len(kept), 1)])
-            self.keys.append(codes[common] // max(len(kept), 1))
+            tested.append(kept[codes[common] % max(len(kept), 1)])
+            key_columns.append(codes[common] // max(len(kept), 1))
         matrix = sparse.hstack(blocks, format="csc")
         distinct = _distinct(matrix)
         self.matrix = matrix[:, distinct]
-        self.tested, self.keys = np.concatenate(self.tested)[distinct], np.concatenate(self.keys)[distinct]
+        self.tested, self.keys = np.concatenate(tested)[distinct], np.concatenate(key_columns)[distinct]
 
     def fit(self, loss: Loss, base: float, settings: Settings, *, exact: bool) -> list["Tree"]:
         """With `exact`, the leaves' values are fitted again together, since pruning stops boosting short of them."""

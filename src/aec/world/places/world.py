@@ -168,7 +168,7 @@ class PlaceWorld(CommandWorld):
             self._described.clear()
             self._errands.clear()
         forms = {one.form for one in self.offer.commands} - self.unlocked.keys()
-        self.unlocked |= dict.fromkeys(sorted(forms), list(map(" ".join, self.held)))
+        self.unlocked |= {form: list(map(" ".join, self.held)) for form in sorted(forms)}
         return Effect(
             needs,
             False,

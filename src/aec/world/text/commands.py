@@ -73,9 +73,9 @@ def parse(text: str, program: str = "", first_name: str = "") -> Command:
     """The first word is the verb, unless it is `program`. Prepositions, commas, flags and quotes part the names."""
     spoken = clean(text).strip()
     if call := _call(spoken):
-        verb, values = call
+        function, values = call
         slots = ", ".join(f"{key}‹{at}›" for at, (key, _) in enumerate(values[:MOST_NAMES], 1))
-        return Command(text, f"{verb}({slots})", verb, tuple(_name(value) for _, value in values[:MOST_NAMES]))
+        return Command(text, f"{function}({slots})", function, tuple(_name(value) for _, value in values[:MOST_NAMES]))
     head = re.match(rf"{re.escape(program)} +\S+", spoken) if program else None
     verb = head or TOKEN.match(spoken)
     rest = spoken[verb.end() :].lstrip(": ") if verb else ""

@@ -17,7 +17,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 class Record(NamedTuple):
-    """An object's scalars, with those of the objects and lists of scalars in it. `parent` is an earlier record's index."""
+    """An object's scalars, with those of its objects and its lists of scalars. `parent` is an earlier index."""
 
     path: str
     fields: list[tuple[str, Scalar]]

@@ -15,7 +15,8 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\
 _LETTER = rf"[\w--[{_UNSPACED}]]"
 TOKEN = regex.compile(
     rf"""[{_UNSPACED}]
-    | (?:(?<![\w)])-(?=\d))? {_LETTER}+ (?: (?:[-.@/+] | (?<=\d):(?=\d) | (?<=\d),(?=\d\d\d(?!\d)) | '(?!s\b)) {_LETTER}+ )*
+    | (?:(?<![\w)])-(?=\d))? {_LETTER}+
+      (?: (?:[-.@/+] | (?<=\d):(?=\d) | (?<=\d),(?=\d\d\d(?!\d)) | '(?!s\b)) {_LETTER}+ )*
     | [^\w\s.,;:!?"'`()\[\]{{}}=\#|。、“”‘’「」]""",
     regex.VERBOSE | regex.VERSION1,
 )

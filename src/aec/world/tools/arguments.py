@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf
 from typing import Any, NamedTuple
 
 from aec.core import schemas
@@ -123,8 +124,8 @@ class Filler:
         read = self._supply(place, schema, wanted)
         if not listed:
             yield from read
-            low, high = schema.get("minimum"), schema.get("maximum")
-            if schema.get("type") == "integer" and None not in (low, high) and high - low < MOST_ENUMERATED:
+            low, high = schema.get("minimum", -inf), schema.get("maximum", inf)
+            if schema.get("type") == "integer" and high - low < MOST_ENUMERATED:
                 listed = list(range(int(low), int(high) + 1))
             listed += [schema["default"]] if schema.get("default") is not None else []
         found = {_spelt(one.value): one for one in read}

@@ -65,16 +65,17 @@ class ToolWorld:
         tool = next((tool for tool in self.transcript.percept.tools if tool.name == name), Tool(name))
         filler, own = Filler(self._supply, pick), self._tool(tool)
         arguments = filler.fill(name, {**_schema(tool.schema), "type": "object"}, wanted)
-        action, features, roles = str(Call(name, arguments)), dict(own.description.features), {}
+        action, features, roles = str(Call(name, arguments)), dict(own.description.features), dict[str, str]()
         for place, one in filler.chosen:
             slot = 1 + list(roles).index(place) if place in roles else 1 + len(roles)
             features |= {Feature(f.kind, slot, f.source, f.word): value for f, value in one.features.items()}
             roles.setdefault(place, _role(one))
         self._learned += [(place, s) for place, one in filler.chosen if wanted is not UNKNOWN for s in one.sources]
         features[Feature("tried")] = repeats = self._calls[action]
+        given = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in arguments.items())
         return Candidate(
             action,
-            f"{name}({', '.join(f'{key}={json.dumps(value, ensure_ascii=False)}' for key, value in arguments.items())})",
+            f"{name}({', '.join(given)})",
             description=Description(features, own.description.keys),
             form=name,
             role=f"{name}({', '.join(roles.values())})",
@@ -148,7 +149,7 @@ class ToolWorld:
         return GraphView()
 
     def _records_left(self) -> Iterator[str]:
-        """What is known of each listed record none of whose values has been given since, as in "for each that is late"."""
+        """What is known of each listed record, and where its values were given, as in "for each that is late"."""
         notes = self.notes
         listed = (line for reply in reversed(notes.replies.values()) for line in reply.lines if line.parent)
         for line in islice(listed, MOST_LEFT):
@@ -260,7 +261,12 @@ class ToolWorld:
             found = [(age, one) for age, part in enumerate(parts) for one in part]
             if len(found) > MOST_A_SOURCE and found[0][1][2]:
                 standing = self.notes.standing_out()
-                found.sort(key=lambda pair: (standing.get(pair[1][2].line, 9), str(pair[1][0]) in self._used))
+                found.sort(
+                    key=lambda pair: (
+                        standing.get(pair[1][2].line, 9) if pair[1][2] else 9,
+                        str(pair[1][0]) in self._used,
+                    )
+                )
                 found = found[:MOST_A_SOURCE]
             self._values[source] = [self._value(source, one, age) for age, one in found[: 25 * MOST_A_SOURCE]]
         return self._values[source]

@@ -1,0 +1,106 @@
+"""What the trees are fitted to: returns, losses, and a teacher's choices."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from aec.agents.general import tuning
+from aec.agents.general.fit import FEW, logistic
+from aec.agents.general.trajectory import Lesson, Trajectory
+from aec.agents.general.trees import Design, Floats, Forest, Integers, Row, Tree
+from aec.world.features import Feature
+
+
+class Pairs:
+    """Rows of a design: each is a context and an option. Those of one choice are adjacent."""
+
+    def __init__(self, choices: Iterable[tuple[int, Row, Sequence[Row]]]) -> None:
+        self.rows: list[Row] = []
+        positions: dict[int, int] = {}
+        found, self._sizes = [], []
+        for episode, context, options in choices:
+            for row in (context, *options):
+                if id(row) not in positions:
+                    positions[id(row)] = len(self.rows)
+                    self.rows.append(row)
+            found += [(positions[id(context)], positions[id(option)], episode) for option in options]
+            self._sizes.append(len(options))
+        self.contexts, self.options, self.episodes = np.array(found).T
+
+    @cached_property
+    def starts(self) -> Integers:
+        return np.cumsum([0, *self._sizes[:-1]])
+
+    def spread(self, by_choice: Floats) -> Floats:
+        return by_choice.repeat(self._sizes)
+
+    def predict(self, forest: Forest) -> Floats:
+        return forest.predict_rows(self.rows, self.contexts, self.options)
+
+    def design(self, names: dict[int, Feature], support: int) -> Design:
+        return Design(self.rows, self.contexts, self.options, self.episodes, support, names)
+
+
+def regress(design: Design, targets: Floats, passed_over: Floats, groups: Integers, significance: float) -> list[Tree]:
+    """Least squares, weighted by the noise that is left in each group, so that luck in one hides no rule in another.
+
+    The rows beyond the targets are options that were passed over, which count for less.
+    """
+    taken, shares = len(targets), np.where(np.arange(len(groups)) < len(targets), 1.0, tuning.PASSED_OVER)
+    padded, weights = np.concatenate([targets, passed_over]), shares.copy()
+
+    def settings(guess: Floats, stage: int) -> dict[str, float]:
+        squares = (guess - padded)[:taken] ** 2
+        pooled = max(float(squares.mean()), 1e-4)
+        sums, sizes = (np.bincount(groups[:taken], part, groups.max() + 1) for part in (squares, None))
+        weights[:] = shares * pooled / ((sums + FEW * pooled) / (sizes + FEW)).clip(pooled / 2)[groups]
+        # Each stage searches further afield, and so finds more by chance.
+        gamma = significance * (1 + stage) * pooled * min(1, taken / tuning.NEIGHBOURS)
+        return {"gamma": gamma, "lambda": 1 / FEW, "min_child_weight": 0}
+
+    return design.fit(lambda guess: (weights * (guess - padded), weights), float(targets.mean()), settings, exact=True)
+
+
+def classify(design: Design, losses: Floats) -> list[Tree]:
+    """The log-odds that a step loses the episode. Options that were passed over say nothing of that."""
+    rest = design.matrix.shape[0] - len(losses)
+    padded, weights = np.pad(losses, (0, rest)), np.pad(np.ones(len(losses)), (0, rest))
+
+    def loss(odds: Floats) -> tuple[Floats, Floats]:
+        chances = logistic(odds)
+        return weights * (chances - padded), weights * chances * (1 - chances)
+
+    # Steps are capped, since from a rare event Newton's method would overshoot.
+    settings = {"gamma": tuning.SIGNIFICANCE / FEW, "lambda": 1, "min_child_weight": 0, "max_delta_step": FEW}
+    return design.fit(loss, float(np.log(losses.mean())), lambda *_: settings, exact=False)
+
+
+def imitate(sample: Sequence[Trajectory], names: dict[int, Feature]) -> Forest | None:
+    """Rank what was chosen above what was passed over. Failures are imitated only if there is nothing else."""
+    sound = [one for one in sample if one.success or (not one.terminated and one is sample[-1])]
+    sound = sound if any(one.taught for one in sound) else [one for one in sample if one.success or one.taught]
+    lessons: list[tuple[int, Lesson]] = [
+        (at, lesson)
+        for at, one in enumerate(sound)
+        for visit in one.visits
+        for lesson in visit.lessons
+        if len(lesson.options) > len(lesson.chosen)
+    ]
+    if not lessons:
+        return None
+    pairs = Pairs((at, lesson.context, lesson.options) for at, lesson in lessons)
+    chosen = np.array([at in lesson.chosen for _, lesson in lessons for at in range(len(lesson.options))])
+
+    def shares(scores: Floats) -> Floats:
+        odds = np.exp(scores - pairs.spread(np.maximum.reduceat(scores, pairs.starts)))
+        return odds / pairs.spread(np.add.reduceat(odds, pairs.starts))
+
+    def loss(scores: Floats) -> tuple[Floats, Floats]:
+        chances = shares(scores)
+        return chances - shares(np.where(chosen, scores, -np.inf)), (chances * (1 - chances)).clip(1e-6)
+
+    # A teacher's choices have little noise, so nothing is pruned, and small steps spread the weight over more features.
+    settings = {"eta": tuning.LEARNING_RATE / 2, "lambda": 1, "min_child_weight": 0}
+    design = pairs.design(names, support=2)
+    return design.forest(design.fit(loss, 0.0, lambda *_: settings, exact=False))
