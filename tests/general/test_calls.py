@@ -1,7 +1,9 @@
 """Typed tools, and teachers."""
 
 import json
+import runpy
 import time
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -177,3 +179,11 @@ def test_every_call_is_valid_under_its_schema(agent):
         observation, info = env.reset(seed=0)
         with agent(experiment=True).episode(observation, info) as episode:
             assert aec.core.tools.read_action(episode.act(), aec.core.contract.read_percept(observation, info))
+
+
+def test_the_tutorial_hands_the_returns_desk_over(capsys):
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "returns_desk.py"))
+    rows = [line.replace(",", "").split() for line in capsys.readouterr().out.splitlines()]
+    assert [float(row[1]) for row in rows] == [1, 1, 1, 1]
+    assert float(rows[0][-1]) > 0.5
+    assert float(rows[-1][-1]) <= 0.15

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from msgspec import Struct, structs
 
+from aec.agents.general.tuning import AUDITS
 from aec.core.errors import RunError
 from aec.core.options import Option as Option
 from aec.core.options import State as State
@@ -25,8 +26,6 @@ from aec.core.records import (
 )
 from aec.core.tools import random_call
 
-AUDITS = 0.04
-"""The share of sure steps in training that are checked against a teacher."""
 EXAMPLES = 3
 
 

@@ -7,6 +7,7 @@ from aec.cli.output import say, say_json, say_table
 
 BENCHMARKS = (
     "agent",
+    "learner",
     "envs",
     "startup",
     "features",

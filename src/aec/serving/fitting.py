@@ -14,7 +14,7 @@ import numpy as np
 from scipy import optimize, sparse, special
 
 from aec.agents.general import tuning
-from aec.agents.general.fit import FEW
+from aec.agents.general.tuning import FEW
 from aec.core.records import Call, Recording, Tool
 from aec.serving.context import Sources
 from aec.serving.episodes import Permissions, setup_of

@@ -10,8 +10,9 @@ import numpy as np
 from msgspec import Struct
 
 from aec.agents.general import tuning
-from aec.agents.general.fit import FEW, Fit
+from aec.agents.general.fit import Fit
 from aec.agents.general.trajectory import Forecast, Trajectory
+from aec.agents.general.tuning import FEW
 from aec.core.sequences import discounted
 
 MOST_VERDICTS = 2000
@@ -73,7 +74,7 @@ class Drift(Struct):
         if not self.evidence:
             self.since = number
         self.evidence = max(0.0, self.evidence + log(changed / usual if failed else (1 - changed) / (1 - usual)))
-        if self.evidence < tuning.ALARM / 2:
+        if self.evidence < tuning.SIGNIFICANCE / 2:
             keep = 1 - 1 / tuning.NEIGHBOURS
             self.judged, self.failed = keep * self.judged + 1, keep * self.failed + failed
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aec.agents.general import tuning
-from aec.agents.general.fit import FEW
 from aec.agents.general.trees import Floats
+from aec.agents.general.tuning import FEW
 from aec.agents.general.values import Appraisal
 from aec.agents.general.worlds import OwnExplorer
 from aec.agents.step import Choice, Estimate, Option, State
@@ -123,7 +123,7 @@ class CuriousExplorer:
         leaders = {cell: at for at in np.argsort(own).tolist() for cell in [appraisal.cells[at]]}
         promise = np.full(len(options), -np.inf)
         for cell, at in leaders.items():
-            bonus = tuning.NOVELTY / (1 + appraisal.tries[at]) ** 0.5 + tuning.NOISE * (not appraisal.met[at])
+            bonus = tuning.BONUS / (1 + appraisal.tries[at]) ** 0.5 + tuning.NOISE * (not appraisal.met[at])
             bonus *= tuning.REPEAT ** options[at].repeats
             promise[at] = (
                 scores[at] + bonus * (session.uses("novelty") and not state.has_places) + draws[cell] * doubts[at]

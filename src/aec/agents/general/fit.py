@@ -11,9 +11,6 @@ from aec.agents.general.trees import Floats, Forest
 from aec.world.features import Description
 from aec.world.transcript import Pair
 
-FEW = 3
-"""What fewer episodes have had may be chance."""
-
 
 class Cell(Struct, frozen=True, array_like=True):
     """A kind of option in a kind of state. Of its tries, only `experiments` show what a teacher passed over.

@@ -7,10 +7,11 @@ from itertools import chain, islice
 import numpy as np
 
 from aec.agents.general import tuning
-from aec.agents.general.fit import FEW, Cell, Fit, logistic, masked
+from aec.agents.general.fit import Cell, Fit, logistic, masked
 from aec.agents.general.objectives import Pairs, classify, imitate, regress
 from aec.agents.general.trajectory import Trajectory
 from aec.agents.general.trees import Floats, Integers
+from aec.agents.general.tuning import FEW
 from aec.core.sequences import discounted
 from aec.world.features import Feature
 
@@ -22,7 +23,7 @@ def refit(
 ) -> Fit:
     """Each of the `sweeps` passes values back by some more steps. Without `lessons`, the old ranker stands."""
     fit = _survey(sample)
-    fit.discovery, fit.ranker = tuning.DISCOVERY * discoveries, imitate(sample, names) if lessons else old.ranker
+    fit.discovery, fit.ranker = tuning.BONUS * discoveries, imitate(sample, names) if lessons else old.ranker
     steps = [(one, visit) for one in sample for visit in one.visits]
     cells, cases = _abstract(sample, fit)
     # A game that is played again brings the same luck again, so it counts as one witness.
@@ -128,7 +129,7 @@ def _cells(names: Sequence[str], tried: Sequence[bool], targets: Floats, fitted:
     members: defaultdict[str, list[int]] = defaultdict(list)
     for at, cell in enumerate(names):
         members[cell].append(at)
-    doubted = fitted < tuning.DISCOVERY / 2
+    doubted = fitted < tuning.BONUS / 2
     columns = np.array([(targets - fitted) ** 2, doubted * targets.clip(0), doubted, tried]).T
     cells = {}
     for cell, own in members.items():

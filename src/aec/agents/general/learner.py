@@ -11,11 +11,12 @@ import msgspec
 
 from aec.agents.general import reasons, tuning
 from aec.agents.general.explorer import CuriousExplorer
-from aec.agents.general.fit import FEW, Fit
+from aec.agents.general.fit import Fit
 from aec.agents.general.options import GeneralOptions
 from aec.agents.general.session import Session
 from aec.agents.general.task import MOST_KEYS, Learned, Task
 from aec.agents.general.trajectory import Trajectory
+from aec.agents.general.tuning import FEW
 from aec.agents.general.values import Gate, LearnedValues
 from aec.agents.general.worlds import TOPIC, Lore, Worlds
 from aec.agents.parts import Parts

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from aec.agents.general import tuning
-from aec.agents.general.fit import FEW, logistic
+from aec.agents.general.fit import logistic
 from aec.agents.general.trajectory import Lesson, Trajectory
 from aec.agents.general.trees import Design, Floats, Forest, Integers, Row, Tree
+from aec.agents.general.tuning import FEW
 from aec.world.features import Feature
 
 

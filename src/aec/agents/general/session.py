@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aec.agents.general import calls
-from aec.agents.general.fit import FEW
 from aec.agents.general.table import digest, state_of
 from aec.agents.general.task import Task
 from aec.agents.general.trajectory import Kind, Lesson, Trajectory, Visit
 from aec.agents.general.trees import Floats, compact
+from aec.agents.general.tuning import FEW
 from aec.agents.general.values import Appraisal, appraise
 from aec.agents.step import Choice
 from aec.core.records import GraphView, Percept, Transition

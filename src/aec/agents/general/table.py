@@ -109,7 +109,7 @@ class Table(Struct):
         if after in edge.outcomes or len(edge.outcomes) < MOST_OUTCOMES:
             edge.outcomes[after] = edge.outcomes.get(after, 0) + 1
         self.lowest, self.highest = min(self.lowest, reward), max(self.highest, reward)
-        return node.aliasing > tuning.ALARM
+        return node.aliasing > tuning.SIGNIFICANCE
 
     def back_up(self, state: int) -> None:
         """Update a state's value, and then those of some states that lead to one that has changed."""

@@ -10,11 +10,12 @@ from msgspec import Struct, field
 
 from aec.agents.general import tuning
 from aec.agents.general.calibration import Calibration, Drift, judge
-from aec.agents.general.fit import FEW, Fit
+from aec.agents.general.fit import Fit
 from aec.agents.general.fitting import refit
 from aec.agents.general.table import END, Table
 from aec.agents.general.trajectory import Trajectory, Visit
 from aec.agents.general.trees import Row
+from aec.agents.general.tuning import FEW
 from aec.world.features import Feature
 
 MOST_SAMPLED = 8_000
@@ -154,9 +155,9 @@ class Task:
         learned, drift = self.learned, self.learned.drift
         before = drift.evidence
         drift.add(number, failed=failed)
-        if before <= tuning.ALARM < drift.evidence:
+        if before <= tuning.SIGNIFICANCE < drift.evidence:
             learned.backlog += MOST_SAMPLED
-        if drift.evidence > 2 * tuning.ALARM:
+        if drift.evidence > 2 * tuning.SIGNIFICANCE:
             learned.changed_at, learned.drift, learned.calibration = drift.since, Drift(), Calibration()
             learned.backlog, learned.new_lessons = MOST_SAMPLED, True
             self._rebuild_table(by_history=False)

@@ -20,6 +20,9 @@ Settings = Callable[[Floats, int], dict[str, float]]
 
 MOST_DEPTH = 6
 MOST_STAGES = 6
+MOST_ROUNDS = 10
+MOST_COLUMNS = 300
+"""A stage fits so many trees to so many columns. Then columns are chosen again, for what is left to explain."""
 ALMOST_ZERO = 1e-30
 """Stands for a number that is 0, since 0 stands for a feature that is absent."""
 _ONE = Feature("form")
@@ -170,7 +173,7 @@ class Design:
             )
             data = xgboost.DMatrix(self.matrix[:, columns].tocsr(), nthread=1)
             booster, start = xgboost.Booster(_XGBOOST | own, [data]), predictions
-            for at in range(tuning.ROUNDS):
+            for at in range(MOST_ROUNDS):
                 booster.boost(data, at, grad=gradient, hess=curvature)
                 before, predictions = predictions, start + booster.predict(data, output_margin=True)
                 if np.ptp(predictions - before) < 1e-6:
@@ -219,7 +222,7 @@ class Design:
 
     def _promising(self, gradient: Floats, curvature: Floats, allowed: NDArray[np.bool]) -> Integers:
         """The columns that best explain the gradient, half of them uncrossed, since trees can cross those."""
-        if allowed.sum() <= tuning.COLUMNS:
+        if allowed.sum() <= MOST_COLUMNS:
             return np.flatnonzero(allowed)
         centred = gradient - gradient.sum() / curvature.sum() * curvature
         present, squares = self._powers
@@ -229,7 +232,7 @@ class Design:
             gains = np.maximum(gains, (values.T @ centred) ** 2 / (spread.clip(0) + curvature.mean()))
         ranked = np.argsort(-gains.astype(np.float32), kind="stable")
         ranked = ranked[allowed[ranked]]
-        half = tuning.COLUMNS // 2
+        half = MOST_COLUMNS // 2
         return np.sort(np.concatenate([ranked[self.keys[ranked] < 0][:half], ranked[self.keys[ranked] >= 0][:half]]))
 
     @cached_property

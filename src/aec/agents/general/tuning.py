@@ -3,12 +3,10 @@
 # Trees
 LEARNING_RATE = 0.5
 """The share of each tree's fit that is kept."""
-ROUNDS = 10
-"""Trees fitted to one choice of columns, before columns are chosen again for what is left to explain."""
-COLUMNS = 300
-"""Columns offered to each such stage."""
+FEW = 3
+"""What fewer episodes have had may be chance."""
 SIGNIFICANCE = 8.0
-"""A split must explain this many times the variance of the noise."""
+"""The evidence that it takes to believe in a split (in variances), a change or a hidden state (in log-odds)."""
 SHRINKAGE = 1.5
 """How many tries of a case the trees count for."""
 GROWTH = 0.15
@@ -33,14 +31,12 @@ SHORTFALL = 0.25
 # Exploration and priors
 RECURRENCE = 0.7
 """From this share of steps in states that were met before, exploration goes by the exact states."""
-NOVELTY = 0.5
-"""The bonus for a kind of option that was never tried in this kind of state. It falls with the root of the tries."""
+BONUS = 0.5
+"""What something new is worth: a place, or a kind of option in a kind of state, less by the root of its tries."""
 NOISE = 0.06
 """The noise on values in training."""
 EXPERIMENTS = 0.15
 """Random steps in a training episode, on average."""
-DISCOVERY = 0.5
-"""What finding a new place is worth, against a reward's 1. New things are worth half of it."""
 WALK = 0.85
 """What is left of an option's value for each move that it is away."""
 REPEAT = 0.3
@@ -53,5 +49,5 @@ NEIGHBOURS = 100
 """How many past predictions, of about the same strength, give a confidence."""
 BAND = 0.1
 """How far apart strengths may be, to count as the same."""
-ALARM = 8.0
-"""The log-odds at which evidence of a change, or of a hidden state, is believed."""
+AUDITS = 0.04
+"""The share of sure steps in training that are checked against a teacher."""

@@ -8,9 +8,10 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from aec.agents.general import tuning
-from aec.agents.general.fit import FEW, Cell
+from aec.agents.general.fit import Cell
 from aec.agents.general.trajectory import Forecast
 from aec.agents.general.trees import Floats, Integers
+from aec.agents.general.tuning import FEW
 from aec.agents.step import Estimate, State
 from aec.world.features import Situation
 

@@ -1,7 +1,6 @@
 """Readings that travel without their model."""
 
 import sys
-from collections.abc import Sequence
 
 import msgspec
 from msgspec import Struct
@@ -52,9 +51,6 @@ class AbsentModel:
 
     def number(self, word: str) -> None:
         self._say(word)
-
-    def sensible(self, stem: str, endings: Sequence[str]) -> None:
-        self._say(f"{stem} {endings[0]}")
 
     def _say(self, text: str) -> None:
         self._notices += 1

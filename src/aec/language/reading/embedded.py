@@ -1,18 +1,16 @@
 """Reading with a small model in this process."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from hashlib import blake2b
 from time import perf_counter
 
 from aec.core.settings import cache_folder
 from aec.core.usage import Cost, Usage
 from aec.language.facts import WAYS
-from aec.language.reading.prose import SENSIBLE
 from aec.language.reading.tags import ROLE, Genre, Tags, Usual, examples
 from aec.language.reading.words import NUMBER, Words
-from aec.language.runtime.decoder import NO_PREFIX, Decoder, Prefix
+from aec.language.runtime.decoder import NO_PREFIX, Decoder
 from aec.language.runtime.tagger import Tagger
 
 MOST_STEPS = 100
@@ -47,17 +45,6 @@ class EmbeddedModel:
             self._charge(len(self._decoder.tokens(prompt)))
             scores = self._decoder.score(NO_PREFIX, prompt, [f" {value}\n" for value in range(MOST_STEPS + 1)])
             return scores.index(max(scores))
-
-    def sensible(self, stem: str, endings: Sequence[str]) -> list[float]:
-        with self._timed():
-            text = f"Instruction: {stem}"
-            self._charge(len(self._decoder.tokens(text)))
-            return self._decoder.score(self._sensible_examples, text, [f" {ending}" for ending in endings])
-
-    @cached_property
-    def _sensible_examples(self) -> Prefix:
-        self._charge(len(self._decoder.tokens(SENSIBLE)))
-        return self._decoder.prefix(SENSIBLE)
 
     def _charge(self, tokens: int) -> None:
         self._usage.reserve()

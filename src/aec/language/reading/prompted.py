@@ -1,6 +1,5 @@
 """Reading with a chat model, such as a large one on a server, which is asked for the tags in so many words."""
 
-from collections.abc import Sequence
 from functools import cache
 from typing import Literal
 
@@ -8,14 +7,10 @@ import msgspec
 from msgspec import Struct
 
 from aec.language.chat import Chat
-from aec.language.reading.prose import SENSIBLE
 from aec.language.reading.tags import MEANINGS, PROSE_MEANINGS, ROLE, Genre, Tags, Usual, examples
 from aec.language.reading.words import NUMBER, Words
 
 TOKENS_PER_WORD = 24
-PREFERENCE = 3.0
-"""The log-odds in favour of the one ending that a chat model names."""
-NO_ENDING = "(none of these)"
 SUBJECTS = {
     "sentences": "a sentence that describes a scene",
     "missions": "an instruction",
@@ -63,11 +58,6 @@ class PromptedModel:
     def number(self, word: str) -> int | None:
         reply = self._chat.ask(ROLE, f'Which whole number does the word "{word}" stand for?', Value)
         return reply.value if reply else None
-
-    def sensible(self, stem: str, endings: Sequence[str]) -> list[float] | None:
-        question = f"{SENSIBLE}Instruction: {stem} ...\nHow does it end?"
-        answer = self._chat.choose("common sense", question, [*endings, NO_ENDING])
-        return [PREFERENCE * (ending == answer) for ending in endings] if answer else None
 
 
 def prompt(genre: Genre, form: Words) -> str:

@@ -1,6 +1,6 @@
 """A model's readings: kept on disk, reused across texts, and asked for only when a text holds something new."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol, TypeVar
 
@@ -21,9 +21,6 @@ class Model(Protocol):
     def tag(self, genre: Genre, form: Words, usual: Usual) -> Tags | None: ...
 
     def number(self, word: str) -> int | None: ...
-
-    def sensible(self, stem: str, endings: Sequence[str]) -> list[float] | None:
-        """The log-odds of each ending of a command, up to a constant."""
 
 
 class Readings:
