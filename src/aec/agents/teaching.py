@@ -70,6 +70,7 @@ def masked(example: Example) -> str:
 
 def _masked(action: str, *, tools: bool) -> str:
     if not tools:
-        return parse(action).form
+        # A command's first word is taken for its verb, but it may be an address or a number.
+        return " ".join(word if word.isalpha() or "‹" in word else "‹value›" for word in parse(action).form.split())
     call = Call.parse(action)
     return f"{call.name}({', '.join(f'{key}=‹value›' for key in call.arguments)})"

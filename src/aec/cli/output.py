@@ -35,6 +35,9 @@ def say_result(result: "Result", as_json: bool) -> None:
     steps = "" if result.mean_steps is None else f" in {result.mean_steps:.1f} steps on average"
     say(f"{result.agent}: {result.frames:,} frames, {result.episodes:,} episodes, {result.seconds:.1f} s")
     say(f"Success {result.success:.3f}{steps}. Recall chose {result.recall_share:.0%} of the actions.")
+    if result.teacher_calls:
+        taught = sum(outcome.sources.get("teacher", 0) for outcome in result.outcomes) / max(result.frames, 1)
+        say(f"The teacher was asked {result.teacher_calls:,} times, and chose {taught:.0%} of the actions.")
     say(
         f"Model calls {result.model_calls:,}, prompt tokens {result.prompt_tokens:,}, "
         f"unusable replies {result.model_failures:,}, fallback actions {result.fallbacks:,}."

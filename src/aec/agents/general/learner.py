@@ -22,6 +22,7 @@ from aec.agents.general.worlds import TOPIC, Lore, Worlds
 from aec.agents.parts import Parts
 from aec.agents.step import Roles
 from aec.agents.stepping import Always
+from aec.core.errors import InputError
 from aec.core.protocols import Start
 from aec.core.records import Percept, Recording
 from aec.core.terminal import printable
@@ -68,6 +69,8 @@ class Learner:
                 print(printable(notice), file=sys.stderr)
 
     def roles(self, start: Start) -> Roles:
+        if start.percept.tools and (self.options.augmenter or self.options.graph or not self.options.augment):
+            raise InputError("augmenter, graph and augment=false are for listed commands, and this task has tools.")
         with self.lock:
             self._catch_up()
             session = self._session(start.percept, start.rng, learning=start.learning)
@@ -119,9 +122,14 @@ class Learner:
 
     def save(self) -> None:
         with self.lock:
-            if self._unsaved >= MOST_UNSAVED and self.memory.episodes and self._revision is not None:
+            if self._unsaved < MOST_UNSAVED or not self.memory.episodes or self._revision is None:
+                return
+            # An episode that is running may never be stored, and then nothing could forget what it left here.
+            if not any(task.running for task in self._tasks):
                 self._unsaved = 0
-                self.memory.cache(CACHE, zlib.compress(msgspec.msgpack.encode(self._snapshot), 1), self._revision)
+                # Half an emoji in an action cannot be encoded. All this is then derived again on opening.
+                with suppress(UnicodeEncodeError):
+                    self.memory.cache(CACHE, zlib.compress(msgspec.msgpack.encode(self._snapshot), 1), self._revision)
 
     def _catch_up(self) -> None:
         """Take in the episodes that the cache has not seen, or that another writer has stored or removed."""

@@ -78,9 +78,14 @@ def classify(design: Design, losses: Floats) -> list[Tree]:
 
 
 def imitate(sample: Sequence[Trajectory], names: dict[int, Feature]) -> Forest | None:
-    """Rank what was chosen above what was passed over. Failures are imitated only if there is nothing else."""
+    """Rank what was chosen above what was passed over. Losses are imitated only if there is nothing else.
+
+    A taught episode that paid nothing may have been the right refusal or a mistake, so it counts for little.
+    """
     sound = [one for one in sample if one.success or (not one.terminated and one is sample[-1])]
     sound = sound if any(one.taught for one in sound) else [one for one in sample if one.success or one.taught]
+    certain, known = len(sound), set(sound)
+    sound += [one for one in sample if one not in known and one.taught and one.terminated and not any(one.rewards)]
     lessons: list[tuple[int, Lesson]] = [
         (at, lesson)
         for at, one in enumerate(sound)
@@ -93,13 +98,16 @@ def imitate(sample: Sequence[Trajectory], names: dict[int, Feature]) -> Forest |
     pairs = Pairs((at, lesson.context, lesson.options) for at, lesson in lessons)
     chosen = np.array([at in lesson.chosen for _, lesson in lessons for at in range(len(lesson.options))])
 
+    weights = np.where(pairs.episodes < certain, 1, 1 / FEW**2)
+
     def shares(scores: Floats) -> Floats:
         odds = np.exp(scores - pairs.spread(np.maximum.reduceat(scores, pairs.starts)))
         return odds / pairs.spread(np.add.reduceat(odds, pairs.starts))
 
     def loss(scores: Floats) -> tuple[Floats, Floats]:
         chances = shares(scores)
-        return chances - shares(np.where(chosen, scores, -np.inf)), (chances * (1 - chances)).clip(1e-6)
+        errors = chances - shares(np.where(chosen, scores, -np.inf))
+        return weights * errors, (weights * chances * (1 - chances)).clip(1e-6)
 
     # A teacher's choices have little noise, so nothing is pruned, and small steps spread the weight over more features.
     settings = {"eta": tuning.LEARNING_RATE / 2, "lambda": 1, "min_child_weight": 0}

@@ -20,6 +20,7 @@ from aec.core.records import GraphView, Percept, Transition
 from aec.memory import Step
 from aec.world.features import Candidate, Contrast, Effect, Situation
 from aec.world.places.world import PlaceWorld
+from aec.world.text.tokens import words
 from aec.world.tools.world import ToolWorld
 
 if TYPE_CHECKING:
@@ -106,8 +107,10 @@ class Session:
         return [at for at, option in enumerate(self.situation().options) if free or option.harmless]
 
     def may_call(self, option: Candidate) -> bool:
-        """A tool that changes things is an option only once it has been called, or with the user's word."""
-        return option.harmless or self._learner.options.experiment or option.form in self.task.learned.taken
+        """Without the user's word, a tool that changes things needs a precedent: its call, and a request like this."""
+        learned, said = self.task.learned, [word for word in words(self.opening.mission) if word.isalpha()]
+        precedent = option.form in learned.taken and FEW * sum(word in learned.words for word in said) >= len(said)
+        return option.harmless or self._learner.options.experiment or precedent
 
     @property
     def is_taught(self) -> bool:

@@ -20,7 +20,7 @@ from aec.world.places.scenery import SceneryReader
 from aec.world.places.world import Geography, PlaceWorld, Readers
 from aec.world.text.commands import Command
 from aec.world.text.lines import Line, sentences
-from aec.world.tools.world import Sources, ToolWorld
+from aec.world.tools.world import Constants, Sources, ToolWorld
 
 TOPIC = "forms"
 
@@ -30,6 +30,7 @@ class Lore(Struct):
 
     geography: Geography = field(default_factory=Geography)
     sources: Sources = {}
+    constants: Constants = {}
 
 
 class Worlds:
@@ -51,7 +52,7 @@ class Worlds:
 
     def make(self, opening: Percept, whereabouts: Whereabouts | None) -> CommandWorld | ToolWorld:
         if opening.tools:
-            return ToolWorld(opening, self.lore.sources)
+            return ToolWorld(opening, self.lore.sources, self.lore.constants)
         if self._augmenter or not self._options.augment:
             return FactWorld(opening, self._augmenter() if self._augmenter else RawText())
         if whereabouts and whereabouts.place and self._options.working_memory:

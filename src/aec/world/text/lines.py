@@ -74,7 +74,8 @@ def _records(records: list[Record]) -> list[Line]:
     made: list[Line] = []
     for path, fields, parent in records:
         text = clean(", ".join(f"{key}: {value}" for key, value in fields))
-        made.append(Line(text, clean(path), [(clean(key), value) for key, value in fields]))
+        own = [(clean(key), clean(value) if isinstance(value, str) else value) for key, value in fields]
+        made.append(Line(text, clean(path), own))
         made[-1].parent = None if parent is None else made[parent]
     return made
 

@@ -15,6 +15,8 @@ from aec.world.tools.spans import LONGEST_SPAN, NUMBERS, WHOLE
 MOST_ITEMS = 50
 MOST_ENUMERATED = 12
 
+SCHEMA, USUAL = "the schema", "what is usually given"
+
 Schema = dict[str, Any]
 
 
@@ -64,10 +66,12 @@ class Filler:
     def __init__(self, supply: Supply, pick: Pick) -> None:
         self._supply, self._pick = supply, pick
         self.chosen: list[tuple[str, Value]] = []
+        self.composed: list[tuple[str, Any]] = []
 
     def fill(self, place: str, schema: Any, wanted: Any = UNKNOWN, *, optional: bool = False) -> Any:
         """`wanted` is the value in a call that is being retraced."""
-        schema, nullable = _simplified(schema, wanted)
+        alternatives, nullable = _alternatives(schema)
+        schema = self._alternative(place, alternatives, wanted)
         kind = schema.get("type") or ("object" if "properties" in schema else "")
         if "enum" in schema or "const" in schema or kind not in ("object", "array"):
             extra = [Value(None, _kind("null"))] * (nullable and not optional)
@@ -80,21 +84,32 @@ class Filler:
                 return OMIT if optional else None
         return self._object(place, schema, wanted) if kind == "object" else self._array(place, schema, wanted)
 
+    def _alternative(self, place: str, alternatives: list[Schema], wanted: Any) -> Schema:
+        if len(alternatives) == 1:
+            return alternatives[0]
+        marks = [Mark(f"alternative {at}") for at in range(len(alternatives))]
+        pairs = list(zip(marks, alternatives, strict=True))
+        if wanted is not UNKNOWN:
+            fitting = (mark for mark, one in pairs if wanted is not OMIT and schemas.fits(wanted, json.dumps(one)))
+            wanted = next(fitting, marks[0])
+        values = [Value(mark, _kind(mark.meaning) | self._waiting_within(place, one)) for mark, one in pairs]
+        return alternatives[marks.index(self._choose(f"{place}|", values, wanted))]
+
     def _waiting_within(self, place: str, schema: Schema) -> Features:
         """Whether there are values left for the parts of an object or a list."""
         parts = {f"{place}.{name}": part for name, part in schema.get("properties", {}).items()}
         found: Features = {}
         for where, part in (parts or {f"{place}[]": schema.get("items", {})}).items():
-            values = self._supply(where, _simplified(part, UNKNOWN)[0], UNKNOWN)
+            values = self._supply(where, _alternatives(part)[0][0], UNKNOWN)
             found |= _waiting(one for one in values if all(not _same(o.value, one.value) for _, o in self.chosen))
         return found
 
     def _object(self, place: str, schema: Schema, wanted: Any) -> Any:
         properties, known = schema.get("properties", {}), isinstance(wanted, dict)
-        if wanted is not UNKNOWN and (not known or wanted.keys() - properties.keys()):
-            return self._choose(place, [], wanted)
         if not properties and "." in place and schema.get("additionalProperties") is not False:
             return self._choose(place, [Value({}, _kind("empty"))], wanted)
+        if wanted is not UNKNOWN and (not known or wanted.keys() - properties.keys()):
+            return self._choose(place, [], wanted)
         found = {}
         for name, part in properties.items():
             optional = name not in schema.get("required", ())
@@ -133,7 +148,7 @@ class Filler:
             own = {Feature("is", 1, "", json.dumps(value)): 1.0} | _kind("from the schema")
             said = found.get(_spelt(value), Value(value, {}))
             own |= said.features | ({Feature("asked", 1): 1} if said.features else {})
-            yield Value(value, own, ("the schema",), None, said.positions)
+            yield Value(value, own, (SCHEMA,), None, said.positions)
 
     def _choose(self, place: str, values: list[Value], wanted: Any, *, optional: bool = False) -> Any:
         values = [*values, Value(COMPOSE, _kind(COMPOSE.meaning))] + [Value(OMIT, _kind(OMIT.meaning))] * optional
@@ -146,6 +161,8 @@ class Filler:
         self.chosen.append((place, one))
         if one.value is COMPOSE and wanted is UNKNOWN:
             raise UnfillableError(place)
+        if one.value is COMPOSE and isinstance(wanted, str | int | float):
+            self.composed.append((place, wanted))
         return wanted if one.value is COMPOSE else one.value
 
     def _described(self, place: str, values: list[Value], items: int) -> Iterator[Offer]:
@@ -208,21 +225,30 @@ def coerced(value: Any, schema: Schema) -> Any:
     return UNKNOWN if narrow and "enum" not in schema and not schemas.fits(value, json.dumps(schema)) else value
 
 
-def _simplified(schema: Any, wanted: Any) -> tuple[Schema, bool]:
-    """One alternative of a schema, and whether null is another. Scalars of several types are left untyped."""
+def _alternatives(schema: Any) -> tuple[list[Schema], bool]:
+    """The shapes that a schema allows, and whether null is another. Scalars of several types are left untyped."""
     schema = dict(schema) if isinstance(schema, dict) else {}
     for part in schema.pop("allOf", ()):
-        schema = _simplified(part, wanted)[0] | schema
+        schema = _merged(_alternatives(part)[0][0], schema)
     types = schema.pop("type") if isinstance(schema.get("type"), list) else ()
     choices = schema.pop("anyOf", None) or schema.pop("oneOf", None) or [{"type": kind} for kind in types]
     if not choices:
-        return schema, False
-    real = [_simplified(one, wanted)[0] for one in choices if one != {"type": "null"}] or [{"const": None}]
+        return [schema], False
+    given = [one for choice in choices for one in _alternatives(choice)[0]]
+    real = [one for one in given if one.get("type") != "null"] or [{"const": None}]
     if len(real) > 1 and all("const" in one or "enum" in one for one in real):
         real = [{"enum": [value for one in real for value in one.get("enum", [one.get("const")])]}]
-    elif len(real) > 1 and not any(one.get("type") in ("object", "array") for one in real):
+    elif len(real) > 1 and not any(one.get("type") in ("object", "array") or "properties" in one for one in real):
         real = [{}]
-    return real[0] | schema, {"type": "null"} in choices
+    return [_merged(one, schema) for one in real], any(one.get("type") == "null" for one in given)
+
+
+def _merged(one: Schema, other: Schema) -> Schema:
+    both = one | other
+    if "properties" in both:
+        both["properties"] = one.get("properties", {}) | other.get("properties", {})
+        both["required"] = list(dict.fromkeys([*one.get("required", ()), *other.get("required", ())]))
+    return both
 
 
 def _same(one: Any, other: Any) -> bool:
@@ -241,7 +267,7 @@ def _ending(one: Value) -> str:
     """What a choice's context may mean something different for: a mark, a value of the schema's, or a source."""
     if isinstance(one.value, Mark):
         return one.value.meaning
-    return json.dumps(one.value) if one.sources[:1] in ((), ("the schema",)) else one.sources[0]
+    return json.dumps(one.value) if one.sources[:1] in ((), (SCHEMA,), (USUAL,)) else one.sources[0]
 
 
 def _kind(kind: str) -> Features:

@@ -25,6 +25,7 @@ NUMBERS = dict(
 WHOLE = Feature("kind", 1, "", "a whole name")
 
 _QUOTED = re.compile(r'"([^"\n]+)"|“([^”\n]+)”|`([^`\n]+)`|(?<!\w)\'([^\'\n]+)\'(?!\w)')
+_ADDRESS = re.compile(r"\b[a-z]{2,10}://\S*[\w/=]")
 _BREAK = re.compile(r"[.!?;:](?:\s|$)|\n")
 
 
@@ -75,6 +76,7 @@ def spans(text: str) -> list[Span]:
 def _bounds(text: str, marks: list[re.Match[str]]) -> Iterator[tuple[int, int, bool]]:
     special = [not (mark[0].isalpha() and mark[0].islower()) or mark[0] in NUMBERS for mark in marks]
     plain = len(marks) <= MOST_PLAIN_WORDS
+    yield from ((*found.span(), True) for found in _ADDRESS.finditer(text))
     for first, mark in enumerate(marks[: 20 * MOST_SPANS]):
         start = mark.start()
         for last in range(first, min(first + LONGEST_SPAN, len(marks)) if plain or special[first] else first):

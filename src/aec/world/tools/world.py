@@ -1,10 +1,12 @@
 """A world of tools. It offers the tools, and for each argument the values that this episode has read."""
 
 import json
+import re
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from aec.core.records import Call, GraphView, Percept, Tool, Transition
@@ -14,26 +16,33 @@ from aec.world.notes import Note, Reply
 from aec.world.relations import Deed
 from aec.world.text.records import flatten
 from aec.world.text.tokens import Words, clean, has_digit, shape, words
-from aec.world.tools.arguments import UNKNOWN, Filler, Mark, Pick, Schema, Value, coerced
+from aec.world.tools.arguments import SCHEMA, UNKNOWN, USUAL, Filler, Mark, Pick, Schema, Value, coerced
 from aec.world.tools.spans import WHOLE, spans
 from aec.world.transcript import Pair, Transcript
 
 MOST_A_SOURCE = 24
 MOST_SOURCES = 24
 MOST_LEFT = 100
+MOST_CONSTANTS = 16
+LONGEST_CONSTANT = 80
+FEWEST_USES = 3
 MISSION = "the mission"
 
 Sources = dict[str, set[str]]
 """For each argument's place, such as "refund.order", where its values have been found."""
+Constants = dict[str, dict[str, int]]
+"""For each place, the values as JSON that were given there and found in no text, with their numbers of episodes."""
 Found = tuple[Any, Features | None, Note | None, str]
 """A value that was read: a span with its features, or the note and key of a field."""
 
+_AMOUNT = re.compile(r"(?<![^\s$€£(])-?\d{1,15}(?:\.\d+)?(?![\w:/-])")
 _schema = lru_cache(4096)(json.loads)
 
 
 class ToolWorld:
-    def __init__(self, opening: Percept, sources: Sources) -> None:
-        self.transcript, self._sources = Transcript(opening), sources
+    def __init__(self, opening: Percept, sources: Sources, constants: Constants) -> None:
+        self.transcript, self._sources, self._constants = Transcript(opening), sources, constants
+        self._composed: dict[tuple[str, str], None] = {}
         self.notes = self.transcript.notes
         self._found: dict[str, dict[str, list[Found]]] = defaultdict(dict)
         """By source, and then by the action that drew them."""
@@ -71,6 +80,7 @@ class ToolWorld:
             features |= {Feature(f.kind, slot, f.source, f.word): value for f, value in one.features.items()}
             roles.setdefault(place, _role(one))
         self._learned += [(place, s) for place, one in filler.chosen if wanted is not UNKNOWN for s in one.sources]
+        self._composed |= {(place, json.dumps(value)): None for place, value in filler.composed}
         features[Feature("tried")] = repeats = self._calls[action]
         given = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in arguments.items())
         return Candidate(
@@ -139,11 +149,23 @@ class ToolWorld:
     def add_sources(self) -> None:
         for place, source in self._learned:
             self._sources.setdefault(place, set()).add(source)
+        for place, value in (pair for pair in self._composed if len(pair[1]) <= LONGEST_CONSTANT):
+            counts = self._constants.setdefault(place, {})
+            if value not in counts and len(counts) == MOST_CONSTANTS:
+                del counts[min(counts, key=counts.__getitem__)]
+            counts[value] = counts.get(value, 0) + 1
 
     def wording(self) -> set[Pair]:
-        """A tool's own text counts as wording too, so that a tool that has changed is unfamiliar."""
+        """A tool's own text counts as wording too, so that a tool that has changed is unfamiliar.
+
+        So does the size of a number, since a rule for tens says little of millions.
+        """
         tools = {(tool.name, f"#{_digest(tool)}") for tool in self.transcript.percept.tools}
-        return self.transcript.wording(()) | tools
+        lines = chain.from_iterable(reply.lines for reply in islice(reversed(self.notes.replies.values()), 1))
+        amounts = [(key, value) for line in islice(lines, MOST_LEFT) for key, value in line.fields]
+        amounts += [(MISSION, float(found)) for found in _AMOUNT.findall(self.transcript.percept.mission)]
+        sizes = {(key, _size(value)) for key, value in amounts if type(value) in (int, float)}
+        return self.transcript.wording(()) | tools | sizes
 
     def graph(self) -> GraphView:
         return GraphView()
@@ -231,6 +253,10 @@ class ToolWorld:
                         first.note or one.note,
                         first.positions or one.positions,
                     )
+        for text in (text for text, episodes in self._constants.get(place, {}).items() if episodes >= FEWEST_USES):
+            if (value := coerced(json.loads(text), schema)) is not UNKNOWN:
+                one = merged.setdefault(repr(value), Value(value, {}, (USUAL,)))
+                one.features[Feature("is", 1, "", text)] = 1
         name = set(words(place.rpartition(".")[2].replace("_", " ").removesuffix("[]")))
         return [self._for_place(one, place, name) for one in merged.values()]
 
@@ -299,10 +325,14 @@ class ToolWorld:
         return Value(value, features, (source,), note, positions)
 
 
+def _size(amount: float) -> str:
+    return f"#{'-' * (amount < 0)}{len(str(int(abs(amount)))) if 0 < abs(amount) < 1e30 else 0}"
+
+
 def _role(one: Value) -> str:
     if isinstance(one.value, Mark) or not one.sources:
         return f"‹{one.value.meaning if isinstance(one.value, Mark) else 'constant'}›"
-    if one.sources[0] == "the schema":
+    if one.sources[0] in (SCHEMA, USUAL):
         return json.dumps(one.value)
     if any(MISSION in source for source in one.sources):
         return relations.ASKED
@@ -317,6 +347,4 @@ def _about(tool: Tool) -> frozenset[str]:
 
 @lru_cache(4096)
 def _digest(tool: Tool) -> int:
-    import zlib
-
     return zlib.crc32(f"{tool.description}{tool.schema}".encode(errors="replace"))
