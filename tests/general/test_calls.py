@@ -89,7 +89,8 @@ def test_experiments_keep_to_read_only_tools_without_the_users_word(agent, tmp_p
     agent().learn(desk(log), 100)
     assert set(log) == {"find"}
     with agent(experiment=True, memory=tmp_path / "m.db") as player:
-        player.learn(desk(log), 1500)
+        # The first win comes by chance, about once in some hundreds of episodes.
+        assert any(player.learn(desk(log), 250, seed).success > 0.6 for seed in range(1, 25))
         assert aec.evaluate(player, desk(log), 20).success == 1
     with agent(memory=tmp_path / "m.db") as player:
         assert "experiment" not in player.parts.identity.options

@@ -3,11 +3,14 @@
 import runpy
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from tool_tasks import Paid, Screen, names
 
 import aec
+from aec.agents.general.trajectory import Trajectory
+from aec.world.features import Effect
 
 CASES = Path(__file__).parents[3] / "shared" / "cases" / "small_tasks.py"
 
@@ -82,3 +85,11 @@ def test_the_small_tasks_give_the_right_values():
     module = runpy.run_path(str(CASES))
     scores = {name: (module["score"](*case[:3]), case[3]) for name, case in module["CASES"].items()}
     assert {name: pair for name, pair in scores.items() if pair[0] < pair[1]} == {}
+
+
+def test_a_step_that_was_undone_earns_nothing():
+    def visit(reward, effect):
+        return SimpleNamespace(reward=reward, effect=effect)
+
+    visits = [visit(-1, Effect()), visit(1, Effect(frozenset({0}), undoes=0))]
+    assert Trajectory(0, visits=visits).contributions(1, 0, frozenset()) == [0, 1]

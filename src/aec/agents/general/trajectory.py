@@ -122,7 +122,8 @@ class Trajectory:
             if effect.undoes is not None and own[effect.undoes] < 0 < own[at]:
                 own[effect.undoes] += own[at]
             own[at] = min(own[at], 0) + max(own[at], shares[at], discovery * effect.finding(familiar))
-            for cause in effect.needs:
+            # A step that had to be undone earns nothing by making that possible.
+            for cause in (cause for cause in effect.needs if cause != effect.undoes):
                 shares[cause] = max(shares[cause], tuning.DISCOUNT**2 * own[at])
         return own
 

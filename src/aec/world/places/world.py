@@ -164,7 +164,9 @@ class PlaceWorld(CommandWorld):
         if changed and not moved:
             self._errands.clear()
         if gained or transition.reward > 0 or (things and not moved):
-            self.progress = self.progress if gained and not transition.reward else deed.step
+            # To be back in an earlier state is no progress, even if it refunds a penalty.
+            if undoes is None and (transition.reward or not gained):
+                self.progress = deed.step
             self._described.clear()
             self._errands.clear()
         forms = {one.form for one in self.offer.commands} - self.unlocked.keys()
@@ -180,6 +182,10 @@ class PlaceWorld(CommandWorld):
 
     def graph(self) -> GraphView:
         return self.map.view(self.held)
+
+    def _in_vain(self, deed: Deed) -> bool:
+        """Steps are valued apart here, so no later return would tell against repeating a penalty."""
+        return deed.reward <= 0
 
     def _open(self) -> None:
         self._look(-1, (), set())
