@@ -164,7 +164,9 @@ class ToolWorld:
         lines = chain.from_iterable(reply.lines for reply in islice(reversed(self.notes.replies.values()), 1))
         amounts = [(key, value) for line in islice(lines, MOST_LEFT) for key, value in line.fields]
         amounts += [(MISSION, float(found)) for found in _AMOUNT.findall(self.transcript.percept.mission)]
-        sizes = {(key, _size(value)) for key, value in amounts if type(value) in (int, float)}
+        sizes = {
+            (key, _size(value)) for key, value in amounts if isinstance(value, int | float) and type(value) is not bool
+        }
         return self.transcript.wording(()) | tools | sizes
 
     def graph(self) -> GraphView:
