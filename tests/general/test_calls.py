@@ -51,7 +51,7 @@ def test_it_ends_better_than_a_teacher_who_errs(agent):
     assert aec.evaluate(player, env, 100).success > own + 0.1
 
 
-def desk(log, read_only=("find",), description="Look a code up."):
+def desk(log, read_only=("find",), description="Look a code up.", finish="finish"):
     def find(name: str):
         log.append("find")
         return {"code": f"K{len(name)}{sum(name.encode())}"}
@@ -63,6 +63,8 @@ def desk(log, read_only=("find",), description="Look a code up."):
     find.__doc__ = description
 
     def score(task, calls):
+        if finish is None and calls[-1].name != "send":
+            return None
         return float(
             [call.arguments.get("code") for call in calls if call.name == "send"] == [find(task.split()[-1])["code"]]
         )
@@ -72,6 +74,7 @@ def desk(log, read_only=("find",), description="Look a code up."):
         lambda rng: f"Write to N{rng.randrange(10**6)}",
         score,
         read_only=read_only,
+        finish=finish,
         max_steps=5,
         timeout=None,
     )
@@ -89,9 +92,9 @@ def test_experiments_keep_to_read_only_tools_without_the_users_word(agent, tmp_p
     agent().learn(desk(log), 100)
     assert set(log) == {"find"}
     with agent(experiment=True, memory=tmp_path / "m.db") as player:
-        # The first win comes by chance, about once in some hundreds of episodes.
-        assert any(player.learn(desk(log), 250, seed).success > 0.6 for seed in range(1, 25))
-        assert aec.evaluate(player, desk(log), 20).success == 1
+        # Sending ends the episode here. If it must also stop after just one, a first win is a matter of luck.
+        player.learn(desk(log, finish=None), 800)
+        assert aec.evaluate(player, desk(log, finish=None), 20).success == 1
     with agent(memory=tmp_path / "m.db") as player:
         assert "experiment" not in player.parts.identity.options
 

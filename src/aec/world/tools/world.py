@@ -54,6 +54,7 @@ class ToolWorld:
         self._learned: list[tuple[str, str]] = []
         self._traced: tuple[str, Candidate, list[tuple[Sequence[Description], Sequence[int]]]] | None = None
         self._calls: Counter[str] = Counter()
+        self._vouched_for = False
         self.transcript.note_opening()
         self._add_spans(MISSION, opening.mission, opening.mission)
         self._add_reply("")
@@ -139,6 +140,7 @@ class ToolWorld:
             self._unused.subtract(self._seen_in.get(value, ()) if value not in self._used else ())
             self._used[value].append(place)
         self._traced, self._values = None, {}
+        self._vouched_for |= transition.success or transition.source == "teacher"
         if not transition.done:
             if transition.percept.mission != before.mission:
                 self._add_spans(MISSION, transition.percept.mission, transition.percept.mission)
@@ -147,6 +149,9 @@ class ToolWorld:
         return Effect()
 
     def add_sources(self) -> None:
+        """Known sources narrow what is offered, so a guess that came to nothing must not add one."""
+        if not self._vouched_for:
+            return
         for place, source in self._learned:
             self._sources.setdefault(place, set()).add(source)
         for place, value in (pair for pair in self._composed if len(pair[1]) <= LONGEST_CONSTANT):
