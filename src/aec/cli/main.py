@@ -24,6 +24,7 @@ COMMANDS = {
     "envs": "List the built-in environments.",
     "check-env": "Check your own environment against the contract.",
     "play": "Play an environment yourself, and record demonstrations.",
+    "demonstrate": "Record a benchmark's expert on its train split.",
     "sweep": "Run agents, tasks and seeds from a TOML file.",
     "reproduce": "Run the paper's experiments and write the report.",
     "report": "Write the HTML report for a folder of results.",

@@ -29,7 +29,10 @@ class Progress(Observer):
             self._bar.update()
 
     def ended(self, result: EpisodeResult) -> None:
-        self._recent.append(result.success)
+        self.count(result.success)
+
+    def count(self, success: bool) -> None:
+        self._recent.append(success)
         self._bar.set_postfix_str(f"recent success {fmean(self._recent):.2f}", refresh=False)
         if not self._by_frame:
             self._bar.update()

@@ -85,6 +85,7 @@ class TextEnv:
         self.env = env
         self.seconds = 0.0
         self.description = str(env.get_wrapper_attr("description")) if env.has_wrapper_attr("description") else ""
+        self.enumerated = env.has_wrapper_attr("enumerated") and env.get_wrapper_attr("enumerated") is True
         self.space = getattr(env, "action_space", None)
         self.observation: Any = None
         self.info: Any = None

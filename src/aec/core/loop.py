@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from hashlib import blake2b
 from itertools import count
 from queue import SimpleQueue
@@ -42,8 +43,13 @@ class Observer:
         """An episode is over and, in training, has been learned from."""
 
 
-def episode_seed(seed: int, index: int, *, learning: bool) -> int:
-    """The reset seed of a run's `index`-th episode. Training's are even and evaluation's odd, so none is shared."""
+def episode_seed(seed: int, index: int, *, learning: bool, enumerated: bool = False) -> int:
+    """The reset seed of a run's `index`-th episode. Training's are even and evaluation's odd, so none is shared.
+
+    An `enumerated` environment has a list of games. It gets seeds in a row, so that N episodes play each of N once.
+    """
+    if enumerated:
+        return episode_seed(seed, 0, learning=learning) % 2**30 + 2 * index
     digest = blake2b(f"{seed}/{index}".encode(), digest_size=4).digest()
     return 2 * (int.from_bytes(digest) // 4) + (0 if learning else 1)  # Below 2**31, which every environment takes.
 
@@ -104,7 +110,8 @@ def train(
     width, first = len(envs), policy.episodes
     runs = [
         Lane(policy, env, learning=True, max_steps=max_steps, observers=observers).spend(
-            share, (episode_seed(seed, index, learning=True) for index in count(first + lane, width))
+            share,
+            map(partial(episode_seed, seed, learning=True, enumerated=env.enumerated), count(first + lane, width)),
         )
         for lane, (env, share) in enumerate(zip(envs, split(frames, width), strict=True))
     ]
@@ -154,7 +161,8 @@ def evaluate(
     def work(number: int, stop: Event) -> None:
         lane = Lane(policy, envs[number], learning=False, max_steps=max_steps, observers=observers)
         for index in indices:
-            for ending in lane.play(reset_seeds[index] if reset_seeds else episode_seed(seed, index, learning=False)):
+            drawn = episode_seed(seed, index, learning=False, enumerated=envs[number].enumerated)
+            for ending in lane.play(reset_seeds[index] if reset_seeds else drawn):
                 if stop.is_set():
                     return
                 if ending:

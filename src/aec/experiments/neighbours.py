@@ -16,7 +16,7 @@ from aec.core.loop import episode_seed
 from aec.core.protocols import Start
 from aec.core.records import Recording
 from aec.envs import make
-from aec.envs.babyai.expert import expert_recording
+from aec.envs.experts import expert_recording
 from aec.experiments.protocol import NEIGHBOURS_TASK
 from aec.experiments.sweep.plan import Run
 

@@ -19,7 +19,7 @@ class Adventure(gymnasium.Env[Any, str]):
             raise unknown("fold", fold, folds)
         require_count("max_steps", max_steps)
         self.fold, self.max_steps = fold, max_steps
-        self.steps = 0
+        self.steps, self.drawn = 0, ("", 0)
         self.observation_space = observation_space()
         self.action_space = spaces.Text(200, charset=string.printable)
 
@@ -28,8 +28,14 @@ class Adventure(gymnasium.Env[Any, str]):
         super().reset(seed=seed)
         self.steps = 0
         if seed is None:
-            return self.fold or "train", int(self.np_random.integers(2**30))
-        return self.fold or ("test" if seed % 2 else "train"), seed // 2
+            seed = 2 * int(self.np_random.integers(2**30))
+        self.drawn = self.fold or ("test" if seed % 2 else "train"), seed // 2
+        return self.drawn
+
+    def require_training(self) -> None:
+        """An expert plays nothing that an agent is tuned or scored on."""
+        if (fold := self.drawn[0]) != "train":
+            raise InputError(f"The expert plays only the train fold, not {fold!r}. Leave out --env-arg fold.")
 
 
 def observation(mission: str, reply: str, room: str, inventory: str) -> Observation:

@@ -75,6 +75,11 @@ class ExpressEnv(Adventure):
         over = info["success"] or state["taskfailure"]
         return shown, reward, over, not over and self.steps >= self.max_steps, info
 
+    def expert(self) -> list[str]:
+        self.require_training()
+        self._call("reset", seed=self.server.seed, gameFold="train", generateGoldPath=True)
+        return self._call("getGoldActionSequence")
+
     def close(self) -> None:
         self.server.close()
 

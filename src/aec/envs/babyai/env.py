@@ -2,6 +2,7 @@
 
 import operator
 import string
+from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 from typing import Annotated, Any, Literal, SupportsFloat
@@ -16,6 +17,7 @@ from msgspec import Meta
 from aec.core.errors import InputError, unknown
 from aec.core.settings import parse_settings
 from aec.envs.babyai.drawing import draw
+from aec.envs.babyai.expert import bot_moves
 from aec.envs.babyai.levels import Task, build_level
 from aec.envs.babyai.narrator import Narrator
 from aec.envs.babyai.wordings import FRENCH, STANDARD, VOCABULARIES, WORDINGS
@@ -128,6 +130,9 @@ class BabyAIText(gymnasium.Wrapper[Observation, Any, Any, Any]):
         if terminated or truncated:
             info["success"] = bool(reward > 0)
         return observation, float(reward), terminated, truncated, info
+
+    def expert(self) -> Iterator[str]:
+        return (self.action_names[self._effects.index(move)] for move in bot_moves(self))
 
     def grid_picture(self) -> Picture:
         return draw(self._level)
