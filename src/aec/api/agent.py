@@ -8,13 +8,14 @@ from pathlib import Path
 from random import Random
 from threading import RLock, current_thread
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import gymnasium
+import msgspec
 
 from aec.agents.base import Remembering
 from aec.api.assembly import assemble
-from aec.api.episode import OwnEpisode
+from aec.api.episode import Episode
 from aec.api.results import Result
 from aec.core import loop
 from aec.core.contract import Env, TextEnv, read_percept
@@ -23,28 +24,66 @@ from aec.core.records import EpisodeResult, Explanation, Recording
 from aec.envs import make
 
 if TYPE_CHECKING:
+    from aec.core.protocols import Encoder
+    from aec.language.facts import Reader
     from aec.memory.prediction import Prediction
 
 EnvSource = Env | str | Callable[[], Env]
 """An environment, a name or Gymnasium id, or a function that makes one. The last two allow several episodes at once."""
 
+_UNSET: Any = msgspec.UNSET
+
 
 class Agent:
     """One of aec's agents, with its memory.
 
-    `memory` is the file that it learns into and goes on from; without one it forgets when it is closed.
-    `agent` is the agent's name, by default the file's or else "aec-plus", or your own as "module:name".
-    `teacher` is a function from an observation and its info to an action, which is asked wherever memory is not sure.
-    Other keywords are the fields of `aec.core.settings.Settings` and the agent's own options.
+    `agent` is its name: by default the file's, or else "aec-plus". `memory` is the file that it learns into; without
+    one it forgets when it is closed. `teacher(observation, info)` is asked for an action wherever memory is not sure.
+    The other keywords are the settings and the agent's own options. One that is left out comes from the file, or
+    else has its default.
     """
 
-    def __init__(self, agent: str | None = None, *, memory: str | os.PathLike[str] | None = None, **settings: Any):
+    def __init__(
+        self,
+        agent: str | None = None,
+        *,
+        memory: str | os.PathLike[str] | None = None,
+        teacher: Callable[[Any, Any], Any] | str | None = _UNSET,
+        model: str | Path | None = _UNSET,
+        base_url: str | None = _UNSET,
+        encoder: "str | Path | Encoder | None" = _UNSET,
+        reader: "Reader | None" = _UNSET,
+        timeout: float = _UNSET,
+        request_fields: dict[str, Any] | None = _UNSET,
+        device: str = _UNSET,
+        max_model_calls: int | None = _UNSET,
+        parallel: int | None = _UNSET,
+        max_steps: int = _UNSET,
+        preset: Literal["tuned", "published"] | None = _UNSET,
+        capacity: int | None = _UNSET,
+        eviction: Literal["recency", "frequency", "importance"] | None = _UNSET,
+        augment: bool = _UNSET,
+        working_memory: bool = _UNSET,
+        recall: bool = _UNSET,
+        experiment: bool = _UNSET,
+        without: str = _UNSET,
+        grid_without: str = _UNSET,
+        recogniser: str = _UNSET,
+        values: str | None = _UNSET,
+        augmenter: str | None = _UNSET,
+        graph: str | None = _UNSET,
+        explorer: str | None = _UNSET,
+        **options: Any,
+    ):
+        # The keywords are spelt out so that editors complete them. Their defaults are declared with their parts.
+        named = {key: value for key, value in locals().items() if value is not _UNSET}
+        settings = {key: value for key, value in named.items() if key not in ("self", "agent", "memory", "options")}
         self.path = None if memory is None else Path(memory).expanduser()
         self._file = self.path and self.path.absolute()  # The working folder may change.
-        self.parts, self.policy = assemble(agent, self.path, settings)
+        self.parts, self.policy = assemble(agent, self.path, settings | options)
         self.name = self.parts.identity.agent
-        self._own: OwnEpisode | None = None
-        self._episodes: list[OwnEpisode] = []
+        self._own: Episode | None = None
+        self._episodes: list[Episode] = []
         self._thread, self._lock = current_thread(), RLock()
         self._rng = Random(f"agent {self.policy.episodes}")
 
@@ -72,11 +111,11 @@ class Agent:
 
     def episode(
         self, observation: Any, info: Mapping[str, Any], *, learn: bool = True, env: Env | None = None
-    ) -> OwnEpisode:
+    ) -> Episode:
         """Start one of any number of episodes at once. With `env`, it gets the description and the form of actions."""
         with self._lock:
             rng = Random(self._rng.random())
-        episode = OwnEpisode(self.policy, observation, info, rng, self._lock, learn=learn, env=env)
+        episode = Episode(self.policy, observation, info, rng, self._lock, learn=learn, env=env)
         with self._lock:
             self._episodes = [*(one for one in self._episodes if not one.ended), *[episode] * learn]
         return episode
@@ -108,6 +147,7 @@ class Agent:
         self._current("observe").observe(observation, reward, terminated, truncated, info)
 
     def close(self) -> None:
+        """Store the episodes under way, as truncated, and let go of the file."""
         with closing(self.parts), ExitStack() as stack:
             stack.callback(self.policy.flush)
             for episode in reversed(self._episodes):
@@ -119,7 +159,7 @@ class Agent:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _current(self, method: str) -> OwnEpisode:
+    def _current(self, method: str) -> Episode:
         own, thread = self._own, self._thread
         if own is None or own.ended:
             raise InputError(f"No episode is under way. Call begin(observation, info) before {method}().")

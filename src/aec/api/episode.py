@@ -28,8 +28,8 @@ class Action(str):
         return self.position
 
 
-class OwnEpisode:
-    """Any number may run at once on one agent, each in one thread at a time.
+class Episode:
+    """What `Agent.episode` returns. Any number may run at once, each in one thread at a time.
 
     It is learned from when it ends. If it is closed before that, it is kept as truncated.
     """
@@ -75,6 +75,7 @@ class OwnEpisode:
         return self._given(self._action)
 
     def explain(self) -> Explanation:
+        """Why the last `act` chose as it did."""
         with self._lock:
             return self._episode.explain()
 
@@ -99,6 +100,7 @@ class OwnEpisode:
             self.close()
 
     def close(self) -> None:
+        """End it early. `ended` is then true."""
         ended, self.ended = self.ended, True
         if not ended and self._learning and self._observed:
             with self._ending:

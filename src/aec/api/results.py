@@ -12,10 +12,12 @@ from aec.core.usage import Cost, Usage
 
 
 class Result(msgspec.Struct, frozen=True):
-    """`mean_steps` is over successful episodes, and is None if there were none.
+    """What `learn` and `evaluate` return, and `--json` prints.
 
-    `seconds` is the run's wall time, of which the environments took `env_seconds`. `sources` counts the steps by where
-    each action came from, and `unread_grids` the episodes that left the grid for the general learner.
+    `mean_steps` is over successful episodes. `seconds` is wall time, of which the environments took `env_seconds`.
+    `model_calls` counts the inputs that a language model processed, without cache hits or the sentence encoder, and
+    `roles` has each role's cost. `fallbacks` are random actions that stood in for unusable replies. `sources` counts
+    the steps by what chose them, and `unread_grids` the episodes that left the grid for the general learner.
     """
 
     agent: str
