@@ -60,9 +60,9 @@ def test_an_agent_has_one_look_in_every_chart_and_shares_it_with_none():
     records = read_records(STORED / "results.jsonl")
     findings, fewer = Findings(records), Findings([record for record in records if record.run.agent != "aec-plus"])
     drawn = list({record.run.label: None for record in records if record.run.checkpoints})
-    looks = findings.panel("GoToLocal", findings.series(drawn)).looks
-    assert len({(look.linestyle, look.marker) for look in looks.values()}) == len(drawn) >= 9
-    assert fewer.panel("FindObj", fewer.series(["aec-small"])).looks == {"aec-small": looks["aec-small"]}
+    styles = findings.panel("GoToLocal", findings.series(drawn)).styles
+    assert len({(style.linestyle, style.marker) for style in styles.values()}) == len(drawn) >= 9
+    assert fewer.panel("FindObj", fewer.series(["aec-small"])).styles == {"aec-small": styles["aec-small"]}
 
 
 def test_no_file_of_a_report_has_a_control_character(tmp_path):

@@ -63,5 +63,5 @@ def command(logs: Path, html: Path | None, folds: int | None, as_json: bool, **g
         f"\nIn {len(scores):,} conversations, memory would have answered {total.answered / total.calls:.1%} of the "
         f"model calls, and {total.needed:,} of its {total.answered:,} answers were needed."
     )
-    if permissions.watching:
+    if permissions.names_no_tool:
         say("No tool was named, so all were scored as if they only read. Name those that do: --read-only 'get_*'.")

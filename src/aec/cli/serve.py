@@ -78,7 +78,7 @@ def command(
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, stop)
         say(f"Serving on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/v1", err=True)
-        if permissions.watching:
+        if permissions.names_no_tool:
             say("No tool is named with --read-only or --allow, so memory will only watch and learn.", err=True)
         server.run([listener])
     say(proxy.summary())

@@ -45,7 +45,7 @@ class History:
         self.names: set[Words] = set()
         self.shown: frozenset[str] = frozenset()
         self._with_word: dict[str, dict[Words, None]] = {}
-        self._leads: set[str] = set()
+        self._related: set[str] = set()
         """The other distinctive words of the lines that are about the mission."""
         self._replaced = False
         self._read(list(sentences(first.text)), OPENING, "at the start")
@@ -89,20 +89,20 @@ class History:
         pieces = list(_pieces(reply))
         spread = Counter(word for _, piece in pieces for word in set(piece))
         named, asked = identifiers(mission).union(*map(identifiers, reply)), set(words(mission))
-        lines, leads = [], set[str]()
+        lines, related = [], set[str]()
         for sentence, piece in pieces:
             rare = {w for w in piece if w in named or (len(pieces) > 1 and spread[w] == 1 and w not in LINKS)}
             if rare & (identifiers(mission) or asked):
-                leads |= rare - asked
-            link = CHAINED if rare & self._leads else LINKED if any(word in self._with_word for word in rare) else ""
+                related |= rare - asked
+            link = CHAINED if rare & self._related else LINKED if any(word in self._with_word for word in rare) else ""
             subject = ON_TOPIC if rare & asked else "" if piece in self.lines else link
             lines.append(Line(sentence, piece, command, source, subject))
         # A list may be read before the reply that says which of its lines matters.
-        for word in sorted(named.difference(asked, *command.names) | leads, key=leads.__contains__):
+        for word in sorted(named.difference(asked, *command.names) | related, key=related.__contains__):
             earlier = self._with_word.get(word, {})
             if len(earlier) == 1 and (line := self.lines[next(iter(earlier))]).subject in ("", LINKED):
-                self.lines[line.words] = line._replace(subject=CHAINED if word in leads else LINKED)
-        self._leads |= leads
+                self.lines[line.words] = line._replace(subject=CHAINED if word in related else LINKED)
+        self._related |= related
         for line in lines:
             known = self.lines.pop(line.words, None)
             if known and (known.command.verb, known.command.names) == (command.verb, command.names):

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from aec.core.errors import needs_extra
 from aec.core.terminal import printable
-from aec.reports.looks import Look, plain_look
+from aec.reports.styles import LineStyle, plain_style
 from aec.reports.tables import NOT_RUN
 
 with needs_extra("reports", "A report"):
@@ -63,7 +63,7 @@ class Panel(Struct, frozen=True):
     floor: float | None = None
     cited: Mapping[int, float] = {}
     top: float = 1.05
-    looks: Mapping[str, Look] = {}
+    styles: Mapping[str, LineStyle] = {}
 
 
 def interval(samples: Samples) -> tuple[float, float]:
@@ -79,10 +79,10 @@ def curves(panels: Sequence[Panel], x_label: str, y_label: str, *, log: bool = F
     def draw(axes: Axes, panel: Panel) -> None:
         for name, curve in panel.curves.items():
             xs = sorted(curve)
-            look = panel.looks.get(name) or plain_look(names.index(name))
-            axes.plot(xs, [np.mean(curve[x]) for x in xs], markersize=4, label=printable(name), **look._asdict())
+            style = panel.styles.get(name) or plain_style(names.index(name))
+            axes.plot(xs, [np.mean(curve[x]) for x in xs], markersize=4, label=printable(name), **style._asdict())
             low, high = zip(*(interval(curve[x]) for x in xs), strict=True)
-            axes.fill_between(xs, low, high, color=look.color, alpha=0.15, linewidth=0)
+            axes.fill_between(xs, low, high, color=style.color, alpha=0.15, linewidth=0)
         if panel.floor is not None:
             axes.axhline(panel.floor, color=GREY, linestyle="--", linewidth=1.2, label="random")
         if panel.cited:

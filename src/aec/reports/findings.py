@@ -9,7 +9,7 @@ from aec.experiments.scores import Score, gather
 from aec.experiments.sweep.plan import STANDARD
 from aec.experiments.sweep.results import Record
 from aec.reports.charts import Chart, Panel, Samples
-from aec.reports.looks import Look, looks_of
+from aec.reports.styles import LineStyle, styles_of
 from aec.reports.tables import NOT_RUN, Table
 
 RANDOM = "random"
@@ -40,7 +40,7 @@ class Findings:
         # Runs with curves and no variant have the first claim to their agent's colour.
         runs = sorted((record.run for record in records), key=lambda run: (not run.checkpoints, bool(run.variant)))
         kinds = {Series(run.label, run.frames): (run.agent, run.variant) for run in runs}
-        self._looks = dict(zip(kinds, looks_of(list(kinds.values())), strict=True))
+        self._styles = dict(zip(kinds, styles_of(list(kinds.values())), strict=True))
 
     def series(self, labels: Iterable[str]) -> list[Series]:
         """Every length of run that each label has, and a placeholder for a label with none."""
@@ -68,7 +68,7 @@ class Findings:
         curves = {names[each]: curve for each in shown if each.label != RANDOM and (curve := self.curve(each, task))}
         floors = [curve[max(curve)] for series in self.series([RANDOM]) if (curve := self.curve(series, task))]
         floor = sum(floors[0]) / len(floors[0]) if floors else None
-        return Panel(task, curves, floor, cited or {}, looks=self.looks(names))
+        return Panel(task, curves, floor, cited or {}, styles=self.styles(names))
 
     @staticmethod
     def names(shown: Sequence[Series]) -> dict[Series, str]:
@@ -79,8 +79,8 @@ class Findings:
             for series in shown
         }
 
-    def looks(self, names: Mapping[Series, str]) -> dict[str, Look]:
-        return {name: self._looks[series] for series, name in names.items() if series in self._looks}
+    def styles(self, names: Mapping[Series, str]) -> dict[str, LineStyle]:
+        return {name: self._styles[series] for series, name in names.items() if series in self._styles}
 
 
 def row(name: str, frames: int | None, scores: Sequence[Score | None], show: Callable[[Score], str] = str) -> list[str]:

@@ -116,10 +116,10 @@ def representation(findings: Findings, agreements: Sequence[Agreement]) -> Secti
         Table("neighbours", "Neighbours with the same best action", header, rows, theirs, note)
     ]
     if curves:
-        agents = findings.looks({series: series.label for series in findings.all_series})
-        looks = {name: look for name in curves if (look := agents.get(re.split("'s |, ", name)[0]))}
-        looks |= {name: look._replace(marker="x") for name, look in looks.items() if name.endswith("untrained")}
-        drawing = charts.curves([Panel("", curves, floor=99 / 299, looks=looks)], "k", "same best action")
+        agents = findings.styles({series: series.label for series in findings.all_series})
+        styles = {name: style for name in curves if (style := agents.get(re.split("'s |, ", name)[0]))}
+        styles |= {name: style._replace(marker="x") for name, style in styles.items() if name.endswith("untrained")}
+        drawing = charts.curves([Panel("", curves, floor=99 / 299, styles=styles)], "k", "same best action")
         items.insert(0, Chart("figure-3", "Figure 3: what the nearest neighbours would do", drawing))
     return Section("representation", "RQ3: the representation", items)
 

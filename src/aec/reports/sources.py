@@ -42,7 +42,7 @@ def _takeover(findings: Findings) -> Chart | None:
         names = findings.names(list(runs))
         for title, measure in [("success", _success), ("the teacher's share of steps", _teachers_share)]:
             curves = {names[series]: _windows(seeds, measure) for series, seeds in runs.items()}
-            panels.append(Panel(f"{task}: {title}", curves, looks=findings.looks(names)))
+            panels.append(Panel(f"{task}: {title}", curves, styles=findings.styles(names)))
     if not panels:
         return None
     note = (

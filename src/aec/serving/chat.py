@@ -23,7 +23,7 @@ from aec.serving.messages import (
 
 Json = dict[str, Any]
 
-HARMLESS = frozenset(
+KNOWN_FIELDS = frozenset(
     [
         "model",
         "tools",
@@ -43,7 +43,7 @@ HARMLESS = frozenset(
     ]
 )
 """Fields of both APIs that change nothing about the form of a tool call."""
-_HARMLESS = HARMLESS.union(
+_KNOWN_FIELDS = KNOWN_FIELDS.union(
     [
         "messages",
         "n",
@@ -72,7 +72,7 @@ class Chat:
 
     def read(self, body: Json) -> Request:
         single = body.get("n") in (None, 1)
-        plain = single and all(key in _HARMLESS or not value for key, value in body.items())
+        plain = single and all(key in _KNOWN_FIELDS or not value for key, value in body.items())
         return Request.of(read_conversation(body), body, plain=plain)
 
     def outgoing(self, body: Json) -> Json | None:

@@ -52,11 +52,11 @@ class Context:
         self._results: list[tuple[str, list[Record]]] = []
         self._said: dict[str, int] = {}
         """The stem of each of the user's words, with the last turn that had it."""
-        self._turns, self._heard_at, self._latest = 0, 0, ""
+        self._turns, self._last_turn_at, self._latest = 0, 0, ""
         self._state: Features | None = None
         self._values: dict[tuple[str, object], list[Value]] = {}
-        self._note_prose(SYSTEM, _particulars(prompt))
-        self._hear(mission)
+        self._note_prose(SYSTEM, _identifying_sentences(prompt))
+        self._read_user(mission)
 
     @property
     def last(self) -> str:
@@ -66,7 +66,7 @@ class Context:
         call, self._state, self._values = Call.parse(action), None, {}
         self._forms.append(call.name)
         if action == PROSE:
-            self._hear(text)
+            self._read_user(text)
             return
         self.made.add(action)
         for place, value in arguments_of(call):
@@ -126,7 +126,7 @@ class Context:
         facts = [f"it is in {source}" for source in by_source]
         facts += [f"it was first read {_few(now - mentions[0].step)} steps ago"]
         facts += [f"it was last read {_few(now - mentions[-1].step)} steps ago"]
-        facts += ["it is new since the user spoke"] * (mentions[0].step >= self._heard_at)
+        facts += ["it is new since the user spoke"] * (mentions[0].step >= self._last_turn_at)
         facts += [f"it looks like {shape(str(value))[:24]}", f"it has {min(len(str(value)), 40)} characters"]
         for where in self._used.get(str(value), ()):
             facts += ["it was used here" if where == place else f"it was used in {where}"]
@@ -149,8 +149,8 @@ class Context:
                 found[record.path + key] = min(self._said[stem] for stem in stems)
         return found
 
-    def _hear(self, text: str) -> None:
-        self._turns, self._heard_at, self._latest = self._turns + 1, len(self._forms), ""
+    def _read_user(self, text: str) -> None:
+        self._turns, self._last_turn_at, self._latest = self._turns + 1, len(self._forms), ""
         for stem in _stems(clean(text[:MOST_PROSE])):
             self._said.pop(stem, None)
             self._said[stem] = self._turns
@@ -203,7 +203,7 @@ def _ranked(values: list[Value], unused: Sequence[Any], moment: str) -> list[Val
 
 
 @lru_cache(256)
-def _particulars(prompt: str) -> str:
+def _identifying_sentences(prompt: str) -> str:
     """The sentences of a system prompt that may hold an identifier, the shortest first."""
     return "\n".join(sorted((one for one in sentences(prompt) if has_digit(one) or "@" in one), key=len))[:600]
 

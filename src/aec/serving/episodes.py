@@ -37,12 +37,12 @@ class Permissions(Struct, frozen=True):
             raise InputError(f"needed must be a share from 0.5 to below 1, not {self.needed!r}.")
 
     @property
-    def watching(self) -> bool:
+    def names_no_tool(self) -> bool:
         return not self.read_only and not self.allow
 
     def reads(self, name: str) -> bool:
         """With no tool named, memory answers none, and scores them all as if they only read."""
-        return self.watching or any(fnmatchcase(name, glob) for glob in self.read_only)
+        return self.names_no_tool or any(fnmatchcase(name, glob) for glob in self.read_only)
 
     def covers(self, name: str) -> bool:
         return self.reads(name) or any(fnmatchcase(name, glob) for glob in self.allow)

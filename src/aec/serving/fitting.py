@@ -1,6 +1,6 @@
 """Fitting a predictor to a sample of conversations: a logistic regression, and a threshold for each tool.
 
-The thresholds come from cross-validation, so that each verdict is of a conversation which its weights never saw.
+The thresholds come from cross-validation, so that each scored call is of a conversation which its weights never saw.
 """
 
 from collections import Counter, defaultdict
@@ -16,9 +16,9 @@ from scipy import optimize, sparse, special
 from aec.agents.general import tuning
 from aec.agents.general.tuning import FEW
 from aec.core.records import Call, Recording, Tool
+from aec.serving.choices import Choice, Column, columns, is_composed, labelled_choices, sources_in, subject
 from aec.serving.context import Sources
 from aec.serving.episodes import Permissions, setup_of
-from aec.serving.lessons import Choice, Column, columns, is_composed, lessons, sources_in, subject
 from aec.serving.predictor import Predictor, best_of
 from aec.serving.setups import ANY_TOOLS, signature, usual_words
 from aec.world.features import Features
@@ -45,7 +45,7 @@ class Node(NamedTuple):
 
 
 class Rows:
-    """One conversation's lessons on one tool. A row adds two parts: its option's features, and its state's."""
+    """One conversation's choices of one tool. A row adds two parts: its option's features, and its state's."""
 
     def __init__(self, vocabulary: dict[Column, int]) -> None:
         self._vocabulary = vocabulary
@@ -102,7 +102,7 @@ class Sampled:
     rows: dict[str, tuple[Sources, Rows]] = field(default_factory=dict)
 
 
-class Verdict(NamedTuple):
+class HeldOutCall(NamedTuple):
     chance: float
     needed: bool
     tool: str
@@ -127,14 +127,14 @@ def fit(sample: Sequence[Sampled], permissions: Permissions, vocabulary: dict[Co
     folds = ranks * FOLDS // len(groups)  # By time, since neighbours are more alike than the future will be.
     weights, scores = _regress([rows for _, _, rows in blocks], owners, folds, len(vocabulary))
     setups = [setup_of(one.recording) for one in sample]
-    usual, verdicts = usual_words(setups), defaultdict[tuple[str, str], list[Verdict]](list)
+    usual, held_out = usual_words(setups), defaultdict[tuple[str, str], list[HeldOutCall]](list)
     for (at, name, rows), own in zip(blocks, scores, strict=True):
-        verdicts[signature(setups[at], usual)] += _verdicts(name, rows, own.tolist())
+        held_out[signature(setups[at], usual)] += _held_out_calls(name, rows, own.tolist())
     predictor, named = Predictor(len(sample), sources, usual=usual), list(vocabulary)
     for column in np.flatnonzero(abs(weights) > 1e-3).tolist():
         predictor.weights.setdefault(named[column][0], []).append((named[column][1], float(weights[column])))
-    for (prompt, tools), found in verdicts.items():
-        imported = verdicts.get((prompt, ANY_TOOLS), []) if tools != ANY_TOOLS else []
+    for (prompt, tools), found in held_out.items():
+        imported = held_out.get((prompt, ANY_TOOLS), []) if tools != ANY_TOOLS else []
         predictor.thresholds.setdefault(prompt, {})[tools] = _thresholds(found + imported, permissions)
     return predictor
 
@@ -164,7 +164,7 @@ def _rows(
             one.rows[tool.name] = own, Rows(vocabulary)
             stale.append(tool)
     reading = {tool.name for tool in tools if permissions.reads(tool.name)}
-    for name, state, choice in lessons(one.recording, stale, sources, reading) if stale else ():
+    for name, state, choice in labelled_choices(one.recording, stale, sources, reading) if stale else ():
         one.rows[name][1].add(state, choice)
     for tool in stale:
         one.rows[tool.name][1].freeze()
@@ -207,7 +207,7 @@ def _regress(blocks: Sequence[Rows], owners: Any, folds: Any, width: int) -> tup
     return weights[:, -1], np.split(scores, np.cumsum(sizes)[:-1])
 
 
-def _verdicts(tool: str, rows: Rows, scores: list[float]) -> Iterator[Verdict]:
+def _held_out_calls(tool: str, rows: Rows, scores: list[float]) -> Iterator[HeldOutCall]:
     """One for each call that would have been proposed, at the step where it seemed likeliest."""
     found: dict[tuple[str, bool], float] = {}
     for root in rows.roots:
@@ -222,14 +222,14 @@ def _verdicts(tool: str, rows: Rows, scores: list[float]) -> Iterator[Verdict]:
             if needed is not None and chance >= LEAST_CHANCE:
                 key = (node, True) if node else (name, False)
                 found[key] = max(chance, found.get(key, 0))
-    return (Verdict(chance, needed, tool) for (_, needed), chance in found.items())
+    return (HeldOutCall(chance, needed, tool) for (_, needed), chance in found.items())
 
 
-def _thresholds(verdicts: list[Verdict], permissions: Permissions) -> dict[str, float]:
+def _thresholds(held_out: list[HeldOutCall], permissions: Permissions) -> dict[str, float]:
     """A tool that changes things must reach the general learner's confidence, on its own record alone."""
     by_tool = defaultdict(list)
-    for verdict in sorted(verdicts, key=lambda one: (-one.chance, one.needed)):
-        by_tool[verdict.tool].append(verdict)
+    for call in sorted(held_out, key=lambda one: (-one.chance, one.needed)):
+        by_tool[call.tool].append(call)
     found = {
         tool: _calibrated(own, permissions.needed) if permissions.reads(tool) else _safest(own)
         for tool, own in by_tool.items()
@@ -237,29 +237,29 @@ def _thresholds(verdicts: list[Verdict], permissions: Permissions) -> dict[str, 
     return {tool: threshold for tool, threshold in found.items() if threshold <= 1}
 
 
-def _calibrated(verdicts: Sequence[Verdict], share: float) -> float:
+def _calibrated(held_out: Sequence[HeldOutCall], share: float) -> float:
     """The chance at which one more call is needed that often. Easy calls thus vouch for no others.
 
-    The tool's log-odds are shifted to fit its verdicts, under a standard normal prior. One number from all of them is
-    steadier than the place in their ranking where a share is last reached.
+    The tool's log-odds are shifted to fit its held-out calls, under a standard normal prior. One number from all of
+    them is steadier than the place in their ranking where a share is last reached.
     """
-    chances, needed = np.array([(one.chance, one.needed) for one in verdicts]).T
-    odds, most = special.logit(chances), len(verdicts) + 1
+    chances, needed = np.array([(one.chance, one.needed) for one in held_out]).T
+    odds, most = special.logit(chances), len(held_out) + 1
     shift = optimize.brentq(lambda shift: (special.expit(odds + shift) - needed).sum() + shift, -most, most)
     threshold = max(float(special.expit(special.logit(share) - shift)), LEAST_CHANCE)
     above = needed[chances >= threshold]
     return threshold if above.sum() >= max(FEWEST_NEEDED, share * len(above)) else np.inf
 
 
-def _lowest(ranked: Sequence[Verdict], share: float) -> float:
-    """The lowest chance above which that share was needed, of enough verdicts."""
+def _lowest(ranked: Sequence[HeldOutCall], share: float) -> float:
+    """The lowest chance above which that share was needed, of enough calls."""
     hits = accumulate(one.needed for one in ranked)
     last = max((at for at, needed in enumerate(hits) if needed >= max(share * (at + 1), FEWEST_NEEDED)), default=None)
     return np.inf if last is None else LEAST_CHANCE if last == len(ranked) - 1 else ranked[last].chance
 
 
-def _safest(ranked: Sequence[Verdict]) -> float:
-    """The share must also hold among the verdicts just above the threshold, so that easy calls vouch for no others."""
+def _safest(ranked: Sequence[HeldOutCall]) -> float:
+    """The share must also hold among the calls just above the threshold, so that easy calls vouch for no others."""
     floor, window = _lowest(ranked, tuning.SURE), ceil(tuning.SURE / (1 - tuning.SURE))
     ends = (at for at in range(window, len(ranked) + 1) if all(one.needed for one in ranked[at - window : at]))
     return min((ranked[at - 1].chance for at in ends if ranked[at - 1].chance >= floor), default=np.inf)

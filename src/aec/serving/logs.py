@@ -21,7 +21,7 @@ from aec.serving.messages import Conversation, Message, estimated_tokens, histor
 MOST_CHARACTERS = 2**30
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open}
 _NEXT = re.compile(r"\S")
-_TELLING_KEY = re.compile(rb'"(?:(mission|steps)|messages|role|input|resourceSpans|attributes)"\s*:')
+_FORMAT_KEY = re.compile(rb'"(?:(mission|steps)|messages|role|input|resourceSpans|attributes)"\s*:')
 
 Record = tuple[Conversation, Message | None]
 """What was sent, and the reply if the record has one apart."""
@@ -32,7 +32,7 @@ def is_log(path: Path) -> bool:
     if path.suffix in _OPENERS or not path.is_file():
         return path.suffix in _OPENERS
     with path.open("rb") as file:
-        found = _TELLING_KEY.search(file.read(2**20))
+        found = _FORMAT_KEY.search(file.read(2**20))
     return bool(found and not found[1])
 
 

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from aec.core.records import Call, Tool
 from aec.core.tools import is_valid
+from aec.serving.choices import fill, is_composed, subject
 from aec.serving.context import Context
-from aec.serving.lessons import fill, is_composed, subject
 from aec.serving.messages import Setup
 from aec.serving.setups import ANY_TOOLS, signature
 from aec.world.features import Feature, Features

@@ -92,7 +92,7 @@ class Proxy:
     def summary(self) -> str:
         answered, passed, checked, needed = map(self.total, ("answers", "model_calls", "checks", "checks_needed"))
         calls = f"of {answered + passed:,} model calls"
-        if self.permissions.watching:
+        if self.permissions.names_no_tool:
             return (
                 f"Memory only watched, as no tool was named. Were every tool --read-only, it would have answered "
                 f"{checked:,} {calls}, {needed:,} of them needed, and saved about "
@@ -144,7 +144,7 @@ class Proxy:
         return Tracked(request.conversation, checked=extra > 0 or random() < self._checks)
 
     def consult(self, request: Request) -> Future[Call | None] | None:
-        if self.permissions.watching or not self.adviser.predictor.thresholds_for(request.conversation.setup):
+        if self.permissions.names_no_tool or not self.adviser.predictor.thresholds_for(request.conversation.setup):
             return None
         return self._worker.submit(self.adviser.advise, request.conversation, request.only)
 

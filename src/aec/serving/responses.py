@@ -17,7 +17,7 @@ from msgspec import structs
 
 from aec.core.errors import InputError
 from aec.core.records import Call
-from aec.serving.chat import HARMLESS, Json
+from aec.serving.chat import KNOWN_FIELDS, Json
 from aec.serving.messages import (
     Conversation,
     Message,
@@ -32,7 +32,7 @@ from aec.serving.messages import (
 SUFFIX = ".response"
 MOST_HISTORIES = 1024
 _OWN = re.compile(r"(?:resp|fc)_aec([0-9a-f]{32})")
-_HARMLESS = HARMLESS.union(
+_KNOWN_FIELDS = KNOWN_FIELDS.union(
     ["input", "instructions", "previous_response_id", "max_output_tokens", "reasoning", "text", "include", "truncation"]
 )
 _HIDDEN = ("conversation", "prompt", "background")
@@ -50,7 +50,7 @@ class Responses:
     def read(self, body: Json) -> Request:
         if any(map(body.get, _HIDDEN)):
             raise InputError("the server holds part of it")
-        plain = all(key in _HARMLESS or not value for key, value in body.items())
+        plain = all(key in _KNOWN_FIELDS or not value for key, value in body.items())
         return Request.of(read_conversation({**body, "input": self._history(body)}), body, plain=plain)
 
     def outgoing(self, body: Json) -> Json | None:

@@ -2,9 +2,9 @@
 
 from aec.agents.general import tuning
 from aec.core.records import Recording
+from aec.serving.choices import Column
 from aec.serving.episodes import Permissions
 from aec.serving.fitting import Sampled, fit
-from aec.serving.lessons import Column
 from aec.serving.predictor import Predictor
 
 MOST_SAMPLED = 200

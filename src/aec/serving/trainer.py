@@ -47,7 +47,7 @@ class Trainer:
         self._job, self._memory, self._fitted = job, open_memory(Path(job.memory)), Fitted()
         # Raise the number when a change to the code alters what is fitted.
         self._cache = f"predictor 2 {job.permissions!r}"
-        self.writing, self._saying, self._stopping, self._refuted = Lock(), Lock(), Event(), False
+        self.writing, self._saying, self._stopping, self._stale = Lock(), Lock(), Event(), False
         self._retain()
         with suppress(msgspec.DecodeError):
             self._fitted = msgspec.json.decode(self._memory.cached(self._cache) or b"", type=Fitted)
@@ -93,15 +93,15 @@ class Trainer:
         while not self._stopping.wait(POLL_SECONDS):
             try:
                 if (current := self._memory.revision) != revision:
-                    self._refuted |= revision is not None
+                    self._stale |= revision is not None
                     revision, last, sample = current, 0, Sample(self._job.permissions)
                 newest = self._memory.episodes
                 for number, one in self._memory.log(WORLD, max(last, newest - MOST_READ)) if newest > last else ():
                     sample.add(one, number, new=number > self._fitted.last)
                     newest = max(newest, number)
                 last = newest
-                if self._refuted or sample.due or (sample.new and monotonic() > spare_at):
-                    began, self._refuted = monotonic(), False
+                if self._stale or sample.due or (sample.new and monotonic() > spare_at):
+                    began, self._stale = monotonic(), False
                     self.say(Report(fitting=True))
                     self._fitted = Fitted(last, sample.fit())
                     spare_at = monotonic() + 4 * (monotonic() - began)
@@ -127,7 +127,7 @@ class Trainer:
             store(self._memory, recordings)
             for path in paths:
                 path.unlink()
-        self._refuted |= checked.needed < self._job.permissions.needed * checked.answered
+        self._stale |= checked.needed < self._job.permissions.needed * checked.answered
         self.say(Report(stored=len(recordings), checked=checked))
         self._retain()
 

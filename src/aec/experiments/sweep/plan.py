@@ -31,7 +31,7 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     episodes: Positive | None = None
 
 
-class Recipe(Struct, frozen=True, kw_only=True):
+class RunSettings(Struct, frozen=True, kw_only=True):
     """What the runs of one grid share."""
 
     frames: Count
@@ -47,7 +47,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     cold_cache: bool = False
 
 
-class Run(Recipe, frozen=True, kw_only=True):
+class Run(RunSettings, frozen=True, kw_only=True):
     """One agent, trained on `envs` in turn under one seed, and then evaluated."""
 
     agent: str
@@ -72,7 +72,7 @@ class Run(Recipe, frozen=True, kw_only=True):
         return f"{self.label} on {self.task}, {self.frames:,} frames, seed {self.seed}"
 
 
-class Grid(Recipe, frozen=True, kw_only=True):
+class Grid(RunSettings, frozen=True, kw_only=True):
     """Every agent on every environment under every seed. An inner list of environments is a curriculum."""
 
     agents: Names
@@ -88,9 +88,9 @@ class Grid(Recipe, frozen=True, kw_only=True):
         names = [STANDARD, *(trial.name for trial in self.tests)]
         if len(set(names)) < len(names):
             raise InputError(f"Each test needs a name of its own, other than {STANDARD!r}.")
-        recipe = {name: getattr(self, name) for name in Recipe.__struct_fields__}
+        shared = {name: getattr(self, name) for name in RunSettings.__struct_fields__}
         return [
-            Run(agent=agent, envs=(env,) if isinstance(env, str) else env, seed=seed, **recipe)
+            Run(agent=agent, envs=(env,) if isinstance(env, str) else env, seed=seed, **shared)
             for seed, agent, env in product(seeds, self.agents, self.envs)
         ]
 

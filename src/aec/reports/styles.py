@@ -16,34 +16,34 @@ DASHES = ("-", "--", "-.", ":")
 MARKERS = "osv^PXph*<>d"
 
 
-class Look(NamedTuple):
+class LineStyle(NamedTuple):
     color: str
     linestyle: Any = "-"
     marker: str = "o"
 
 
-def looks_of(runs: Sequence[tuple[str, str]]) -> list[Look]:
-    """A look for each agent and variant. An agent has its own colour in every report, and a preset its own dashes.
+def styles_of(runs: Sequence[tuple[str, str]]) -> list[LineStyle]:
+    """A style for each agent and variant. An agent has its own colour in every report, and a preset its own dashes.
 
     An agent's further variants take the colours of agents that are absent.
     """
     numbers = {agent: number % len(PALETTE) for number, agent in enumerate(AGENTS)}
     taken = {numbers.get(agent) for agent, _ in runs}
     spare = cycle(sorted(range(len(PALETTE)), key=lambda number: number in taken))
-    looks: list[Look] = []
+    styles: list[LineStyle] = []
     for agent, variant in runs:
-        own = _look(numbers[agent], PRESET_DASHES.get(variant, "-")) if agent in numbers else None
-        if own and own not in looks:
-            looks.append(own)
+        own = _style(numbers[agent], PRESET_DASHES.get(variant, "-")) if agent in numbers else None
+        if own and own not in styles:
+            styles.append(own)
         else:
-            looks.append(_look(next(spare), DASHES[1 + len(looks) % (len(DASHES) - 1)]))
-    return looks
+            styles.append(_style(next(spare), DASHES[1 + len(styles) % (len(DASHES) - 1)]))
+    return styles
 
 
-def plain_look(number: int) -> Look:
+def plain_style(number: int) -> LineStyle:
     """For a curve that is no agent's."""
-    return Look(PLAIN[number % len(PLAIN)], DASHES[number % len(DASHES)], MARKERS[number % len(MARKERS)])
+    return LineStyle(PLAIN[number % len(PLAIN)], DASHES[number % len(DASHES)], MARKERS[number % len(MARKERS)])
 
 
-def _look(number: int, dashes: str) -> Look:
-    return Look(PALETTE[number], dashes, MARKERS[number])
+def _style(number: int, dashes: str) -> LineStyle:
+    return LineStyle(PALETTE[number], dashes, MARKERS[number])

@@ -1,4 +1,4 @@
-"""What a stored conversation teaches: which of the calls that could be made at each step the model went on to make."""
+"""Labels for fitting: which of the calls that could be made at each step the model went on to make."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -71,7 +71,7 @@ def sources_in(recording: Recording) -> set[tuple[str, str]]:
     return found
 
 
-def lessons(
+def labelled_choices(
     recording: Recording, tools: Sequence[Tool], sources: Sources, reading: set[str]
 ) -> Iterator[tuple[str, Features, Choice]]:
     """For each step and tool: its name, the state and the first choice.
