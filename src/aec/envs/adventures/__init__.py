@@ -2,7 +2,16 @@
 
 import gymnasium
 
-EXPRESS = {"ExpressCoin": "coin", "ExpressCooking": "cookingworld", "ExpressCommonSense": "twc"}
+EXPRESS = {
+    "ExpressCoin": "coin",
+    "ExpressCooking": "cookingworld",
+    "ExpressCommonSense": "twc",
+    "ExpressArithmetic": "arithmetic",
+    "ExpressSorting": "sorting",
+    "ExpressMapReader": "mapreader",
+    "ExpressSimonSays": "simonsays",
+    "ExpressPeckingOrder": "peckingorder",
+}
 CHALLENGES = {"TextWorldCoin": "coin", "TextWorldCooking": "cooking", "TextWorldTreasure": "treasure"}
 
 
