@@ -146,6 +146,33 @@ def test_a_large_map_stands_still_in_view_and_its_arrows_lead_the_right_way(visi
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
+def test_a_phone_shows_the_action_first_and_all_of_the_evidence_and_the_map(visit, tmp_path):
+    drawing = "\n".join(" ".join("#" * 22) for _ in range(22))
+    wrong, right = (("a", "door", "c"),), (("a", "door", "b"), ("b", "gate", "c"))
+    graphs = [GraphView("c", {"a": ("lamp",), "b": (), "c": ()}, links, drawing) for links in (wrong, right)]
+    recalled = (Recalled("the reply says that it was lost in transit", "refund", 1.0, "it paid 21 times in 21"),)
+    whys = [Explanation(graph=graphs[0], recalled=recalled), Explanation(graph=graphs[1]), Explanation()]
+    actions = ["refund", "write " + "a long reply " * 20, "wait"]
+    steps = tuple(TracedStep("Text.", None, *each, "recall", 0.0) for each in zip(whys, actions, strict=True))
+    (tmp_path / "page.html").write_bytes(viewer_page([Trace("desk", "Help.", steps, "", None, False)]))
+    page = visit(tmp_path / "page.html")
+    page.set_viewport_size({"width": 390, "height": 800})
+    top = page.locator("#links").bounding_box()["y"]
+    assert page.locator("#action").bounding_box()["y"] < top < 800
+    assert page.eval_on_selector("#drawing", "box => box.scrollWidth <= box.clientWidth")
+    cell = page.locator("#recalled td").last.bounding_box()
+    assert cell["x"] + cell["width"] <= 390
+    assert page.locator("#places li").first.inner_text().startswith("c (here)")
+    page.wait_for_selector("#linked .more")
+    top = page.locator("#links").bounding_box()["y"]
+    page.keyboard.press("ArrowRight")
+    assert page.locator("#links").bounding_box()["y"] == top
+    assert page.inner_text("#intent") == actions[1].strip()
+    assert (page.locator("#links .way").count(), page.locator("#links .shortcut").count()) == (2, 0)
+    page.keyboard.press("ArrowRight")
+    assert page.is_hidden("#known") and page.is_hidden("#aim")
+
+
 def test_the_viewer_shows_markup_as_text(visit, tmp_path):
     graph = GraphView(MARKUP, {MARKUP: (MARKUP,), "b": ()}, ((MARKUP, MARKUP, "b"), ("c", "round", "c")), MARKUP)
     why = Explanation(MARKUP, graph, True, (Recalled(MARKUP, MARKUP, 1.0, MARKUP),), MARKUP)

@@ -32,7 +32,7 @@ function drawPiece([x, y, kind, colour, state], scale = 1) {
       locked: ["M-.43-.43h.86v.86h-.86zM-.1-.12v.24h.2v-.24z", paint],
     }[state],
   };
-  const [d, fill] = outlines[kind] ?? outlines.box;
+  const [d, fill] = outlines[kind] ?? ["M-.43-.43h.86v.86h-.86z", paint];
   const style = { fill, stroke: paint, "stroke-width": 0.09, "fill-rule": "evenodd" };
   const name = shape("title", {}, [state, colour, kind].join(" ").trim());
   return shape("path", { d, transform: `translate(${x + 0.5} ${y + 0.5}) scale(${scale})`, ...style }, name);
@@ -69,7 +69,11 @@ function turned(drawing, picture) {
 function drawGraph({ here, places, links, drawing }, picture) {
   byId("drawing").textContent = turned(drawing, picture);
   byId("drawing").hidden = byId("drawing-key").hidden = !drawing;
+  const columns = Math.max(...byId("drawing").textContent.split("\n").map((row) => row.length));
+  byId("drawing").style.setProperty("--columns", columns);
   const listed = Object.entries(places).filter(([place, contents]) => place === here || contents.length);
+  listed.sort(([one], [other]) => (other === here) - (one === here));
+  byId("known").hidden = !drawing && listed.length === 0;
   byId("places").replaceChildren(
     ...listed.map(([place, contents]) => {
       const item = element("li", "", place === here ? "here" : "");
@@ -78,6 +82,17 @@ function drawGraph({ here, places, links, drawing }, picture) {
     }),
   );
   drawLinks(here, Object.keys(places), links, !drawing);
+}
+
+// The agent corrects its map as it goes, so each place is laid out by the latest graph that links it.
+function lastingLinks(graphs) {
+  const links = [], linked = new Set();
+  for (const graph of [...graphs].reverse()) {
+    const fresh = graph.links.filter(([from, , to]) => !linked.has(from) || !linked.has(to));
+    links.push(...fresh);
+    for (const [from, , to] of fresh) linked.add(from).add(to);
+  }
+  return links;
 }
 
 // A breadth-first tree from the first place. Each place gets [column, row, parent].
@@ -154,6 +169,7 @@ function listRecalled(recalled, chosen) {
     const row = element("tr", "", entry.action === chosen ? "chosen" : "");
     const cells = [entry.key, entry.action, entry.value?.toFixed(3), entry.similarity?.toFixed(2), entry.evidence];
     row.append(...cells.map((cell) => element("td", cell)));
+    for (const cell of row.cells) cell.dataset.heading = byId("recalled").rows[0].cells[cell.cellIndex].textContent;
     return row;
   });
   byId("recalled").tBodies[0].replaceChildren(...rows);
@@ -177,6 +193,11 @@ function show(wanted) {
     intent: explanation.intent,
   };
   for (const [id, text] of Object.entries(texts)) byId(id).textContent = text;
+  byId("action").title = texts.action;
+  byId("intent").textContent ||= step?.action ?? "";
+  // An action that is too long for its line is shown whole as the intent.
+  const cut = byId("action").scrollWidth > byId("action").clientWidth;
+  byId("aim").hidden = !step || (byId("intent").textContent === step.action && !cut);
   byId("critical").classList.toggle("critical", Boolean(explanation.critical));
   byId("step").value = position;
   // A button that becomes disabled would take the focus, and so the keys, away from the viewer.
@@ -197,10 +218,10 @@ function openEpisode(index) {
   pause();
   trace = traces[index];
   const graphs = [...trace.steps.map((step) => step.explanation.graph), trace.last_graph];
-  const links = new Map(graphs.flatMap((graph) => graph.links).map((link) => [JSON.stringify(link), link]));
-  layout = layOut([...new Set(graphs.flatMap((graph) => Object.keys(graph.places)))], [...links.values()]);
+  layout = layOut([...new Set(graphs.flatMap((graph) => Object.keys(graph.places)))], lastingLinks(graphs));
   byId("mission").textContent = trace.mission;
   byId("step").max = trace.steps.length;
+  byId("step").style.setProperty("--marks", trace.steps.length + 1);
   const kinds = [...trace.steps.map((step) => (step.explanation.critical ? "critical" : "")), "end"];
   const marks = kinds.map((kind, at) => Object.assign(element("i", "", kind), { onclick: () => show(at) }));
   byId("timeline").replaceChildren(...marks);
@@ -218,8 +239,9 @@ function play() {
   byId("play").textContent = "Pause";
 }
 
-for (const { title, steps, success } of traces) {
-  byId("episode").append(element("option", `${title}: ${success ? "success" : "failure"} in ${steps.length} steps`));
+for (const [index, { title, steps, success }] of traces.entries()) {
+  const outcome = `${success ? "success" : "failure"} in ${steps.length} steps`;
+  byId("episode").append(element("option", `${index + 1}. ${title}: ${outcome}`));
 }
 byId("episode").onchange = (event) => openEpisode(event.target.selectedIndex);
 byId("step").oninput = (event) => show(Number(event.target.value));
