@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aec.agents.general import tuning
+from aec.agents.general.fit import Cell
 from aec.agents.general.trees import Floats
 from aec.agents.general.tuning import FEW
 from aec.agents.general.values import Appraisal
@@ -86,10 +87,19 @@ class CuriousExplorer:
         """What each option has gained where little was expected, less for each try and each move to it."""
         tries, distances = np.array([(option.tries, option.distance) for option in state.options]).T
         # Outside training, a kind of option has the benefit of the doubt only until it has been tried a little.
-        upsides = np.array(
-            [cell.upside + cell.doubt ** (1 if self._session.learning else FEW) for cell in appraisal.known]
-        )
+        session = self._session
+        upsides = np.array([cell.upside + cell.doubt ** (1 if session.learning else FEW) for cell in appraisal.known])
+        # Where a kind of option pays only sometimes, the words beside its name may say when.
+        for at, (option, cell) in enumerate(zip(state.options, appraisal.known, strict=True)):
+            if cell.best > tuning.BONUS and session.uses("pairings") and (pairings := session.pairings(option)):
+                upsides[at] = max(map(self._hope, pairings))
         return upsides * tuning.REPEAT**tries * tuning.WALK ** (distances / FEW)
+
+    def _hope(self, pairing: str) -> float:
+        """What it has gained where little was expected, with one more try that gained. A few in vain rule it out."""
+        learned = self._session.task.learned
+        cell = learned.fit.cells.get(pairing, Cell())
+        return ((cell.upside + cell.doubt) / (1 + cell.doubt * learned.tries.get(pairing, 0))) ** 2
 
     def _own_choice(self, state: State) -> Choice | None:
         listed = state.percept.actions

@@ -61,7 +61,8 @@ def refit(
             )
             targets, fitted = _back_up(sample, fit, rivals, rivals.predict(fit.values), cases)
     fit.noise = float(np.mean((targets - fitted) ** 2)) ** 0.5
-    fit.cells = _cells(cells, [visit.source == "explore" for _, visit in steps], targets, fitted)
+    named = ([cell, *visit.kinds[0].pairings * one.has_places] for cell, (one, visit) in zip(cells, steps, strict=True))
+    fit.cells = _cells(named, [visit.source == "explore" for _, visit in steps], targets, fitted)
     return fit
 
 
@@ -125,10 +126,11 @@ def _numbered(names: Iterable[str]) -> Integers:
     return np.array([numbers.setdefault(name, len(numbers)) for name in names])
 
 
-def _cells(names: Sequence[str], tried: Sequence[bool], targets: Floats, fitted: Floats) -> dict[str, Cell]:
+def _cells(names: Iterable[list[str]], tried: Sequence[bool], targets: Floats, fitted: Floats) -> dict[str, Cell]:
     members: defaultdict[str, list[int]] = defaultdict(list)
-    for at, cell in enumerate(names):
-        members[cell].append(at)
+    for at, own_names in enumerate(names):
+        for cell in own_names:
+            members[cell].append(at)
     doubted = fitted < tuning.BONUS / 2
     columns = np.array([(targets - fitted) ** 2, doubted * targets.clip(0), doubted, tried]).T
     cells = {}

@@ -5,7 +5,7 @@ from typing import Literal
 
 from aec.core.settings import setting
 
-Prior = Literal["none", "table", "optimism", "novelty", "freshness", "discovery", "nearness", "revisits", "meaning"]
+Prior = Literal["none", "table", "optimism", "novelty", "freshness", "discovery", "nearness", "revisits", "meaning", "pairings"]
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 MOST_RIVALS = 16
 MOST_CONTRASTED = 64
+ADJACENT = "1 before", "1 after"
 
 
 class Session:
@@ -80,6 +81,9 @@ class Session:
 
     def cell(self, option: Candidate) -> str:
         return self._progress.cell(_kind(option))
+
+    def pairings(self, option: Candidate) -> tuple[str, ...]:
+        return _kind(option).pairings
 
     def case(self, cell: str) -> str:
         return self._progress.case(cell)
@@ -167,7 +171,7 @@ class Session:
             ending = "success" if transition.success else "failure" if transition.done else world.abstraction()
             self.steps.append(Step(before, taken.form, transition.reward, ending))
         if learning:
-            self.task.step(trajectory, cell, taken.form)
+            self.task.step(trajectory, [cell, *self.pairings(taken) * state.has_places], taken.form)
 
     def _visit(self, state: Situation, taken: Candidate, transition: Transition) -> Visit:
         rivals = _varied([option for option in state.options if option.action != taken.action and not option.distance])
@@ -207,7 +211,13 @@ class Session:
 
 
 def _kind(option: Candidate) -> Kind:
-    return Kind(option.role, option.description.keys[-1].word, option.form, option.harmless)
+    memo = option.description.memo
+    if (kind := memo.get(option.role)) is None:
+        ending, rest = option.description.keys[-1].word, " ".join((option.form, *option.names[1:]))
+        beside = (one.word for one in option.description.features if one.slot == 1 and one.source in ADJACENT)
+        pairings = tuple(dict.fromkeys(f"{rest}: {word}" for word in beside if word))
+        kind = memo[option.role] = Kind(option.role, ending, option.form, option.harmless, pairings)
+    return kind
 
 
 def _varied(options: Sequence[Candidate]) -> list[Candidate]:

@@ -76,11 +76,11 @@ class Task:
         backlog = self.learned.backlog
         return backlog > 0 and backlog >= share * min(self.learned.frames, MOST_SAMPLED)
 
-    def step(self, episode: Trajectory, cell: str, form: str) -> None:
+    def step(self, episode: Trajectory, cells: Iterable[str], form: str) -> None:
         """Take in an episode's latest visit."""
         learned = self.learned
         self.running[episode] = None
-        learned.tries[cell] = learned.tries.get(cell, 0) + 1
+        learned.tries |= {cell: learned.tries.get(cell, 0) + 1 for cell in cells}
         learned.frames += 1
         learned.taught |= episode.visits[-1].source == "teacher"
         learned.taken.update([form] * (len(learned.taken) < MOST_KEYS))

@@ -17,12 +17,16 @@ MOST_COUNTED = 3
 
 
 class Kind(NamedTuple):
-    """An option's role, and its last name, which counts only if it recurs between episodes."""
+    """An option's role, and its last name, which counts only if it recurs between episodes.
+
+    `pairings` join the rest of the command with each word that was read beside its first name.
+    """
 
     role: str
     ending: str
     form: str
     harmless: bool
+    pairings: tuple[str, ...]
 
 
 class Lesson(NamedTuple):

@@ -159,6 +159,10 @@ class PlaceWorld(CommandWorld):
         self._states.add(state)
         self._cancelled.update(() if undoes is None else (undoes, deed.step))
         gained = self._hold(command, deed, before, moved=moved)
+        if undoes is None and not gained and deed.names and self.held.get(deed.names[0]) is deed:
+            # The thing is back in hand, so letting it go was needless.
+            undoes = next(iter(earlier), None)
+            self._cancelled.update(() if undoes is None else [undoes])
         things = self._look(deed.step, reply, news)
         new_place = self.map.here.found == deed.step
         if changed and not moved:
@@ -194,9 +198,13 @@ class PlaceWorld(CommandWorld):
         known = self._described[place.name]
         if command not in known:
             names = [self._thing(slot, name, place) for slot, name in enumerate(command.names, 1)]
-            option = self._candidate(command, names, self.tries.get((self._scope(command, place), command.text), ()))
+            tries = self.tries.get((self._scope(command, place), command.text), ())
+            option = self._candidate(command, names, tries)
+            if tries and not option.repeats and not any(deed.effective for deed in tries):
+                # It may have been too early.
+                option = structs.replace(option, role=f"{option.role} after progress")
             features = option.description.features
-            features[Feature("place", 0, "", place.name)] = 1
+            features[Feature("place", 0, "", place.name)] = features[Feature("form", 0, option.role)] = 1
             if (beyond := place.exits.get(command.text)) is not None:
                 features[Feature("exit", 0, "", "a known place")] = features[Feature("exit", 0, "", beyond)] = 1
                 features |= relations.in_mission(self.notes, 0, words(beyond) or (beyond,))
@@ -306,8 +314,9 @@ class PlaceWorld(CommandWorld):
         return [line for line in answered if not shown.issuperset((line.path, *line.words))]
 
     def _last_changes(self, command: Command, place: Place) -> list[int]:
-        """For each of a command's names, the last step that changed it for good."""
-        changes = ([d.step for d in self._done_to(name.words, place) if d.effective] for name in command.names)
+        """For each of a command's names, the last step that changed it for good. Using a thing does not change it."""
+        things = (name.words for name in command.names)
+        changes = ([d.step for d in self._done_to(one, place) if d.effective and d.names[0] == one] for one in things)
         return [kept[-1] for steps in changes if (kept := [step for step in steps if step not in self._cancelled])]
 
     def _hold(self, command: Command, deed: Deed, before: Iterable[Command], *, moved: bool) -> bool:
