@@ -26,6 +26,7 @@ class Cell(Struct, frozen=True, array_like=True):
     doubt: float = 1.0
     best: float = 0.0
     mean: float = 0.0
+    worst: float = 0.0
 
 
 class Fit(Struct, dict=True):

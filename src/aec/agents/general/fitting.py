@@ -136,8 +136,7 @@ def _cells(names: Iterable[list[str]], tried: Sequence[bool], targets: Floats, f
     cells = {}
     for cell, own in members.items():
         squares, paid, low, experiments = columns[own].sum(axis=0).tolist()
-        spread, best = (squares / len(own)) ** 0.5, float(targets[own].max())
-        cells[cell] = Cell(
-            len(own), int(experiments), spread, paid / (low + 1), 1 / (low + 1), best, float(targets[own].mean())
-        )
+        spread, found = (squares / len(own)) ** 0.5, targets[own]
+        outcomes = float(found.max()), float(found.mean()), float(found.min())
+        cells[cell] = Cell(len(own), int(experiments), spread, paid / (low + 1), 1 / (low + 1), *outcomes)
     return cells

@@ -49,8 +49,9 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
     known = [fit.cells.get(cell, _UNTRIED) for cell in cells]
     tries = np.array([one.tries + learned.tries.get(cell, 0) for cell, one in zip(cells, known, strict=True)])
     if state.has_places:
-        # What the trees infer from other kinds of option gives way to the best that this kind has ever done.
+        # What the trees infer from other kinds of option gives way to the range of what this kind has done.
         values = np.minimum(values, [one.best if one.tries >= FEW else np.inf for one in known])
+        values = np.maximum(values, [one.worst if one.tries > FEW**2 else -np.inf for one in known])
     distances, repeats = np.array([(option.distance, option.repeats) for option in options]).T
     key = session.states[table.by_history]
     if exact := uses("table") and table.knows(key, has_places=state.has_places):
