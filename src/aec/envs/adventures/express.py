@@ -1,28 +1,22 @@
 """TextWorldExpress's games. Each environment owns one Java process."""
 
-import logging
-import shutil
 from typing import Any
 
 from aec.core.contract import Observation
-from aec.core.errors import InputError, RunError, needs_extra, unknown
+from aec.core.errors import InputError, needs_extra, unknown
 from aec.envs.adventures.base import Adventure, observation, one_command
+from aec.envs.java import java_call, starting_java
 
 with needs_extra("adventures", "TextWorldExpress"):
-    from py4j.protocol import Py4JError
     from textworld_express import TextWorldExpressEnv
 
 FIRST_SEEDS = {"train": 0, "dev": 10_000, "test": 20_000}
 SEEDS_A_FOLD = 1000
-INSTALL_JAVA = "`apt install default-jre-headless`, `brew install openjdk` or `conda install openjdk`"
 USUAL_SETTINGS = {
     "coin": {"numLocations": 11, "includeDoors": 1},
     "cookingworld": {"numLocations": 3, "numIngredients": 2},
     "twc": {"numLocations": 1, "numItemsToPutAway": 2},
 }
-
-# py4j logs a traceback for each fault that it also raises.
-logging.getLogger("py4j").setLevel(logging.CRITICAL)
 
 
 class Server(TextWorldExpressEnv):
@@ -42,19 +36,12 @@ class ExpressEnv(Adventure):
 
     def __init__(self, game: str = "coin", fold: str | None = None, max_steps: int = 50, **settings: int) -> None:
         super().__init__(fold, list(FIRST_SEEDS), max_steps)
-        if not shutil.which("java"):
-            raise InputError(f"TextWorldExpress needs Java, and there is no `java` on the PATH. Run {INSTALL_JAVA}.")
         for name, value in settings.items():
             if not isinstance(value, int):
                 raise InputError(f"The setting {name} must be a whole number, not {value!r}.")
         chosen = {**USUAL_SETTINGS.get(game, {}), **settings}
-        try:
+        with starting_java("TextWorldExpress"):
             self.server = Server(envStepLimit=max_steps + 1)
-        except (ValueError, OSError, Py4JError) as error:  # py4j reads a port number from the process's first line.
-            raise InputError(
-                f"TextWorldExpress could not start {shutil.which('java')}. Run `java -version` to see why, "
-                f"and check JAVA_HOME and JAVA_TOOL_OPTIONS. To install Java, run {INSTALL_JAVA}."
-            ) from error
         try:
             if game not in (games := self.server.getGameNames()):
                 raise unknown("game", game, games)
@@ -84,13 +71,8 @@ class ExpressEnv(Adventure):
         self.server.close()
 
     def _call(self, method: str, *arguments: Any, **keywords: Any) -> Any:
-        try:
+        with java_call("TextWorldExpress"):
             return getattr(self.server, method)(*arguments, **keywords)
-        except Py4JError as error:
-            raise RunError(
-                f"TextWorldExpress's Java process failed or died ({str(error).splitlines()[0]}). "
-                "Finished episodes are kept: run the command again to go on."
-            ) from error
 
 
 def _shown(state: dict[str, Any]) -> tuple[Observation, dict[str, Any]]:

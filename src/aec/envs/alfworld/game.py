@@ -16,6 +16,7 @@ from aec.envs.alfworld.grammar import Binding, Writer, parse_logic
 from aec.envs.alfworld.translation import translate
 
 TASK = re.compile(r'"Your task is to: (?:[^"\\]|\\.)*"')
+FACT = re.compile(r"\(([^():]*)\)")
 ENTITY = re.compile(r"\{(\w+)\}")
 
 
@@ -71,10 +72,16 @@ class Game:
         return self._writer.write(action.feedback_rule, binding)
 
     def plan(self) -> list[str]:
-        """The planner's commands from here to the goal. It knows where everything is."""
-        translation = translate(self._file.pddl_domain, self._file.pddl_problem, for_search=True)
-        self._planner.load_sas_replan(translation.sas.encode())
-        if not self._planner.replan(False):
+        """The planner's commands from the start to the goal. It knows where everything is.
+
+        It is not told of the kinds of object that the goal does not name, which would slow its search for nothing.
+        """
+        problem = self._file.pddl_problem
+        goal = problem.partition("(:goal")[2].lower()
+        kinds = (things for predicate, things in self._translation.facts if predicate == "objecttype")
+        others = {thing for thing, kind in kinds if f" {kind})" not in goal}
+        problem = FACT.sub(lambda fact: fact[0] if others.isdisjoint(fact[1].lower().split()) else "", problem)
+        if not self._planner.solve_sas(translate(self._file.pddl_domain, problem, for_search=True).sas.encode(), False):
             return []
         operators = (fast_downward.Operator * self._planner.get_last_plan_length())()
         self._planner.get_last_plan(operators)
