@@ -314,9 +314,11 @@ class PlaceWorld(CommandWorld):
         return [line for line in answered if not shown.issuperset((line.path, *line.words))]
 
     def _last_changes(self, command: Command, place: Place) -> list[int]:
-        """For each of a command's names, the last step that changed it for good. Using a thing does not change it."""
-        things = (name.words for name in command.names)
-        changes = ([d.step for d in self._done_to(one, place) if d.effective and d.names[0] == one] for one in things)
+        """For each of a command's names, the last step that changed it for good. To share a tool is no change."""
+        changes = (
+            [d.step for d in self._done_to(name.words, place) if d.effective and (not at or d.names[0] == name.words)]
+            for at, name in enumerate(command.names)
+        )
         return [kept[-1] for steps in changes if (kept := [step for step in steps if step not in self._cancelled])]
 
     def _hold(self, command: Command, deed: Deed, before: Iterable[Command], *, moved: bool) -> bool:
