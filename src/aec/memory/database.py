@@ -82,6 +82,11 @@ class Database:
         """A value that changes whenever anyone writes."""
         return self._writes, self.rows("PRAGMA data_version")[0][0]
 
+    def own_changes(self) -> tuple[int, int] | None:
+        """As `version`, with no query, but None while anyone else may write."""
+        self._require_open()
+        return (self._writes, self._sql.total_changes) if self._claimed or not self.path else None
+
     def follow(self) -> None:
         """Open the file again if another has taken its name, or if someone has migrated it."""
         with self.lock, self._explained():

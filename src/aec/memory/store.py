@@ -68,6 +68,7 @@ class Store:
         self.table = EpisodeTable()
         self._run, self._serials, self._totals = token_hex(8), count(1), _Totals()
         self.rows = self.database.rows
+        self._header: tuple[object, Any] = None, None
         if checked and path and path.exists() and path.stat().st_size <= CHECKED_BYTES:
             self.require_sound("quick_check")
 
@@ -86,6 +87,12 @@ class Store:
             raise damaged(self.path, verdict.splitlines()[-1])
 
     def header(self) -> Header:
+        with self.database.lock:
+            if (changes := self.database.own_changes()) is None or changes != self._header[0]:
+                self._header = changes, self._read_header()
+            return self._header[1]
+
+    def _read_header(self) -> Header:
         with self.database.reading() as sql:
             identity, dim, last, revision, entries = read_header(sql)
             known = self._totals

@@ -4,6 +4,7 @@ import sys
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from random import Random
 from threading import RLock, Thread
 
@@ -186,7 +187,7 @@ class Learner:
 
         task = max(self._tasks if self.options.recall or learning else (), key=overlap, default=None)
         if task is None or (overlap(task) <= 1 / 2 and len(self._tasks) < MOST_TASKS):
-            task = self._task(Learned(forms, said))
+            task = self._task(Learned(set(forms), set(said)))
             if learning:
                 self._tasks.append(task)
                 self._snapshot.tasks.append(task.learned)
@@ -209,9 +210,10 @@ class Learner:
         return session
 
 
-def _keys(opening: Percept) -> tuple[set[str], set[str]]:
+@lru_cache(16)
+def _keys(opening: Percept) -> tuple[frozenset[str], frozenset[str]]:
     """The forms of an opening's actions, and the words of its mission."""
     commands = Parser(opening.actions).listed(opening.actions, opening.text)
     forms = {command.form for command in commands} | {tool.name for tool in opening.tools}
     forms.update(command.text for command in commands if command.form == BARE)
-    return forms, set(words(opening.mission))
+    return frozenset(forms), frozenset(words(opening.mission))

@@ -7,6 +7,7 @@ import numpy as np
 
 from aec.agents.general import tuning
 from aec.agents.general.fit import logistic
+from aec.agents.general.rows import Stack
 from aec.agents.general.trajectory import Lesson, Trajectory
 from aec.agents.general.trees import Design, Floats, Forest, Integers, Row, Tree
 from aec.agents.general.tuning import FEW
@@ -17,27 +18,27 @@ class Pairs:
     """Rows of a design: each is a context and an option. Those of one choice are adjacent."""
 
     def __init__(self, choices: Iterable[tuple[int, Row, Sequence[Row]]]) -> None:
+        episodes, contexts, options = zip(*choices, strict=True)
+        self._sizes = np.array([*map(len, options)])
         self.rows: list[Row] = []
-        positions: dict[int, int] = {}
-        found, self._sizes = [], []
-        for episode, context, options in choices:
-            for row in (context, *options):
-                if id(row) not in positions:
-                    positions[id(row)] = len(self.rows)
-                    self.rows.append(row)
-            found += [(positions[id(context)], positions[id(option)], episode) for option in options]
-            self._sizes.append(len(options))
-        self.contexts, self.options, self.episodes = np.array(found).T
+        for context, own in zip(contexts, options, strict=True):
+            self.rows.append(context)
+            self.rows += own
+        self.starts = self._sizes.cumsum() - self._sizes
+        self.episodes = np.repeat(episodes, self._sizes)
+        # Before an option's row stand the contexts of its own choice and of the earlier ones.
+        choice = np.arange(len(contexts)).repeat(self._sizes)
+        self.contexts, self.options = self.starts[choice] + choice, np.arange(len(choice)) + choice + 1
 
     @cached_property
-    def starts(self) -> Integers:
-        return np.cumsum([0, *self._sizes[:-1]])
+    def _stack(self) -> Stack:
+        return Stack(self.rows)
 
     def spread(self, by_choice: Floats) -> Floats:
         return by_choice.repeat(self._sizes)
 
     def predict(self, forest: Forest) -> Floats:
-        return forest.predict_rows(self.rows, self.contexts, self.options)
+        return forest.predict_rows(self._stack, self.contexts, self.options)
 
     def design(self, names: dict[int, Feature], support: int) -> Design:
         return Design(self.rows, self.contexts, self.options, self.episodes, support, names)

@@ -5,7 +5,9 @@ from typing import Literal
 
 from aec.core.settings import setting
 
-Prior = Literal["none", "table", "optimism", "novelty", "freshness", "discovery", "nearness", "revisits", "meaning", "pairings"]
+Prior = Literal[
+    "none", "table", "optimism", "novelty", "freshness", "discovery", "nearness", "revisits", "meaning", "pairings"
+]
 
 
 @dataclass(frozen=True)

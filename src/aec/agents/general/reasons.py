@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from aec.agents.general.rows import Stack, row_of
 from aec.agents.general.values import Appraisal
 from aec.core.records import Example, Recalled
 from aec.memory import AgentMemory
@@ -50,8 +51,9 @@ class Reasons:
         if appraisal.exact and not appraisal.forecast.imitating:
             return "this very state has been met before"
         forest = fit.ranker if fit.ranker and appraisal.forecast.imitating else fit.values
-        context = forest.vector(state.context)
-        own, other = (context + forest.vector(state.options[at].description) for at in (best, rival))
+        rows = state.context, state.options[best].description, state.options[rival].description
+        context, own, other = forest.vectors(Stack([*map(row_of, rows)]))
+        own, other = own + context, other + context
         present = [at for at in np.flatnonzero(own).tolist() if forest.features[at] not in option.description.keys]
         without = np.ones((len(present) + 1, len(own)), np.float32)
         without[np.arange(len(present)), present] = 0

@@ -12,6 +12,7 @@ from aec.agents.general import tuning
 from aec.agents.general.calibration import Calibration, Drift, judge
 from aec.agents.general.fit import Fit
 from aec.agents.general.fitting import refit
+from aec.agents.general.rows import Stack
 from aec.agents.general.table import END, Table
 from aec.agents.general.trajectory import Trajectory, Visit
 from aec.agents.general.trees import Row
@@ -66,11 +67,11 @@ class Task:
         self.names: dict[int, Feature] = {}
         self.running: dict[Trajectory, None] = {}
         self._trajectories: dict[int, Trajectory] = {}
-        self._names_kept = 0
+        self._names_kept, self._sampled = 0, sum(one.size for one in learned.sample)
 
     @property
     def size(self) -> int:
-        return sum(one.size for one in self.learned.sample) + sum(len(one.visits) for one in self.running)
+        return self._sampled + sum(len(one.visits) for one in self.running)
 
     def due(self, share: float = tuning.GROWTH) -> bool:
         backlog = self.learned.backlog
@@ -106,9 +107,10 @@ class Task:
         ):
             learned.backlog += 3 / 4 * len(episode.visits)
         self._trajectories[number] = episode
-        weight = sum(len(row.ids) for visit in episode.visits for row in (visit.context, *visit.options))
+        weight = sum(len(row) for visit in episode.visits for row in (visit.context, *visit.options))
         size = max(len(episode.visits), weight // FEATURES_A_FRAME)
         learned.sample.append(Sampled(number, size, (episode.taught, episode.success), gist))
+        self._sampled += size
         self._bound_sample(number)
         if strong and not episode.has_places:
             self._watch(number, failed=not all(strong))
@@ -122,7 +124,7 @@ class Task:
         sample, lessons = [*self._sample(), *running], learned.new_lessons
         if len(self.names) > 2 * self._names_kept + MOST_SAMPLED and not self.running:
             rows = (row for one in sample for visit in one.visits for row in _rows(visit))
-            used = np.unique(np.concatenate([row.ids for row in rows])).tolist()
+            used = np.unique(Stack(list(rows)).ids).tolist()
             self.names, self._names_kept = {id: self.names[id] for id in used}, len(used)
         learned.backlog, learned.new_lessons, learned.tries, names = 0.0, False, {}, self.names
         if not sample:
@@ -133,7 +135,7 @@ class Task:
         learned = self.learned
         if missing := [one.number for one in learned.sample if one.number not in self._trajectories]:
             self._trajectories |= self._load(self, missing)
-        learned.sample = [one for one in learned.sample if one.number in self._trajectories]
+        self._drop(set(missing) - self._trajectories.keys())
         self._drop(self._superseded())
         return [self._trajectories[one.number] for one in learned.sample]
 
@@ -170,13 +172,15 @@ class Task:
             sizes: Counter[tuple[bool, bool]] = Counter()
             for one in sample[:-1]:
                 sizes[one.stratum] += one.size
-            largest = [one.number for one in sample[:-1] if one.stratum == sizes.most_common(1)[0][0]]
+            ((stratum, _),) = sizes.most_common(1)
+            largest = [one.number for one in sample[:-1] if one.stratum == stratum]
             self._drop(set(rng.sample(largest, 1 + len(largest) // 16)))
             sample = self.learned.sample
 
     def _drop(self, numbers: set[int]) -> None:
         if numbers:
             self.learned.sample = [one for one in self.learned.sample if one.number not in numbers]
+            self._sampled = sum(one.size for one in self.learned.sample)
             self._trajectories = {number: one for number, one in self._trajectories.items() if number not in numbers}
 
     def _count(self, episode: Trajectory, visit: Visit, after: Sequence[int]) -> bool:

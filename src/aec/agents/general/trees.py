@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aec.agents.general import tuning
+from aec.agents.general.rows import Floats as Floats
+from aec.agents.general.rows import Index, Stack, factorise, row_of
+from aec.agents.general.rows import Integers as Integers
+from aec.agents.general.rows import Row as Row
+from aec.agents.general.rows import compact as compact
 from aec.world.features import IDENTITIES, Description, Feature
 
-Floats = NDArray[np.floating[Any]]
-Integers = NDArray[np.integer[Any]]
 Loss = Callable[[Floats], tuple[Floats, Floats]]
 """From predictions to the gradient and the curvature at each."""
 Settings = Callable[[Floats, int], dict[str, float]]
@@ -23,29 +26,7 @@ MOST_STAGES = 6
 MOST_ROUNDS = 10
 MOST_COLUMNS = 300
 """A stage fits so many trees to so many columns. Then columns are chosen again, for what is left to explain."""
-ALMOST_ZERO = 1e-30
-"""Stands for a number that is 0, since 0 stands for a feature that is absent."""
 _ONE = Feature("form")
-
-
-class Row(NamedTuple):
-    """A description, made compact for a sample: the hashes of its features, their values, and its keys' hashes."""
-
-    ids: Integers
-    values: Floats
-    keys: tuple[int, ...]
-
-
-def compact(description: Description, names: dict[int, Feature]) -> Row:
-    """`names` is given the feature behind each hash."""
-    if (row := description.memo.get("row")) is None:
-        features = description.features
-        ids = list(map(hash, features))
-        names.update(zip(ids, features, strict=True))
-        values = np.fromiter(features.values(), np.float64, len(ids)).clip(-1e30, 1e30).astype(np.float32)
-        values[values == 0] = ALMOST_ZERO
-        row = description.memo["row"] = Row(np.array(ids, np.int64), values, tuple(map(hash, description.keys)))
-    return row
 
 
 class Forest(msgspec.Struct, dict=True, eq=False):
@@ -60,51 +41,60 @@ class Forest(msgspec.Struct, dict=True, eq=False):
     def predict(self, context: Description, options: Sequence[Description]) -> Floats:
         if not self.roots:
             return np.full(len(options), self.base)
-        return self.evaluate(np.array([self.vector(option) for option in options]) + self.vector(context))
+        vectors = self.vectors(Stack([row_of(context), *map(row_of, options)]))
+        return self.evaluate(vectors[1:] + vectors[0])
 
-    def predict_rows(self, rows: Sequence[Row], contexts: Integers, options: Integers) -> Floats:
-        """For pairs of a context and an option, which are given as positions in `rows`."""
-        ids, values, owners = _stacked(rows)
-        own = np.array(list(map(hash, self.features)))
-        order = own.argsort()
-        at = own[order].searchsorted(ids).clip(max=len(own) - 1)
-        used = own[order][at] == ids
-        dense = np.zeros((len(rows), len(own)), np.float32)
-        dense[owners[used], order[at[used]]] = values[used]
-        parts = np.array_split(np.arange(len(options)), 1 + len(options) // 1024)
-        return np.concatenate([self.evaluate(dense[contexts[part]] + dense[options[part]]) for part in parts])
+    def predict_rows(self, stack: Stack, contexts: Integers, options: Integers) -> Floats:
+        """For pairs of a context and an option, which are given as rows of `stack`."""
+        at, columns = self._index.find(stack.ids)
+        owners, values = stack.owners[at], stack.values(at)
+        # Most rows differ only in what no tree tests, and then one stands for all.
+        marks = np.random.default_rng(0).integers(2**63, size=len(self.features), dtype=np.uint64)
+        fingerprints = np.zeros(stack.height, np.uint64)
+        np.add.at(fingerprints, owners, _mixed(marks[columns] + values.view(np.uint32)))
+        distinct, kinds = factorise(fingerprints.view(np.int64))
+        vectors = np.zeros((len(distinct), len(self.features)), np.float32)
+        vectors[kinds[owners], columns] = values
+        pairs, inverse = factorise(kinds[contexts].astype(np.int64) * len(distinct) + kinds[options])
+        parts = (np.divmod(part, len(distinct)) for part in np.array_split(pairs, 1 + len(pairs) // 256))
+        return np.concatenate([self.evaluate(vectors[own] + vectors[other]) for own, other in parts])[inverse]
 
-    def vector(self, description: Description) -> Floats:
-        """The values of the features that the trees test."""
-        if (vector := description.memo.get(self)) is None:
-            vector, features, columns = np.zeros(len(self.features), np.float32), description.features, self._columns
-            for feature in columns.keys() & features.keys():
-                vector[columns[feature]] = min(max(features[feature], -1e30), 1e30) or ALMOST_ZERO
-            description.memo[self] = vector
-        return vector
+    def vectors(self, stack: Stack) -> Floats:
+        """For each row, the values of the features that the trees test."""
+        vectors = np.zeros((stack.height, len(self.features)), np.float32)
+        at, columns = self._index.find(stack.ids)
+        vectors[stack.owners.take(at), columns] = stack.values(at)
+        return vectors
 
     def evaluate(self, vectors: Floats) -> Floats:
         if not self.roots:
             return np.full(len(vectors), self.base)
-        tested, keys, limits, children, roots = self._arrays
+        tested, keys, limits, absent, questions, children, leaves, roots = self._arrays
         vectors[:, 0] = 1
-        flat, starts = vectors.ravel(), np.arange(0, vectors.size, vectors.shape[1])[:, None]
-        at = np.broadcast_to(roots, (len(vectors), len(roots)))
+        values = vectors.take(tested, axis=1) * vectors.take(keys, axis=1)
+        answers = np.where(values == 0, absent, values >= limits).astype(np.intp).ravel()
+        starts, at = np.arange(0, values.size, len(tested))[:, None], roots
         for _ in range(MOST_DEPTH):
-            value = flat.take(starts + tested.take(at)) * flat.take(starts + keys.take(at))
-            at = children.take(3 * at + (value != 0) * (1 + (value >= limits.take(at))))
-        return self.base + limits.take(at).sum(axis=1, dtype=np.float64)
+            at = children.take(at + answers.take(starts + questions.take(at)))
+        return self.base + leaves.take(at).sum(axis=1)
 
     @cached_property
-    def _columns(self) -> dict[Feature, int]:
-        return {feature: at for at, feature in enumerate(self.features)}
+    def _index(self) -> Index:
+        return Index(np.array([*map(hash, self.features)]))
 
     @cached_property
     def _arrays(self) -> tuple[Any, ...]:
+        """Each question is asked once for all its nodes. Nodes count in twos, so that an answer picks a child."""
+        asked: dict[tuple[int, int, float, bool], int] = {}
+        questions = [
+            asked.setdefault((tested, key, limit * (below != above), absent != below), len(asked))
+            for tested, key, limit, absent, below, above in self.nodes
+        ]
+        tested, keys, limits, absent = map(np.array, zip(*asked, strict=True))
         nodes = np.array(self.nodes)
-        whole = nodes.clip(0, len(nodes) + len(self.features)).astype(np.intp)
-        limits = nodes[:, 2].astype(np.float32)
-        return whole[:, 0].copy(), whole[:, 1].copy(), limits, whole[:, 3:].ravel(), np.array(self.roots)
+        children, leaves = 2 * nodes[:, 4:].astype(np.intp).ravel(), nodes[:, 2].astype(np.float32).astype(float)
+        walk = np.repeat(questions, 2), children, leaves.repeat(2), 2 * np.array(self.roots)
+        return tested, keys, limits.astype(np.float32), absent, *walk
 
 
 class Design:
@@ -125,12 +115,14 @@ class Design:
         from scipy import sparse
 
         self._names = names
-        ids, values, owners = _stacked(rows)
-        unique, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
+        stack = Stack(rows)
+        unique, inverse = factorise(stack.ids)
         # Hashes differ between processes. The order in which features were met does not.
+        first = np.full(len(unique), len(inverse))
+        np.minimum.at(first, inverse, np.arange(len(inverse)))
         order = first.argsort()
         self.ids, columns = unique[order], order.argsort()[inverse]
-        described = sparse.csr_array((values, (owners, columns)), shape=(len(rows), len(unique)))
+        described = sparse.csr_array((stack.values(), (stack.owners, columns)), shape=(len(rows), len(unique)))
         plain = described[contexts] + described[options]
         least = min(support, 1 + len(np.unique(episodes)) // 8)
         witnesses = sparse.csr_array((np.ones(len(episodes)), (episodes, np.arange(len(episodes)))))
@@ -143,10 +135,10 @@ class Design:
         plain = plain[:, kept].tocsr()
         blocks, tested, key_columns = [plain], [kept], [np.full(len(kept), -1)]
         lengths = np.diff(plain.indptr)
-        for keys in np.array([rows[at].keys for at in options]).T:
+        for keys in np.array([rows[at].keys for at in options.tolist()]).T:
             key = order.argsort()[unique.searchsorted(keys)]
             wanted = is_recurring[key].repeat(lengths)
-            codes, cells = np.unique((key.repeat(lengths) * len(kept) + plain.indices)[wanted], return_inverse=True)
+            codes, cells = factorise((key.repeat(lengths) * len(kept) + plain.indices)[wanted])
             at = np.arange(len(options)).repeat(lengths)[wanted]
             crossed = sparse.csc_array((plain.data[wanted], (at, cells)), shape=(len(options), len(codes)))
             common = recurs(crossed)
@@ -260,9 +252,10 @@ _XGBOOST = {
 _NODE = ("left_children", "right_children", "split_indices", "default_left")
 
 
-def _stacked(rows: Sequence[Row]) -> tuple[Integers, Floats, Integers]:
-    owners = np.arange(len(rows)).repeat([len(row.ids) for row in rows])
-    return np.concatenate([row.ids for row in rows]), np.concatenate([row.values for row in rows]), owners
+def _mixed(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Scrambled, so that sums of different ones are not equal."""
+    numbers = numbers * np.uint64(0x9E3779B97F4A7C15)
+    return (numbers ^ numbers >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
 
 
 def _distinct(matrix: Any) -> Integers:
