@@ -19,10 +19,10 @@ HEADINGS = {
 INTRODUCTION = """\
 # Results
 
-Every figure was measured on Linux, on 2 cores of an AMD EPYC with no GPU, unless it is marked as cited. The agent is `aec-plus`
-with SmolLM2-360M-Instruct and no option set, unless a table names another. A frame is one step of an environment. An empty
-memory is the same agent before any training. CPU-seconds are for training and testing one seed, the environment included.
-Cited scores come from other protocols, and the text under each table says how they differ."""
+Every figure was measured on Linux, on 2 cores of an AMD EPYC with no GPU, unless it is marked as cited. The agent is
+`aec-plus` with SmolLM2-360M-Instruct and no option set, unless a table names another. A frame is one step of an
+environment. An empty memory is the same agent before any training. CPU-seconds are for training and testing one seed,
+the environment included. Cited scores come from other protocols, and the text by each table says how they differ."""
 
 
 class Score(Struct, forbid_unknown_fields=True):

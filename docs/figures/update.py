@@ -1,11 +1,10 @@
-"""Refresh the tables and figures of docs/reproducing.md.
+"""Refresh the paper's tables and figures, which docs/generate.py then puts in docs/results.md.
 
 Usage: python docs/figures/update.py [FOLDER ...]
 
 Each FOLDER is the output of `aec reproduce`. Its runs join those kept in results/, and replace any of the same name.
 """
 
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -20,8 +19,6 @@ from aec.reports.report import write_report
 
 FIGURES = Path(__file__).parent
 KEPT = FIGURES / "results"
-PAGE = FIGURES.parent / "reproducing.md"
-TABLE = re.compile(r"(<!-- table: ([\w-]+) -->\n\n)(?:\|.*\n)*")
 
 
 def keep(folder: Path) -> None:
@@ -52,11 +49,11 @@ def compact(record: Record) -> Record:
 def refresh() -> None:
     with TemporaryDirectory() as scratch:
         report = write_report(shutil.copytree(KEPT, Path(scratch, "report"))).parent
-        page = PAGE.read_text(encoding="utf-8")
-        page = TABLE.sub(lambda table: table[1] + (report / f"tables/{table[2]}.md").read_text(encoding="utf-8"), page)
-        PAGE.write_text(page, encoding="utf-8")
-        for name in re.findall(r"\((figures/[\w-]+\.svg)\)", page):
-            shutil.copy(report / name, FIGURES)
+        for table in FIGURES.glob("tables/*.md"):
+            shutil.copy(report / "tables" / table.name, table)
+        for figure in (report / "figures").iterdir():
+            if (FIGURES / figure.name).exists():
+                shutil.copy(figure, FIGURES)
 
 
 if __name__ == "__main__":

@@ -44,6 +44,11 @@ def test_charts_can_be_read_and_no_column_is_hidden_without_a_sign(report, visit
     assert overflows == signs and (any(signs) or width > 390)
 
 
+def test_the_manual_has_the_tables_of_the_stored_runs(report):
+    kept = {path.name: path.read_bytes() for path in STORED.parent.glob("tables/*.md")}
+    assert kept and kept == {name: (report.parent / "tables" / name).read_bytes() for name in kept}
+
+
 def test_the_report_explains_itself(report, visit):
     page = visit(report)
     assert {"published", "tuned", "outcomes erased"} <= set(page.locator("dt").all_text_contents())

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from random import Random
 from typing import Any, Self
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from aec.agents.step import ControlledEpisode
 from aec.core.actions import allowed_actions
@@ -16,7 +16,7 @@ from aec.core.protocols import Policy, Start
 from aec.core.records import Advice, Explanation, Source
 from aec.core.tools import read_action
 
-_UNSAID: Any = object()
+_UNSET: Any = UNSET
 
 
 class Action(str):
@@ -80,16 +80,16 @@ class Episode:
             return self._episode.explain()
 
     def observe(
-        self, observation: Any, reward: float, terminated: bool, truncated: bool, info: Any, *, action: Any = _UNSAID
+        self, observation: Any, reward: float, terminated: bool, truncated: bool, info: Any, *, action: Any = _UNSET
     ) -> None:
         """Take in what `step` returned. `action` is what was really done, by default what `act` gave.
 
         One that the agent did not give is learned from as a teacher's.
         """
         self._require_open("observe")
-        if action is _UNSAID and self._action is None:
+        if action is _UNSET and self._action is None:
             raise InputError("Call act() before observe(), or say what was done with action=.")
-        taken = self._action or "" if action is _UNSAID else self._read(action)
+        taken = self._action or "" if action is _UNSET else self._read(action)
         transition = read_transition(taken, (observation, reward, terminated, truncated, info), self._reward)
         with self._lock:
             self._episode.observe(structs.replace(transition, source=self._source(action, taken)))
