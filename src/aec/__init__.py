@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from aec.envs.babyai.expert import expert_steps as expert_steps
     from aec.envs.tools.functions import FunctionEnv as FunctionEnv
     from aec.envs.tools.mcp import McpEnv as McpEnv
+    from aec.envs.web.page import PageEnv as PageEnv
     from aec.language.chat import open_chat as open_chat
     from aec.language.reading import open_reader as open_reader
     from aec.memory.prediction import Prediction as Prediction
@@ -48,6 +49,7 @@ _HOMES = {
     "expert_steps": "aec.envs.babyai.expert",
     "FunctionEnv": "aec.envs.tools.functions",
     "McpEnv": "aec.envs.tools.mcp",
+    "PageEnv": "aec.envs.web.page",
     "wrap": "aec.serving.wrapping",
     "EpisodicMemory": "aec.standalone",
     "Entry": "aec.memory.records",
