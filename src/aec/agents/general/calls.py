@@ -34,16 +34,16 @@ def softmax(scores: Floats) -> Floats:
 
 def propose(session: "Session", world: ToolWorld, state: Situation) -> tuple[Situation, Floats | None]:
     """The state with whole calls as its options, and the chance that a teacher would make each."""
-    ranker, tools, rng = session.task.learned.fit.ranker, state.percept.tools, session.rng
+    ranker, starts, rng = session.task.learned.fit.ranker, state.options, session.rng
     taught = ranker is not None and session.is_taught
     if ranker and taught:
         chances = softmax(ranker.predict(state.context, [option.description for option in state.options]))
         order = [(at, False) for at in np.argsort(-chances, kind="stable")[:MOST_FILLED].tolist()]
         order += (
-            [(at, True) for at, _ in order[:1]] + [(rng.randrange(len(tools)), True)] if session.experiments else []
+            [(at, True) for at, _ in order[:1]] + [(rng.randrange(len(starts)), True)] if session.experiments else []
         )
     else:
-        chances, few = np.ones(len(tools)), rng.sample(range(len(tools)), min(len(tools), MOST_DRAWN))
+        chances, few = np.ones(len(starts)), rng.sample(range(len(starts)), min(len(starts), MOST_DRAWN))
         order = [(at, bool(again) or not ranker) for again in range(min(MOST_DRAWN // len(few), 8)) for at in few]
     found: dict[str, tuple[Candidate, float]] = {}
     for at, drawing in order:
@@ -65,8 +65,8 @@ def propose(session: "Session", world: ToolWorld, state: Situation) -> tuple[Sit
             return at
 
         with suppress(UnfillableError):
-            option = world.fill(tools[at].name, pick)
-            if option.action not in found and is_valid(Call.parse(option.action), tools[at]):
+            option = world.fill(starts[at], pick)
+            if option.action not in found and is_valid(Call.parse(option.action), world.tool(option.form)):
                 found[option.action] = option, chance
     allowed = [pair for pair in found.values() if session.may_call(pair[0])]
     state = structs.replace(state, options=[option for option, _ in allowed])

@@ -6,7 +6,17 @@ from typing import Literal
 from aec.core.settings import setting
 
 Prior = Literal[
-    "none", "table", "optimism", "novelty", "freshness", "discovery", "nearness", "revisits", "meaning", "pairings"
+    "none",
+    "table",
+    "optimism",
+    "novelty",
+    "freshness",
+    "discovery",
+    "nearness",
+    "revisits",
+    "meaning",
+    "pairings",
+    "elements",
 ]
 
 

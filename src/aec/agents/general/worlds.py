@@ -20,6 +20,8 @@ from aec.world.places.scenery import SceneryReader
 from aec.world.places.world import Geography, PlaceWorld, Readers
 from aec.world.text.commands import Command
 from aec.world.text.lines import Line, sentences
+from aec.world.tools.listing import handle_key
+from aec.world.tools.pages import PageWorld
 from aec.world.tools.world import Constants, Sources, ToolWorld
 
 TOPIC = "forms"
@@ -52,6 +54,8 @@ class Worlds:
 
     def make(self, opening: Percept, whereabouts: Whereabouts | None) -> CommandWorld | ToolWorld:
         if opening.tools:
+            if self._options.uses_prior("elements") and (key := handle_key(opening.text)):
+                return PageWorld(opening, self.lore.sources, self.lore.constants, key)
             return ToolWorld(opening, self.lore.sources, self.lore.constants)
         if self._augmenter or not self._options.augment:
             return FactWorld(opening, self._augmenter() if self._augmenter else RawText())

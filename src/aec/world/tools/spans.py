@@ -41,9 +41,9 @@ class Span(NamedTuple):
 def spans(text: str) -> list[Span]:
     """Each is described by its shape and what is around it, and never by its own words."""
     marks = list(TOKEN.finditer(text))
-    bounds = {(quote.start(quote.lastindex or 0), quote.end(quote.lastindex or 0)) for quote in _QUOTED.finditer(text)}
+    bounds = quotes(text)
     found, seen = [], Counter[str]()
-    for start, end, stands_out in dict.fromkeys([*((*quote, True) for quote in sorted(bounds)), *_bounds(text, marks)]):
+    for start, end, stands_out in dict.fromkeys([*((*quote, True) for quote in bounds), *_bounds(text, marks)]):
         value, form = text[start:end], shape(text[start:end])[: 4 * LONGEST_SPAN]
         seen[form] += 1
         kinds = [
@@ -63,7 +63,7 @@ def spans(text: str) -> list[Span]:
             stands_out and not plain and not (run and value[0].isupper() and not has_digit(value))
         ):
             features[WHOLE] = 1
-        before, after = _around(text[max(start - 80, 0) : start])[::-1], _around(text[end : end + 80])
+        before, after = around(text[max(start - 80, 0) : start])[::-1], around(text[end : end + 80])
         for side, beside in (("before", before), ("after", after)):
             features[Feature("near", 1, f"a shape {side}", shape("".join(beside[:1])))] = 1
             for distance, word in enumerate([*beside, ""][:REACH], 1):
@@ -71,6 +71,10 @@ def spans(text: str) -> list[Span]:
                 features[Feature("near", 1, f"{distance} {side}", word)] = features[Feature("near", 1, side, word)] = 1
         found.append(Span(value, stands_out, features))
     return sorted(found, key=lambda span: not span.stands_out)[:MOST_SPANS]
+
+
+def quotes(text: str) -> list[tuple[int, int]]:
+    return [quote.span(quote.lastindex or 0) for quote in _QUOTED.finditer(text)]
 
 
 def _bounds(text: str, marks: list[re.Match[str]]) -> Iterator[tuple[int, int, bool]]:
@@ -91,5 +95,5 @@ def _bounds(text: str, marks: list[re.Match[str]]) -> Iterator[tuple[int, int, b
             yield start - len(lead[0]), mark.end(), True
 
 
-def _around(text: str) -> list[str]:
+def around(text: str) -> list[str]:
     return re.findall(r"\w[\w@.'-]*\w|\S", text)

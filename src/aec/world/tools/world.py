@@ -64,36 +64,42 @@ class ToolWorld:
         unused = {Feature("pending", 0, source): count for source, count in self._unused.items() if count}
         unused |= Counter(Feature("pending", 0, kind) for kind in self._records_left())
         self._context = Description(self.transcript.context() | unused)
-        options = list(map(self._tool, self.transcript.percept.tools))
-        return Situation(self.transcript.percept, self.abstraction(), options=options, context=self._context)
+        return Situation(self.transcript.percept, self.abstraction(), options=self._starts(), context=self._context)
 
     def abstraction(self) -> str:
         return self.transcript.abstraction()
 
-    def fill(self, name: str, pick: Pick, wanted: Any = UNKNOWN) -> Candidate:
-        """A whole call of a tool. It raises UnfillableError where `pick` would have an argument composed."""
-        tool = next((tool for tool in self.transcript.percept.tools if tool.name == name), Tool(name))
-        filler, own = Filler(self._supply, pick), self._tool(tool)
-        arguments = filler.fill(name, {**_schema(tool.schema), "type": "object"}, wanted)
-        action, features, roles = str(Call(name, arguments)), dict(own.description.features), dict[str, str]()
+    def fill(self, start: Candidate, pick: Pick, wanted: Any = UNKNOWN) -> Candidate:
+        """A whole call from an option. It raises UnfillableError where `pick` would have an argument composed."""
+        name, tool, filler, fixed = start.form, self.tool(start.form), Filler(self._supply, pick), self._fixed(start)
+        schema = {**_schema(tool.schema), "type": "object"}
+        if fixed:
+            schema["properties"] = {key: part for key, part in schema["properties"].items() if key not in fixed}
+            wanted = wanted if wanted is UNKNOWN else {key: part for key, part in wanted.items() if key not in fixed}
+        arguments = fixed | filler.fill(name, schema, wanted)
+        action, features = str(Call(name, arguments)), dict(start.description.features)
+        roles = {f"{name}.{key}": start.description.keys[-1].word for key in fixed}
         for place, one in filler.chosen:
             slot = 1 + list(roles).index(place) if place in roles else 1 + len(roles)
             features |= {Feature(f.kind, slot, f.source, f.word): value for f, value in one.features.items()}
             roles.setdefault(place, _role(one))
         self._learned += [(place, s) for place, one in filler.chosen if wanted is not UNKNOWN for s in one.sources]
         self._composed |= {(place, json.dumps(value)): None for place, value in filler.composed}
-        features[Feature("tried")] = repeats = self._calls[action]
+        features[Feature("tried")] = repeats = self._repeats(action)
         given = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in arguments.items())
         return Candidate(
             action,
             f"{name}({', '.join(given)})",
-            description=Description(features, own.description.keys),
+            description=Description(features, start.description.keys),
             form=name,
             role=f"{name}({', '.join(roles.values())})",
             names=tuple(place.partition(".")[2] for place in roles),
             repeats=repeats,
             harmless=tool.read_only,
         )
+
+    def tool(self, name: str) -> Tool:
+        return next((tool for tool in self.transcript.percept.tools if tool.name == name), Tool(name))
 
     def match(self, state: Situation | None, action: str) -> Candidate:
         """The option for a call that is being made, found by retracing the choices that lead to it."""
@@ -104,16 +110,14 @@ class ToolWorld:
                 choices.append((options, fitting))
                 return fitting[0]
 
-            self._traced = action, self.fill(call.name, retrace, call.arguments), choices
+            self._traced = action, self.fill(self._start(call), retrace, call.arguments), choices
         return self._traced[1]
 
     def contrasts(self, state: Situation, taken: Candidate) -> list[Contrast]:
         """The choice of the tool, and then those of its arguments."""
         assert self._traced
-        tools = self.transcript.percept.tools
-        chosen = tuple(at for at, tool in enumerate(tools) if tool.name == taken.form)
-        first = Contrast(state.context, [self._tool(tool).description for tool in tools], chosen)
-        return [first, *(Contrast(self.request, options, tuple(fit)) for options, fit in self._traced[2])]
+        arguments = (Contrast(self.request, options, tuple(fit)) for options, fit in self._traced[2])
+        return [*self._among_starts(self._start(Call.parse(taken.action))), *arguments]
 
     @property
     def request(self) -> Description:
@@ -176,6 +180,25 @@ class ToolWorld:
 
     def graph(self) -> GraphView:
         return GraphView()
+
+    def _starts(self) -> list[Candidate]:
+        return list(map(self._tool, self.transcript.percept.tools))
+
+    def _start(self, call: Call) -> Candidate:
+        """The option that a call begins with."""
+        return self._tool(self.tool(call.name))
+
+    def _fixed(self, start: Candidate) -> dict[str, Any]:
+        """The arguments that an option has settled."""
+        return {}
+
+    def _among_starts(self, start: Candidate) -> list[Contrast]:
+        options = self._starts()
+        chosen = tuple(at for at, option in enumerate(options) if option.action == start.action)
+        return [Contrast(self.request, [option.description for option in options], chosen)]
+
+    def _repeats(self, action: str) -> int:
+        return self._calls[action]
 
     def _records_left(self) -> Iterator[str]:
         """What is known of each listed record, and where its values were given, as in "for each that is late"."""

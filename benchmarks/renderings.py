@@ -1,0 +1,96 @@
+"""Other ways to write a page and its tools, to show that the agent does not lean on those of `aec.PageEnv`."""
+
+import json
+import re
+from html import escape
+
+import gymnasium
+
+_ROW = re.compile(r'( *)(?:\[(\d+)\] (\S+))? ?("(?:[^"\\]|\\.)*")?(.*)')
+_ATTRIBUTE = re.compile(r'([\w-]+)(?:=("(?:[^"\\]|\\.)*"))?')
+NAMES = {"click": "tap", "type": "fill", "select": "choose"}
+
+
+def elements(text):
+    """Each row as its number (or None), its tag, its text and its attributes."""
+    for row in text.split("\n"):
+        _, number, tag, said, rest = _ROW.fullmatch(row).groups()
+        if number or said:
+            attributes = {key: json.loads(value or "true") for key, value in _ATTRIBUTE.findall(rest)}
+            yield number and int(number), tag, json.loads(said or '""'), attributes
+
+
+def as_json(text):
+    """Flat records, much as MiniWoB++'s own interface gives them. They are numbered anew at each step."""
+    records, handles = [], {}
+    for at, (number, tag, said, attributes) in enumerate(elements(text)):
+        kind = "_".join(filter(None, (tag or "t", attributes.get("type"))))
+        value = attributes.get("value", attributes.get("checked", ""))
+        named = {"id": attributes.get("id", ""), "classes": attributes.get("class", "")}
+        records.append({"tag": kind, "ref": at, "text": said, "value": value} | named)
+        handles[number] = at
+    return json.dumps({"elements": records}, ensure_ascii=False), handles
+
+
+def as_markup(text):
+    """Tags with no nesting and few attributes. The tools list their handles."""
+    rows, handles = [], {}
+    for number, tag, said, attributes in elements(text):
+        kept = "".join(
+            f" {key}='{escape(str(attributes[key]))}'"
+            for key in ("class", "type", "value", "checked")
+            if key in attributes
+        )
+        rows.append(
+            f"<{tag} uid=e{number}{kept} name='{attributes.get('id', '')}'>{escape(said, False)}</{tag}>"
+            if number
+            else said
+        )
+        handles |= {number: f"e{number}"} if number else {}
+    return "Page:\n" + "\n".join(rows), handles
+
+
+RENDERINGS = {"json": as_json, "markup": as_markup}
+
+
+def tools(handles):
+    values = list(handles.values())
+    target = {"enum": values} if isinstance(values[0], str) else {"type": "integer"}
+    parts = {"tap": {}, "fill": {"content": {"type": "string"}}, "choose": {"content": {"type": "string"}}}
+    return [
+        {"name": name, "parameters": {"properties": own | {"target": target}, "required": [*own, "target"]}}
+        for name, own in parts.items()
+    ]
+
+
+def reworded(call, handles):
+    element, *rest = (call["arguments"][key] for key in sorted(call["arguments"]))
+    arguments = dict(zip(("target", "content"), (handles[element], *rest), strict=False))
+    return {"name": NAMES[call["name"]], "arguments": arguments}
+
+
+class Rendered(gymnasium.Wrapper):
+    """No tool is read-only here, as on a user's own page."""
+
+    def __init__(self, env, rendering):
+        super().__init__(env)
+        self._render = RENDERINGS[rendering]
+
+    def reset(self, **keywords):
+        observation, _ = self.env.reset(**keywords)
+        return self._seen(observation), {"tools": tools(self._handles)}
+
+    def step(self, action):
+        name = next(own for own, other in NAMES.items() if other == action["name"])
+        arguments = action["arguments"]
+        element = next((own for own, other in self._handles.items() if other == arguments["target"]), None) or 0
+        rest = {"text" if name == "type" else "option": arguments["content"]} if name != "click" else {}
+        observation, *outcome, info = self.env.step({"name": name, "arguments": {"element": element} | rest})
+        return self._seen(observation), *outcome, info | {"tools": tools(self._handles)}
+
+    def expert(self):
+        return (reworded(call, self._handles) for call in self.env.get_wrapper_attr("expert")())
+
+    def _seen(self, observation):
+        text, self._handles = self._render(observation["text"])
+        return observation | {"text": text}

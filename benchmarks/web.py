@@ -1,0 +1,73 @@
+"""MiniWoB++ from scripted demonstrations and practice. Run it again to go on where it stopped.
+
+python benchmarks/web.py results.jsonl --seeds 0 1 2 --frames 2000 --episodes 100
+"""
+
+import argparse
+import json
+import time
+from contextlib import closing
+from pathlib import Path
+
+from renderings import RENDERINGS, Rendered
+
+import aec
+from aec.core.loop import episode_seed
+from aec.envs.experts import expert_recording
+
+UNSEEN = """buy-ticket click-button click-checkboxes-large click-collapsible-2 click-color click-link click-scroll-list
+click-tab-2-easy click-test click-widget email-inbox email-inbox-forward-nl email-inbox-nl-turk email-inbox-star-reply
+enter-text enter-time focus-text-2 grid-coordinate login-user-popup navigate-tree read-table-2 social-media
+text-transform use-autocomplete-nodelay""".split()  # noqa: SIM905
+"""Every third task by name. The agent was not run on these while it was tuned."""
+
+
+def scripted():
+    with closing(aec.make("MiniWoB")) as env:
+        env.reset()
+        return sorted(env.unwrapped.browser.evaluate("experts.tasks"))
+
+
+def score(env, task, seed, given):
+    began, options = time.process_time(), {"without": given.without} if given.without else {}
+    # These are training seeds, and others than those of the practice.
+    seeds = (episode_seed(seed, -1 - at, learning=True) for at in range(given.demonstrations))
+    with aec.Agent(**options) as agent:
+        agent.learn_from([expert_recording(env, one) for one in seeds])
+        if given.frames:
+            agent.learn(env, given.frames, seed)
+        result = aec.evaluate(agent, env, given.episodes, seed)
+    found = {"success": result.success, "steps": result.mean_steps, "cpu_seconds": time.process_time() - began}
+    for control, name in (("empty", "aec-plus"), ("random", "random")) if given.controls else ():
+        with aec.Agent(name, **({"experiment": True} if control == "empty" else {})) as agent:
+            found[control] = aec.evaluate(agent, env, given.controls, seed).success
+    return found
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path, help="JSON Lines, one for each task and seed")
+    parser.add_argument("--tasks", nargs="+", help="by default, all that have a scripted expert")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--demonstrations", type=int, default=10)
+    parser.add_argument("--frames", type=int, default=2000)
+    parser.add_argument("--episodes", type=int, default=100)
+    parser.add_argument("--controls", type=int, default=20, help="episodes of the empty memory and the random policy")
+    parser.add_argument("--rendering", choices=RENDERINGS)
+    parser.add_argument("--without", help="a prior to turn off")
+    given = parser.parse_args()
+    protocol = {key: value for key, value in vars(given).items() if key not in ("out", "tasks", "seeds")}
+    done = list(map(json.loads, given.out.read_text().splitlines())) if given.out.exists() else []
+    for task in given.tasks or scripted():
+        runs = ({"task": task, "seed": seed, "unseen": task in UNSEEN} | protocol for seed in given.seeds)
+        with closing(aec.make("MiniWoB", task=task)) as page:
+            env = Rendered(page, given.rendering) if given.rendering else page
+            for run in (run for run in runs if not any(run.items() <= row.items() for row in done)):
+                line = json.dumps(run | score(env, task, run["seed"], given))
+                with given.out.open("a") as out:
+                    print(line, file=out)
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()
