@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aec.agents.general import calls
+from aec.agents.general.rows import Floats, compact, row_of
 from aec.agents.general.table import digest, state_of
 from aec.agents.general.task import Task
 from aec.agents.general.trajectory import Kind, Lesson, Trajectory, Visit
-from aec.agents.general.trees import Floats, compact
 from aec.agents.general.tuning import FEW
 from aec.agents.general.values import Appraisal, appraise
 from aec.agents.step import Choice
@@ -83,7 +83,12 @@ class Session:
         return self._progress.cell(_kind(option))
 
     def pairings(self, option: Candidate) -> tuple[str, ...]:
-        return _kind(option).pairings
+        memo = option.description.memo
+        if (pairings := memo.get("pairings")) is None:
+            rest = " ".join((option.form, *option.names[1:]))
+            beside = (one.word for one in option.description.features if one.slot == 1 and one.source in ADJACENT)
+            pairings = memo["pairings"] = tuple(dict.fromkeys(f"{rest}: {word}" for word in beside if word))
+        return pairings
 
     def case(self, cell: str) -> str:
         return self._progress.case(cell)
@@ -171,7 +176,7 @@ class Session:
             ending = "success" if transition.success else "failure" if transition.done else world.abstraction()
             self.steps.append(Step(before, taken.form, transition.reward, ending))
         if learning:
-            self.task.step(trajectory, [cell, *self.pairings(taken) * state.has_places], taken.form)
+            self.task.step(trajectory, [cell, *(self.pairings(taken) if state.has_places else ())], taken.form)
 
     def _visit(self, state: Situation, taken: Candidate, transition: Transition) -> Visit:
         rivals = _varied([option for option in state.options if option.action != taken.action and not option.distance])
@@ -180,8 +185,12 @@ class Session:
         options, names = [taken, *rivals], self.task.names
         return Visit(
             context=compact(state.context, names),
-            options=[compact(option.description, names) for option in options],
-            kinds=list(map(_kind, options)),
+            # Elsewhere than among places, trees are fitted only to what was taken, so its rivals need no names.
+            options=[
+                compact(one.description, names) if one is taken or state.has_places else row_of(one.description)
+                for one in options
+            ],
+            kinds=[_kind(taken, self.pairings(taken) if state.has_places else ()), *map(_kind, rivals)],
             actions=[option.action for option in options],
             words=self._words,
             endings=set() if state.has_places else {_kind(option).ending for option in state.options},
@@ -210,14 +219,8 @@ class Session:
         return Lesson(compact(contrast.context, names), rows, tuple(range(len(chosen))))
 
 
-def _kind(option: Candidate) -> Kind:
-    memo = option.description.memo
-    if (kind := memo.get(option.role)) is None:
-        ending, rest = option.description.keys[-1].word, " ".join((option.form, *option.names[1:]))
-        beside = (one.word for one in option.description.features if one.slot == 1 and one.source in ADJACENT)
-        pairings = tuple(dict.fromkeys(f"{rest}: {word}" for word in beside if word))
-        kind = memo[option.role] = Kind(option.role, ending, option.form, option.harmless, pairings)
-    return kind
+def _kind(option: Candidate, pairings: tuple[str, ...] = ()) -> Kind:
+    return Kind(option.role, option.description.keys[-1].word, option.form, option.harmless, pairings)
 
 
 def _varied(options: Sequence[Candidate]) -> list[Candidate]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from aec.agents.general import tuning
 from aec.agents.general.table import digest
 from aec.agents.general.trees import Row
@@ -16,17 +18,18 @@ from aec.world.transcript import Pair
 MOST_COUNTED = 3
 
 
-class Kind(NamedTuple):
+class Kind(Struct, frozen=True, gc=False):
     """An option's role, and its last name, which counts only if it recurs between episodes.
 
-    `pairings` join the rest of the command with each word that was read beside its first name.
+    `pairings` join the rest of the command with each word that was read beside its first name. Only an option
+    that was taken among places has them.
     """
 
     role: str
     ending: str
     form: str
     harmless: bool
-    pairings: tuple[str, ...]
+    pairings: tuple[str, ...] = ()
 
 
 class Lesson(NamedTuple):

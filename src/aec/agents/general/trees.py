@@ -13,7 +13,6 @@ from aec.agents.general.rows import Floats as Floats
 from aec.agents.general.rows import Index, Stack, factorise, row_of
 from aec.agents.general.rows import Integers as Integers
 from aec.agents.general.rows import Row as Row
-from aec.agents.general.rows import compact as compact
 from aec.world.features import IDENTITIES, Description, Feature
 
 Loss = Callable[[Floats], tuple[Floats, Floats]]

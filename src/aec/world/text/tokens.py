@@ -21,6 +21,7 @@ TOKEN = regex.compile(
     regex.VERBOSE | regex.VERSION1,
 )
 """A script that has no spaces is read a character at a time."""
+_RUN = regex.compile(r"([\p{L}--\p{Lu}]+)|(\p{Lu}+)|(\d+)", regex.VERSION1)
 _QUANTITY = regex.compile(r"(-?\d[\d,]{0,24}(?:\.\d+)?)(\p{L}{0,5})")
 _DATE = regex.compile(r"(\d{4}-\d\d-\d\d)(?:t(\d\d):(\d\d)\S*)?")
 _TIME = regex.compile(r"(\d\d?):(\d\d)(?::\d\d)?")
@@ -83,11 +84,11 @@ def quantity(word: str, following: str = "") -> tuple[float, str] | None:
 @lru_cache(16384)
 def shape(text: str) -> str:
     """Such as "A-9" for "INV-1042"."""
-    return regex.sub(r"\d+", "9", regex.sub(r"\p{Lu}+", "A", regex.sub(r"[\p{L}--\p{Lu}]+", "a", text, flags=regex.V1)))
+    return _RUN.sub(lambda run: "aA9"[(run.lastindex or 0) - 1], text)
 
 
 def has_digit(word: str) -> bool:
-    return any(map(str.isdigit, word))
+    return not word.isalpha() and any(map(str.isdigit, word))
 
 
 def find(name: Words, among: Words) -> int:
