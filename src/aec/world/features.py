@@ -37,6 +37,9 @@ PHRASES = {
     "clue near": 'the mission has "{word}" {source} what goes with {slot}',
     "number": "{word} of {slot} {source}",
     "rank": "{slot} has the {source} {word}",
+    "limit": "for {slot}, the {source} {word}",
+    "condition": "in the sentence on {slot}, the {source} {word}",
+    "result": "{slot} is the {source} {word}",
     "done": "times that {slot} was used in {source} {word}",
     "last done": "{slot} was last used in {source} {word}",
     # The state
@@ -44,6 +47,7 @@ PHRASES = {
     "says": 'the text {source} says "{word}"',
     "amount": "{word} {source}",
     "compare": "{source} against {word}",
+    "reading": "{source} {word}",
     "did": "times that {source} was done",
     "just did": "{word} action was {source}",
     "pending": "unused {source}",

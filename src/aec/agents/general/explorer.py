@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aec.agents.general import tuning
+from aec.agents.general.consistency import Consistency
 from aec.agents.general.fit import Cell
 from aec.agents.general.trees import Floats
 from aec.agents.general.tuning import FEW
@@ -25,6 +26,7 @@ class CuriousExplorer:
         self._session, self._rng, self._own = session, session.rng, own
         self._action, self._times = "", 0
         self._daring = self._rng.expovariate(1)
+        self._consistency = Consistency(self._rng, session.task.learned.successes)
 
     def experiment(self, state: State, estimates: Sequence[Estimate], critical: bool) -> Choice | None:
         session = self._session
@@ -44,6 +46,7 @@ class CuriousExplorer:
         else:
             promise = self._promise(situation, appraisal)
             at = max([*allowed, appraisal.best], key=promise.__getitem__)
+        at = self._consistency.steer(situation, at) if session.uses("consistency") else at
         option = situation.options[at]
         if at == appraisal.best:
             return None

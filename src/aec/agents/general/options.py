@@ -17,6 +17,11 @@ Prior = Literal[
     "meaning",
     "pairings",
     "elements",
+    "order",
+    "limits",
+    "arithmetic",
+    "changes",
+    "consistency",
 ]
 
 

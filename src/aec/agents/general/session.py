@@ -18,7 +18,9 @@ from aec.agents.general.values import Appraisal, appraise
 from aec.agents.step import Choice
 from aec.core.records import GraphView, Percept, Transition
 from aec.memory import Step
+from aec.world.commands import CommandWorld
 from aec.world.features import Candidate, Contrast, Effect, Situation
+from aec.world.numbers import Numbers
 from aec.world.places.world import PlaceWorld
 from aec.world.text.tokens import words
 from aec.world.tools.world import ToolWorld
@@ -53,7 +55,7 @@ class Session:
 
     def situation(self) -> Situation:
         if self._situation is None:
-            self._situation, self._chances = self.world.augment(), None
+            self._situation, self._chances = self._augment(), None
             if isinstance(self.world, ToolWorld):
                 self._situation, self._chances = calls.propose(self, self.world, self._situation)
         return self._situation
@@ -141,12 +143,16 @@ class Session:
 
     def _begin(self) -> None:
         self.world = self._finder.world()
+        self._numbers = Numbers(self.opening, self.uses) if type(self.world) in (CommandWorld, PlaceWorld) else None
         self.steps: list[Step] = []
         trajectory = self.trajectory
         trajectory.has_places, trajectory.visits, trajectory.wording = isinstance(self.world, PlaceWorld), [], set()
         self._progress = self.task.learned.fit.progress(trajectory)
         self._history, self._novelty = 0, 0
         self._arrive(self.opening)
+
+    def _augment(self) -> Situation:
+        return self._numbers.describe(self.world.augment()) if self._numbers else self.world.augment()
 
     def _arrive(self, percept: Percept) -> None:
         self._situation = self._appraisal = None
@@ -160,12 +166,14 @@ class Session:
 
     def _advance(self, transition: Transition, *, learning: bool) -> None:
         world, trajectory = self.world, self.trajectory
-        state = self.situation() if learning else self._situation or world.augment()
+        state = self.situation() if learning else self._situation or self._augment()
         taken, before = world.match(state, transition.action), world.abstraction()
         cell, visit = self.cell(taken), self._visit(state, taken, transition) if self._tracing else None
         if visit and learning and state.options:
             visit.forecast = self.appraisal().forecast
         effect = world.update(transition)
+        if self._numbers:
+            self._numbers.update(taken, transition.percept)
         self._progress.add(_kind(taken), effect)
         self._history = (self._history + digest(self.states[0], transition.action, self._history % 7)) % 2**56
         trajectory.terminated, trajectory.success = transition.terminated, transition.success

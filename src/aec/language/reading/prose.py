@@ -6,7 +6,7 @@ from threading import Lock
 from aec.core.usage import Cost, Usage
 from aec.language.reading.readings import Model, Rows
 from aec.language.reading.tags import ROLE, Tags
-from aec.language.reading.words import Words, form_of
+from aec.language.reading.words import NUMBER, Words
 
 
 class ProseReader:
@@ -29,7 +29,8 @@ class ProseReader:
 
     def tags(self, words: Words) -> Tags | None:
         """None if the model had no answer to give."""
-        form = form_of(words)
+        # "25g" is as much a number as "25", so text whose amounts keep changing makes no new sentences.
+        form = tuple(NUMBER if any(map(str.isdecimal, word)) else word for word in words)
         key = f"prose: {' '.join(form)}"
         with self._lock:
             if not (answer := self.used.get(key) or self._recall(key)):

@@ -14,7 +14,7 @@ from aec.world.text.tokens import ARTICLES, Words, words
 HERE, WAY, DOOR, BEYOND, CONTAINER, ITEM = "here", "way", "door", "beyond", "container", "item"
 STAND_IN = "object"
 """What the model reads in place of a name that a command lists, so that new things make no new sentences."""
-TOKEN = re.compile(r"\w[\w'-]*|[^\w\s]")
+TOKEN = re.compile(r"\w(?:[\w'-]|(?<=\d)[.,:](?=\d))*|[^\w\s]")
 LONGEST_PIECE = 60
 LONGEST_NAME = 5
 MOST_ADJECTIVES = 3
@@ -96,8 +96,12 @@ def _possible_names(sentence: str) -> tuple[Words, ...]:
 
 
 def _spans_after(tokens: list[str], at: int) -> Iterator[tuple[int, int, Words]]:
-    """If this token is an article, the spans that may be the name after it: the earliest and longest first."""
+    """The spans that may be the name after this article, or from this number: the earliest and longest first."""
     article = tokens[at].lower()
+    if article[0].isdigit():
+        for end in range(min(at + LONGEST_NAME, len(tokens)), at + 1, -1):
+            if tokens[end - 1][0].isalnum() and tokens[end - 1] not in ARTICLES:
+                yield at, end, words(" ".join(tokens[at:end]))
     if article not in _INDEFINITE | ARTICLES:
         return
     last = at + 1

@@ -11,7 +11,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from aec.world.text.records import split_data
-from aec.world.text.tokens import ARTICLES, TOKEN, Words, clean, has_digit, words
+from aec.world.text.tokens import ARTICLES, TOKEN, Words, clean, has_digit, with_points, words
 
 LINKS = frozenset({"at", "by", "for", "from", "in", "into", "on", "onto", "to", "with"})
 MOST_NAMES = 4
@@ -85,7 +85,7 @@ def parse(text: str, program: str = "", first_name: str = "") -> Command:
     if first_name and rest.startswith(first_name):
         link, _, rest = rest.removeprefix(first_name).strip().partition(" ")
         form, names = [*form, "‹1›", *link.split()], [first_name]
-    for piece in _PIECE.finditer(rest):
+    for piece in _PIECE.finditer(with_points(rest)):
         quoted = piece[1] if piece[1] is not None else piece[2]
         if len(names) == MOST_NAMES:
             names[-1] += f" {piece[0]}"

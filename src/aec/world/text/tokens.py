@@ -28,9 +28,12 @@ _TIME = regex.compile(r"(\d\d?):(\d\d)(?::\d\d)?")
 _SCALES = {
     "s": {"ms": 1e-3, "s sec second": 1, "min minute": 60, "h hr hour": 3600, "day": 86_400, "week": 604_800},
     "byte": {"byte": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "kib": 2**10, "mib": 2**20, "gib": 2**30},
-    "g": {"mg": 1e-3, "g gram": 1, "kg": 1e3},
-    "m": {"mm": 1e-3, "cm": 1e-2, "m metre meter": 1, "km": 1e3},
-    "l": {"ml": 1e-3, "l litre liter": 1},
+    "g": {"mg milligram": 1e-3, "g gram": 1, "kg kilo kilogram": 1e3, "tonne": 1e6}
+    | {"oz ounce": 28.349523125, "lb lbs": 453.59237},
+    "m": {"mm millimetre millimeter": 1e-3, "cm centimetre centimeter": 1e-2, "m metre meter": 1}
+    | {"km kilometre kilometer": 1e3, "inch inches": 0.0254, "ft foot feet": 0.3048, "yard": 0.9144, "mile": 1609.344},
+    "l": {"ml millilitre milliliter": 1e-3, "cl": 1e-2, "dl": 0.1, "l litre liter": 1},
+    "degree": {"degree °": 1},
 }
 _UNITS = {
     spelling: (base, factor)
@@ -39,6 +42,18 @@ _UNITS = {
     for name in names.split()
     for spelling in (name, f"{name}s" if len(name) > 2 else name)
 }
+_DECIMAL_COMMA = regex.compile(
+    r"""(?<![\d,.]) (?: (?P<whole>\d{1,3}(?:\.\d{3})+) , (?P<part>\d+)
+    | (?: (?P<whole>0) , (?P<part>\d+) | (?P<whole>\d+) , (?P<part>\d\d?|\d{4,}) )
+      (?: (?<=\p{Sc}\ ?[\d,]+) | (?=\ ?(?:[\p{Sc}%]|\L<units>(?!\p{L})|°)) ) ) (?!,?\d)""",
+    regex.VERBOSE | regex.IGNORECASE,
+    units=list(_UNITS),
+)
+
+
+def with_points(text: str) -> str:
+    """With a point for each comma that can only be a decimal one, as in "1,5 kg", "€2,50" or "1.234,56"."""
+    return _DECIMAL_COMMA.sub(lambda m: f"{m['whole'].replace('.', '')}.{m['part']}", text) if "," in text else text
 
 
 def clean(text: str) -> str:
@@ -49,7 +64,7 @@ def clean(text: str) -> str:
 @lru_cache(16384)
 def tokens(text: str) -> Words:
     """With their case."""
-    return tuple(TOKEN.findall(unicodedata.normalize("NFKC", text).replace("'s ", " ")))
+    return tuple(TOKEN.findall(with_points(unicodedata.normalize("NFKC", text)).replace("'s ", " ")))
 
 
 @lru_cache(16384)
