@@ -86,10 +86,10 @@ def kiln(rng):
 
 def lock(rng):
     """The water stands for a while. The boat must go in the very step at which the level has moved."""
-    level, delay = rng.randint(20, 90), rng.randint(1, 6)
+    level, delay = rng.randint(200, 9000), rng.randint(1, 6)
     for step in range(delay + 1):
         shown = level + (step == delay) * rng.choice([-3, -2, -1, 1, 2, 3])
-        if (yield Screen("Take the boat through.", f"Level: {shown} cm", ["wait", "sail"])) == "sail":
+        if (yield Screen("Take the boat through.", f"Level: {shown} mm", ["wait", "sail"])) == "sail":
             return step == delay
     return False
 

@@ -38,7 +38,7 @@ class Numbers:
         self._shown: set[str] = set()
         self._lines: dict[tuple[str, Words], Line] = {}
         """The lines with numbers, oldest first, each by its text and the name in the action that drew it."""
-        self._statements: dict[tuple[str, Words], Statement] = {}
+        self._statements: dict[tuple[Words, Words, Words], Statement] = {}
         self._readings: dict[tuple[Words, int], tuple[str, list[Amount]]] = {}
         """By wording and position, oldest first: a label, and the first and the last two values."""
         self._used: defaultdict[Slot, set[str]] = defaultdict(set)
@@ -89,7 +89,7 @@ class Numbers:
             self._statements.clear()
 
     def _state(self, line: Line, subject: Words = ()) -> Statement:
-        if (key := (line.text, subject)) not in self._statements:
+        if (key := (line.words, line.keys, subject)) not in self._statements:
             self._statements[key] = statement(line, self._names, subject, bare=len(self._stems) < REACH)
         return self._statements[key]
 
