@@ -125,7 +125,8 @@ class Task:
         if len(self.names) > 2 * self._names_kept + MOST_SAMPLED and not self.running:
             rows = (row for one in sample for visit in one.visits for row in _rows(visit))
             used = np.unique(Stack(list(rows)).ids).tolist()
-            self.names, self._names_kept = {id: self.names[id] for id in used}, len(used)
+            self.names = {id: self.names[id] for id in used if id in self.names}
+            self._names_kept = len(self.names)
         learned.backlog, learned.new_lessons, learned.tries, names = 0.0, False, {}, self.names
         if not sample:
             return lambda: old
