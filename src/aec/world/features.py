@@ -50,6 +50,7 @@ PHRASES = {
     "reading": "{source} {word}",
     "did": "times that {source} was done",
     "just did": "{word} action was {source}",
+    "holding": "the agent holds {source} {word}",
     "pending": "unused {source}",
 }
 """Each kind of feature, with its wording. The wording is for people only."""

@@ -16,6 +16,7 @@ Prior = Literal[
     "revisits",
     "meaning",
     "pairings",
+    "destinations",
     "elements",
     "order",
     "limits",

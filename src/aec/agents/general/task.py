@@ -50,6 +50,7 @@ class Learned(Struct):
     backlog: float = 0.0
     new_lessons: bool = False
     taught: bool = False
+    has_places: bool = False
     taken: set[str] = set()
     """The forms that have been taken."""
     frames: int = 0
@@ -106,6 +107,9 @@ class Task:
             or (episode.success and 2 * learned.successes < learned.episodes)
         ):
             learned.backlog += 3 / 4 * len(episode.visits)
+        if episode.has_places and not learned.has_places:
+            # The earlier episodes are read again, now that the places are known.
+            learned.has_places, self._trajectories = True, {}
         self._trajectories[number] = episode
         weight = sum(len(row) for visit in episode.visits for row in (visit.context, *visit.options))
         size = max(len(episode.visits), weight // FEATURES_A_FRAME)

@@ -15,6 +15,7 @@ from aec.core.records import Percept, Transition
 from aec.world import relations
 from aec.world.commands import CommandWorld
 from aec.world.features import Candidate, Description, Effect, Feature, Situation
+from aec.world.places.destinations import Destinations, DestinationWorld
 from aec.world.places.headings import HeadingReader, Locator, Whereabouts
 from aec.world.places.scenery import SceneryReader
 from aec.world.places.world import Geography, PlaceWorld, Readers
@@ -44,13 +45,22 @@ class Worlds:
         self._headings = HeadingReader(parts.prose_reader)
         self._readers = Readers(SceneryReader(parts.prose_reader), lru_cache(65536)(self._likeness))
 
+    def watchers(self, opening: Percept) -> list[Whereabouts]:
+        if opening.tools:
+            return []
+        first = self.whereabouts(opening)
+        more = isinstance(first, Locator) and self._options.uses_prior("destinations")
+        return [Destinations(opening, ()), first] if more else [first]
+
     def finder(self, opening: Percept) -> "Finder":
         return Finder(self, opening)
 
     def whereabouts(self, opening: Percept, frames: Sequence[str] = ()) -> Whereabouts:
         if self._graph:
             return OwnPlaces(self._graph(), opening)
-        return Locator(self._headings, opening, [*frames, *self.lore.geography.frames])
+        known = [*frames, *self.lore.geography.frames]
+        named = Destinations(opening, known)
+        return named if named.place else Locator(self._headings, opening, known)
 
     def make(self, opening: Percept, whereabouts: Whereabouts | None) -> CommandWorld | ToolWorld:
         if opening.tools:
@@ -59,6 +69,8 @@ class Worlds:
             return ToolWorld(opening, self.lore.sources, self.lore.constants)
         if self._augmenter or not self._options.augment:
             return FactWorld(opening, self._augmenter() if self._augmenter else RawText())
+        if isinstance(whereabouts, Destinations) and self._options.working_memory:
+            return DestinationWorld(opening, whereabouts, self._readers, self.lore.geography)
         if whereabouts and whereabouts.place and self._options.working_memory:
             return PlaceWorld(opening, whereabouts, self._readers, self.lore.geography)
         return CommandWorld(opening)
@@ -81,20 +93,18 @@ class Finder:
 
     def __init__(self, worlds: Worlds, opening: Percept) -> None:
         self._worlds, self._opening = worlds, opening
-        self._whereabouts = None if opening.tools else worlds.whereabouts(opening)
+        self._watchers = worlds.watchers(opening)
 
     def world(self) -> CommandWorld | ToolWorld:
-        found = self._whereabouts
-        start = found and found.place and self._worlds.whereabouts(self._opening, found.frames)
-        world = self._worlds.make(self._opening, start or None)
-        if start:
-            self._whereabouts = None
-        return world
+        found = next((one for one in self._watchers if one.place), None)
+        if found:
+            del self._watchers[self._watchers.index(found) :]
+        return self._worlds.make(self._opening, found and self._worlds.whereabouts(self._opening, found.frames))
 
     def has_found_places(self, percept: Percept) -> bool:
-        if self._whereabouts:
-            self._whereabouts.follow(percept)
-        return bool(self._whereabouts and self._whereabouts.place)
+        for watcher in self._watchers:
+            watcher.follow(percept)
+        return any(watcher.place for watcher in self._watchers)
 
 
 class OwnExplorer(Protocol):

@@ -89,10 +89,13 @@ class PlaceWorld(CommandWorld):
 
     def augment(self) -> Situation:
         here = self.map.here
-        options = [self._describe(command, here) for command in here.commands]
+        options = [self._describe(command, here) for command in self._offered()]
         # Nothing in the context depends on where the agent is, or it would walk to and fro between two errands.
         told = {Feature("did", 0, reply.role): 1.0 for reply in self.notes.replies.values()}
         context = self.transcript.mission() | told
+        for thing in self.held:
+            role = relations.brief(relations.origin(self.notes, self._common_name(thing)))
+            context |= {Feature("holding", 0, role, form): 1 for form in ("", *self._treatments(thing))}
         for name, (distance, first) in self.map.routes().items():
             place = self.map.places[name]
             if name not in self._errands:
@@ -118,6 +121,21 @@ class PlaceWorld(CommandWorld):
         barred = [name for name in routes if places[name].left < taken and self._is_barred(places[name])]
         return [(name, routes[name][1]) for name in barred or [name for name in routes if places[name].left < paid]]
 
+    def _offered(self) -> Iterable[Command]:
+        return self.map.here.commands
+
+    def _treatments(self, thing: Words) -> set[str]:
+        """The forms in which a held thing has been acted on."""
+        deeds = self.transcript.done_to[thing]
+        return {deed.form for deed in deeds if deed.names[0] == thing and deed.step not in self._cancelled}
+
+    def _common_name(self, thing: Words) -> Words:
+        """The mission may ask for any "mug", where the commands have "mug 2"."""
+        return thing[:-1] if len(thing) > 1 and thing[-1].isdigit() and not self.notes.asking(thing) else thing
+
+    def _is_fixed(self, thing: Words) -> bool:
+        return False
+
     def _is_barred(self, place: Place) -> bool:
         """Whether it has a door or a container that shows nothing, and that just one command names."""
         uses = Counter(one.names[0].words for one in place.commands if one.names)
@@ -134,14 +152,15 @@ class PlaceWorld(CommandWorld):
             self.whereabouts.follow(after)
         moved = self.whereabouts.place != origin.name
         reply = self.whereabouts.reply(after.text)
-        changed = relisted or moved or set(sentences(after.text)).difference(reply) != set(origin.sentences)
+        view = frozenset(sentences(after.text)).difference(reply) or frozenset(origin.sentences)
+        changed = relisted or moved or view != set(origin.sentences)
         deed, brief_role = self._deed(command, transition.reward, origin.name, effective=changed)
         self.tries[self._scope(command, origin), command.text].append(deed)
         self.transcript.record(deed, after)
         if changed and len(deed.names) == 2 and (deed.names[0] in self.held) != (deed.names[1] in self.held):
             self.uses.append((deed, 1 + (deed.names[1] in self.held)))
         if transition.done:
-            return Effect(needs)
+            return Effect(needs | self._on_asked_things() if transition.success else needs)
         before, news = self.offer.commands, {word for name in deed.names for word in name}
         self._list(after)
         if moved:
@@ -154,7 +173,7 @@ class PlaceWorld(CommandWorld):
         if told := [] if changed else self._news_in(after.text, reply):
             self.transcript.note(command.text, Reply(told, deed.step, deed.form, brief_role, deed.names))
             news.update(*(line.words for line in told))
-        state = self.map.here.name, after.actions, frozenset(sentences(after.text)).difference(reply)
+        state = self.map.here.name, after.actions, view
         undoes = max(earlier, default=None) if changed and not moved and state in self._states else None
         self._states.add(state)
         self._cancelled.update(() if undoes is None else (undoes, deed.step))
@@ -203,8 +222,12 @@ class PlaceWorld(CommandWorld):
             if tries and not option.repeats and not any(deed.effective for deed in tries):
                 # It may have been too early.
                 option = structs.replace(option, role=f"{option.role} after progress")
-            features = option.description.features
-            features[Feature("place", 0, "", place.name)] = features[Feature("form", 0, option.role)] = 1
+            if self._would_undo(command):
+                option = structs.replace(option, role=f"{option.role} back", repeats=option.repeats + 1)
+            ending = " ".join(self._common_name(command.names[-1].words)) if command.names else ""
+            keys = Feature("form", 0, option.role), Feature("ending", 0, command.form, ending)
+            features = option.description.features | dict.fromkeys(keys, 1.0) | self._setting(place)
+            option = structs.replace(option, description=Description(features, keys))
             if (beyond := place.exits.get(command.text)) is not None:
                 features[Feature("exit", 0, "", "a known place")] = features[Feature("exit", 0, "", beyond)] = 1
                 features |= relations.in_mission(self.notes, 0, words(beyond) or (beyond,))
@@ -213,6 +236,17 @@ class PlaceWorld(CommandWorld):
                 features |= self._meaning(command.form, *(" ".join(name.words) for name in command.names))
             known[command] = option
         return known[command]
+
+    def _setting(self, place: Place) -> Features:
+        return {Feature("place", 0, "", place.name): 1}
+
+    def _would_undo(self, command: Command) -> bool:
+        """Whether it takes back a thing that was let go at no cost."""
+        thing = command.names[0].words if command.names else ()
+        took = self._took(thing) if thing not in self.held else []
+        if not took or self.parse(took[0].action).verb != command.verb:
+            return False
+        return next(deed for deed in reversed(self.transcript.done_to[thing]) if deed.effective).reward >= 0
 
     def _meaning(self, form: str, thing: str, target: str) -> Features:
         """By the encoder: like things go to like places. A thing is no precedent for itself."""
@@ -234,7 +268,7 @@ class PlaceWorld(CommandWorld):
         place = self.map.here if thing in self.held else place
         known = self._named[thing]
         if (place.name, slot) not in known:
-            features = self._identity(slot, name, thing) | self._in_view(slot, thing, place)
+            features = self._identity(slot, name, self._common_name(thing)) | self._in_view(slot, thing, place)
             for note in self.notes.naming(thing):
                 if not relations.echoes(note.reply, thing):
                     features |= relations.on_line(self.notes, slot, thing, note, find(thing, note.line.words))
@@ -249,7 +283,7 @@ class PlaceWorld(CommandWorld):
                 or bool(exit and exit.beyond in map(words, self.map.places)),
             }
             features |= {Feature("kind", slot, "", kind): 1 for kind, holds in kinds.items() if holds}
-            role = relations.brief(relations.origin(self.notes, thing))
+            role = relations.brief(relations.origin(self.notes, self._common_name(thing)))
             alike = slot == 1 and role == relations.OTHER and kinds["named like another"]
             known[place.name, slot] = features, "‹named like another›" if alike else role
         return known[place.name, slot]
@@ -263,9 +297,8 @@ class PlaceWorld(CommandWorld):
                 features[Feature("near", slot, "in view just before", " ".join(line.words[:at][-1:]))] = 1
         return features
 
-    def _expected(self, place: Place) -> Iterator[Command]:
-        """What was listed there and is untried, and what may be listed now that the agent holds more."""
-        for command in place.commands:
+    def _left_undone(self, place: Place, commands: Iterable[Command]) -> Iterator[Command]:
+        for command in commands:
             # A thing that can be carried may have left, and a door may have been handled from its other side.
             things = [
                 n.words
@@ -276,6 +309,10 @@ class PlaceWorld(CommandWorld):
             stale = any(deed.step > place.left and deed.effective for deed in deeds)
             if command.text not in place.exits and not stale and self.held.keys().isdisjoint(things):
                 yield command
+
+    def _expected(self, place: Place) -> Iterator[Command]:
+        """What was listed there, and what may be listed now that the agent holds more."""
+        yield from self._left_undone(place, place.commands)
         present = {name.words: name.text for command in place.commands for name in command.names}
         present |= {name: " ".join(name) for name in place.scenery.kinds if name not in present}
         for held, deed in self.held.items():
@@ -305,6 +342,14 @@ class PlaceWorld(CommandWorld):
         needs.update(deed.step for thing, deed in self.held.items() if " ".join(thing) in required)
         return frozenset(needs - self._cancelled - {-1})
 
+    def _on_asked_things(self) -> set[int]:
+        """A win may rest on anything that was done to what the mission names, though no command showed it."""
+        firsts = {
+            deed.action: deed for deed in reversed(self.transcript.deeds[:-1]) if deed.step not in self._cancelled
+        }
+        deeds = (deed for deed in firsts.values() if deed.names and not self._is_fixed(deed.names[0]))
+        return {deed.step for deed in deeds if self.notes.asking(self._common_name(deed.names[0]))}
+
     def _news_in(self, text: str, reply: Sequence[str]) -> list[Line]:
         """The lines of a reply that say more than the view. They are read in its layout, for their headings."""
         if self._sentences.issuperset(reply):
@@ -326,7 +371,7 @@ class PlaceWorld(CommandWorld):
         listed = {name.words for one in self.offer.commands for name in one.names}
         verbs = {(one.verb, one.names[0].words) for one in self.offer.commands if one.names}
         for thing, taking in list(self.held.items()):
-            if thing not in listed or (self.parse(taking.action).verb, thing) in verbs:
+            if (thing not in listed and thing in deed.names) or (self.parse(taking.action).verb, thing) in verbs:
                 del self.held[thing]
                 self._errands.clear()
         if moved or not command.names or (command.verb, thing := deed.names[0]) in verbs or thing in self.held:
@@ -336,6 +381,7 @@ class PlaceWorld(CommandWorld):
         if (
             not uses
             or fixed
+            or self._is_fixed(thing)
             or any(self.parse(old.action).verb == use.verb for use in uses for old in self._took(thing))
         ):
             return False
@@ -364,7 +410,7 @@ class PlaceWorld(CommandWorld):
             here.sentences, here.lines = view, [line for sentence in view for line in lines(sentence)]
             here.scenery = self._readers.scenery.read(self.whereabouts.scene(view), self._known)
         here.exits = {exit: to for exit, to in here.exits.items() if exit in self._actions}
-        self._stems.update(thing[:-1] for thing in things if len(thing) > 1)
+        self._stems.update(thing[:-1] for thing in things if len(thing) > 1 and not thing[-1].isdigit())
         news.update(thing[0] for thing in things)
         for thing in [thing for thing in self._named if thing[0] in news]:
             del self._named[thing]
@@ -398,7 +444,7 @@ class PlaceWorld(CommandWorld):
         return [name.words for name in self.parse(action).names]
 
     def _known_as(self, command: Command, slot: int) -> Words:
-        return command.names[slot - 1].words
+        return self._common_name(command.names[slot - 1].words)
 
 
 def _alike(one: Words, other: Words) -> bool:

@@ -89,7 +89,7 @@ def parse(text: str, program: str = "", first_name: str = "") -> Command:
         quoted = piece[1] if piece[1] is not None else piece[2]
         if len(names) == MOST_NAMES:
             names[-1] += f" {piece[0]}"
-        elif piece[3] or piece[0] in LINKS or piece[0] == ",":
+        elif piece[3] or LINKS.issuperset(piece[0].split("/")) or piece[0] == ",":
             form, joining = [*form, piece[0]], False
         elif joining and quoted is None:
             names[-1] += f" {piece[0]}"
