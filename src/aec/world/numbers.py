@@ -207,6 +207,11 @@ def orders(option: Candidate) -> list[Feature]:
     return [one for one in option.description.memo.get(Numbers, ()) if one.word.endswith(UNUSED)]
 
 
+def operations(option: Candidate) -> list[str]:
+    """Those that give its number."""
+    return [one.source for one in option.description.memo.get(Numbers, ()) if one.kind == "result" and not one.word]
+
+
 def _extended(description: Description, features: Features) -> Description:
     if not features:
         return description

@@ -1,32 +1,41 @@
-"""A prior for finding a first win that needs many right steps: keep to one order for a whole episode."""
+"""A prior for finding first wins: keep to one relation among numbers for a whole episode."""
 
 from random import Random
 
+from aec.agents.general import tuning
+from aec.agents.general.task import Learned
 from aec.agents.general.tuning import FEW
 from aec.world.features import Situation
-from aec.world.numbers import ENDS, orders, slot_of
+from aec.world.numbers import ENDS, operations, orders, slot_of
 
 
 class Consistency:
-    """Six things have 720 orders, but only two by size. The more wins there have been, the fewer episodes try one."""
+    """Six things have 720 orders, but only two by size. Half of the first episodes keep to a relation, then fewer."""
 
-    def __init__(self, rng: Random, successes: int) -> None:
-        self._rng, self._successes = rng, successes
-        self._order: tuple[str, str] | None = None
+    def __init__(self, rng: Random, learned: Learned) -> None:
+        self._rng = rng
+        self._keeps: bool | None = None
+        self._chance = 1 / 2 / (1 + (learned.successes / FEW**2) ** 2 + learned.episodes / tuning.NEIGHBOURS)
+        self._operation, self._order = "", ("", "")
 
     def steer(self, state: Situation, at: int) -> int:
-        """The rival of an option that comes next in this episode's order, or else the option itself."""
-        option, rng = state.options[at], self._rng
-        if not (ranks := orders(option)):
+        """What to try in place of an option: a use of this episode's result, or the next rival in its order."""
+        options, rng = state.options, self._rng
+        if self._keeps is None and any(map(orders, options)):
+            self._keeps = rng.random() < self._chance
+        if not self._keeps:
             return at
-        if self._order is None:
-            keeps = rng.random() < FEW / (2 * FEW + self._successes**2)
-            self._order = rng.choice(ENDS) * keeps, rng.choice(ranks).word
-        slot = ranks[0].slot
+        if found := {operation: None for option in options for operation in operations(option)}:
+            self._operation = self._operation if self._operation in found else rng.choice(list(found))
+            fitting = [position for position, one in enumerate(options) if self._operation in operations(one)]
+            return min(fitting, key=lambda position: (options[position].tries, position != at, rng.random()))
+        if not (ranks := orders(options[at])):
+            return at
+        self._order = self._order if all(self._order) else (rng.choice(ENDS), rng.choice(ranks).word)
         fitting = [
             position
-            for position, rival in enumerate(state.options)
-            if slot_of(rival, slot) == slot_of(option, slot)
+            for position, rival in enumerate(options)
+            if slot_of(rival, ranks[0].slot) == slot_of(options[at], ranks[0].slot)
             and any((rank.source, rank.word) == self._order for rank in orders(rival))
         ]
         return at if at in fitting or not fitting else rng.choice(fitting)

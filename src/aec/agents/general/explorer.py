@@ -26,7 +26,7 @@ class CuriousExplorer:
         self._session, self._rng, self._own = session, session.rng, own
         self._action, self._times = "", 0
         self._daring = self._rng.expovariate(1)
-        self._consistency = Consistency(self._rng, session.task.learned.successes)
+        self._consistency = Consistency(self._rng, session.task.learned)
 
     def experiment(self, state: State, estimates: Sequence[Estimate], critical: bool) -> Choice | None:
         session = self._session
