@@ -9,7 +9,9 @@ from msgspec import Struct
 
 from aec.core.records import Percept
 from aec.world.places.scenery import HERE, TOKEN, Tagger
+from aec.world.text.commands import LINKS
 from aec.world.text.lines import sentences
+from aec.world.text.tokens import words
 
 BLANK = "‹place›"
 LONGEST_HEADING = 20
@@ -122,7 +124,14 @@ class Locator:
     def _next(self, old: Heading, before: Percept, after: Percept) -> Heading | None:
         if heading := _framed(after.text, [old.frame, *self._known]):
             return heading
-        return self._reader.first(_leads(after.text)) if after.actions != before.actions else None
+        may_have_moved = after.actions != before.actions and not _acknowledges(after.text, before.actions)
+        return self._reader.first(_leads(after.text)) if may_have_moved else None
+
+
+def _acknowledges(text: str, actions: Iterable[str]) -> bool:
+    """Whether it only repeats a command that acts on a thing, as "You lift the anvil." does."""
+    said = set(words(text)) if len(sentences(text)) == 1 else set()
+    return any(len(own) > 1 and own[1] not in LINKS and said.issuperset(own) for own in map(words, actions))
 
 
 def _leads(text: str) -> list[str]:
