@@ -13,6 +13,7 @@ PHRASES = {
     "ending": "it is {source} with {word}",
     "tried": "tries of it",
     "tried again": "tries of it since the last progress",
+    "tried alike": "visits to places like it",
     "paid": "its last try {word}",
     "verb": "its verb is in {source}",
     "together": "one line has both {slot} and {word}",

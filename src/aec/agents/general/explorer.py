@@ -14,11 +14,13 @@ from aec.agents.general.values import Appraisal
 from aec.agents.general.worlds import OwnExplorer
 from aec.agents.step import Choice, Estimate, Option, State
 from aec.core.errors import InputError
-from aec.world.features import Situation
+from aec.world.features import Feature, Situation
 from aec.world.places.world import PlaceWorld
 
 if TYPE_CHECKING:
     from aec.agents.general.session import Session
+
+_AS_TOLD = Feature("verb", 0, "the mission")
 
 
 class CuriousExplorer:
@@ -96,6 +98,9 @@ class CuriousExplorer:
         for at, (option, cell) in enumerate(zip(state.options, appraisal.known, strict=True)):
             if cell.best > tuning.BONUS and session.uses("pairings") and (pairings := session.pairings(option)):
                 upsides[at] = max(map(self._hope, pairings))
+            if session.learning and session.uses("mission") and _AS_TOLD in option.description.features:
+                # What the mission itself says to do is given up more slowly.
+                upsides[at] = max(upsides[at], cell.doubt ** (1 / FEW) * (" as told" in option.role))
         return upsides * tuning.REPEAT**tries * tuning.WALK ** (distances / FEW)
 
     def _hope(self, pairing: str) -> float:

@@ -47,6 +47,8 @@ class Fit(Struct, dict=True):
     endings: frozenset[str] = frozenset()
     cues: frozenset[str] = frozenset()
     discovery: float = 0.0
+    usual: dict[str, tuple[float, bool]] = {}
+    """Among places, what each role was worth in the episodes that were paid, and if that was always as a means."""
     forms: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
     pairs: frozenset[Pair] = frozenset()
@@ -63,7 +65,7 @@ class Fit(Struct, dict=True):
         return Progress(self.endings, self.cues, has_places=episode.has_places)
 
     def contributions(self, episode: Trajectory) -> list[float]:
-        return episode.contributions(self.unit, self.discovery, self.forms)
+        return episode.contributions(self.unit, self.discovery, self.forms, self.usual)
 
     def novelty(self, wording: Iterable[Pair]) -> int:
         """How many pairs of words were never met. A rare word is taken for a name, which may stand where names have."""

@@ -38,6 +38,7 @@ def refit(
     )
     if sample[-1].has_places:
         # No case corrects the trees here, so they are pruned less.
+        fit.usual = _usual(sample, fit)
         targets = np.array([value for one in sample for value in fit.contributions(one)])
         # That a success did without an option does not say what it would have found.
         findings, own = [fit.discovery * visit.effect.finding(fit.forms) for _, visit in steps], groups[: len(steps)]
@@ -85,6 +86,16 @@ def _survey(sample: Sequence[Trajectory]) -> Fit:
     fit.cues = frozenset(word for word in fit.words if words[word] > FEW * len(sample) / tuning.NEIGHBOURS)
     fit.pairs = frozenset(masked(set().union(*(one.wording for one in sample)), fit.words))
     return fit
+
+
+def _usual(sample: Sequence[Trajectory], fit: Fit) -> dict[str, tuple[float, bool]]:
+    worth: defaultdict[str, list[float]] = defaultdict(list)
+    paid = {visit.kinds[0].role for one in sample for visit in one.visits if visit.reward}
+    for one in (one for one in sample if any(one.rewards)):
+        for visit, value in zip(one.visits, fit.contributions(one), strict=True):
+            worth[visit.kinds[0].role].append(value)
+    means = {role: sum(values) / (len(values) + 1 / FEW) for role, values in worth.items()}
+    return {role: (mean, mean > 2 / FEW and role not in paid) for role, mean in means.items()}
 
 
 def _abstract(sample: Sequence[Trajectory], fit: Fit) -> tuple[list[str], list[str]]:

@@ -17,6 +17,7 @@ Prior = Literal[
     "meaning",
     "pairings",
     "destinations",
+    "mission",
     "elements",
     "order",
     "limits",

@@ -70,7 +70,7 @@ class Session:
         self._transitions.append(transition)
         if self._cases:
             self._cases.update(transition)
-        if not transition.done and self._finder.has_found_places(transition.percept):
+        if not transition.done and self._finder.has_found_places(transition):
             # What has happened so far is read again, as moves between places.
             self._begin()
             for earlier in self._transitions:
@@ -87,9 +87,11 @@ class Session:
     def pairings(self, option: Candidate) -> tuple[str, ...]:
         memo = option.description.memo
         if (pairings := memo.get("pairings")) is None:
-            rest = " ".join((option.form, *option.names[1:]))
-            beside = (one.word for one in option.description.features if one.slot == 1 and one.source in ADJACENT)
-            pairings = memo["pairings"] = tuple(dict.fromkeys(f"{rest}: {word}" for word in beside if word))
+            first = [one for one in option.description.features if one.slot == 1]
+            rest = f"{option.form} {option.description.keys[-1].word * (len(option.names) > 1)}"
+            read = (f"{rest}: {one.word}" for one in first if one.source in ADJACENT and one.word)
+            done = (f"{option.role}: after {one.source}" for one in first if one.kind == "last done")
+            pairings = memo["pairings"] = tuple(dict.fromkeys(chain(read, done)))
         return pairings
 
     def case(self, cell: str) -> str:

@@ -1,7 +1,7 @@
 """An episode as the learner sees it, and the value of each of its steps in hindsight."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -119,8 +119,15 @@ class Trajectory:
             )
         return found[::-1]
 
-    def contributions(self, unit: float, discovery: float, familiar: frozenset[str]) -> list[float]:
-        """Where steps come in any order, each is worth its reward, its `discovery`, or a share of what it enabled."""
+    def contributions(
+        self, unit: float, discovery: float, familiar: frozenset[str], usual: Mapping[str, tuple[float, bool]]
+    ) -> list[float]:
+        """Where steps come in any order, each is worth its reward, its `discovery`, or a share of what it enabled.
+
+        An episode that was never paid does not show which step was wrong. There a step shares in the `usual` worth
+        of the role that it enabled, and keeps that of its own, if wins have relied on that role.
+        """
+        usual = {} if any(self.rewards) else usual
         own = [reward / unit for reward in self.rewards]
         own[-1] = max(own[-1], 1) if self.success else own[-1]
         shares = [0.0] * len(own)
@@ -128,10 +135,13 @@ class Trajectory:
             effect = visit.effect
             if effect.undoes is not None and own[effect.undoes] < 0 < own[at]:
                 own[effect.undoes] += own[at]
-            own[at] = min(own[at], 0) + max(own[at], shares[at], discovery * effect.finding(familiar))
+            worth, relied_on = usual.get(visit.kinds[0].role, (0, False))
+            own[at] = min(own[at], 0) + max(
+                own[at], shares[at], worth * relied_on, discovery * effect.finding(familiar)
+            )
             # A step that had to be undone earns nothing by making that possible.
             for cause in (cause for cause in effect.needs if cause != effect.undoes):
-                shares[cause] = max(shares[cause], tuning.DISCOUNT**2 * own[at])
+                shares[cause] = max(shares[cause], tuning.DISCOUNT**2 * max(own[at], worth))
         return own
 
 

@@ -101,9 +101,12 @@ class Finder:
             del self._watchers[self._watchers.index(found) :]
         return self._worlds.make(self._opening, found and self._worlds.whereabouts(self._opening, found.frames))
 
-    def has_found_places(self, percept: Percept) -> bool:
+    def has_found_places(self, transition: Transition) -> bool:
         for watcher in self._watchers:
-            watcher.follow(percept)
+            if isinstance(watcher, Destinations):
+                watcher.notice(transition)
+            else:
+                watcher.follow(transition.percept)
         return any(watcher.place for watcher in self._watchers)
 
 

@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec import structs
+
 from aec.core.records import Percept, Transition
-from aec.world.features import Candidate, Effect, Features
+from aec.world.features import Candidate, Effect, Feature, Features
 from aec.world.places.graph import Place
 from aec.world.places.world import Geography, PlaceWorld, Readers
 from aec.world.relations import Deed
 from aec.world.text.commands import Command, Name, Parser
-from aec.world.text.lines import sentences
-from aec.world.text.tokens import Words
+from aec.world.text.lines import Line, sentences
+from aec.world.text.tokens import Words, find
 
 START = "the start"
 _NOWHERE = Place("", -1)
@@ -36,11 +38,7 @@ class Destinations:
         """The moves that lead to this place. Things that stand together each have one."""
 
     def follow(self, percept: Percept) -> None:
-        before, self._before, listed = self._before, percept, set(percept.actions)
-        if not self.frames:
-            if percept.actions != before.actions:
-                self._find(set(before.actions), listed)
-            return
+        listed = set(percept.actions)
         for move in map(self._parse, (action for action in percept.actions if action not in self.moves)):
             if move.form in self.frames:
                 self.moves[move.text] = move
@@ -55,13 +53,14 @@ class Destinations:
     def scene(self, description: Iterable[str]) -> Iterable[str]:
         return ()
 
-    def _find(self, before: set[str], now: set[str]) -> None:
-        for form in self._forms:
-            own = {one.text for one in self._opening if one.form == form}
-            if (left := own - before) and left <= now and own - now:
-                old, new, fixed = (self._names(each) for each in (before, now, (one.text for one in self._opening)))
-                if (old & new) - fixed:
-                    self.frames, self.place = [form], START
+    def notice(self, transition: Transition) -> None:
+        """Look for a form of move, while none is known."""
+        before, self._before, form = self._before, transition.percept, self._parse(transition.action).form
+        if form in self._forms and transition.action not in (now := transition.percept.actions):
+            opening = [one.text for one in self._opening]
+            left = {one.text for one in self._opening if one.form == form}.difference(before.actions)
+            if left and left.issubset(now) and self._names(before.actions) & self._names(now) - self._names(opening):
+                self.frames, self.place = [form], START
 
     def _names(self, actions: Iterable[str]) -> set[Words]:
         return {name.words for action in actions for name in self._parse(action).names}
@@ -84,6 +83,7 @@ class DestinationWorld(PlaceWorld):
 
     def update(self, transition: Transition) -> Effect:
         hand, held, forms = self._hand.name, len(self.held), {one.form for one in self.offer.commands}
+        known, unlocked = len(self._known), set(self.unlocked)
         effect = super().update(transition)
         here = self.map.here
         self._needs_a_hand = forms if len(self.held) > held else self._needs_a_hand if self.held else set()
@@ -104,7 +104,9 @@ class DestinationWorld(PlaceWorld):
             self._errands.clear()
         for each in (hand, now):
             self._visited.setdefault(each, set()).update(moves)
-        return effect
+        # A place is only worth what it holds.
+        forms = frozenset(self.unlocked) - unlocked
+        return structs.replace(effect, new_place=False, new_things=len(self._known) > known, new_forms=forms)
 
     def revisits(self) -> list[tuple[str, str]]:
         return []
@@ -122,7 +124,23 @@ class DestinationWorld(PlaceWorld):
 
     def _describe(self, command: Command, place: Place) -> Candidate:
         fresh = command.text in self.whereabouts.moves and command.text not in self._visited.get(self._hand.name, ())
-        return super()._describe(command, self._hand if fresh else place)
+        new = fresh and command not in self._described[self._hand.name]
+        option = super()._describe(command, self._hand if fresh else place)
+        if new:
+            visited = (self.whereabouts.moves[move] for move in self._visited.get(self._hand.name, ()))
+            if alike := sum(one.names[-1].words[:-1] == command.names[-1].words[:-1] != () for one in visited):
+                option.description.features[Feature("tried alike")] = alike
+        return option
+
+    def _news_in(self, text: str, reply: Sequence[str]) -> list[Line]:
+        """To be told where one is, or what one holds, is no news."""
+        present = [*self.held, *(move.names[-1].words for move in self.whereabouts.here)]
+        return [line for line in super()._news_in(text, reply) if all(find(one, line.words) < 0 for one in present)]
+
+    def _needs(self, command: Command, place: Place) -> frozenset[int]:
+        """No move makes another possible."""
+        needs, deeds, moves = super()._needs(command, place), self.transcript.deeds, self.whereabouts.moves
+        return frozenset(at for at in needs if command.text not in moves or deeds[at].action not in moves)
 
     def _setting(self, place: Place) -> Features:
         return {}

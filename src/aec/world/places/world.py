@@ -237,6 +237,10 @@ class PlaceWorld(CommandWorld):
             known[command] = option
         return known[command]
 
+    def _whole(self, command: Command) -> Features:
+        names = tuple(Name(name.text, self._common_name(name.words)) for name in command.names)
+        return super()._whole(structs.replace(command, names=names))
+
     def _setting(self, place: Place) -> Features:
         return {Feature("place", 0, "", place.name): 1}
 
@@ -347,7 +351,11 @@ class PlaceWorld(CommandWorld):
         firsts = {
             deed.action: deed for deed in reversed(self.transcript.deeds[:-1]) if deed.step not in self._cancelled
         }
-        deeds = (deed for deed in firsts.values() if deed.names and not self._is_fixed(deed.names[0]))
+        deeds = (
+            deed
+            for deed in firsts.values()
+            if deed.names and (deed.effective or len(deed.names) > 1) and not self._is_fixed(deed.names[0])
+        )
         return {deed.step for deed in deeds if self.notes.asking(self._common_name(deed.names[0]))}
 
     def _news_in(self, text: str, reply: Sequence[str]) -> list[Line]:
