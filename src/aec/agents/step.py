@@ -151,11 +151,13 @@ class ControlledEpisode:
         if not estimates:
             return Advice(self._guess(), 0.0, False, "Memory has nothing on this.", self._examples(EXAMPLES))
         best, recalled = estimates[0], self._recalled()
-        reason = f"{best.option.intent or best.option.action} has a value of {best.value:.3g}"
-        reason += f": {recalled[0].key}; {recalled[0].evidence}." if recalled else "."
-        reason += "".join(
-            f" The runner-up is {one.action}, at {one.value:.3g}." for one in recalled[1:2] if self.roles.reasons
-        )
+        reason = best.option.intent or best.option.action
+        if recalled and self.roles.reasons:
+            reason += f", because {recalled[0].key}. It is worth {recalled[0].value:.3g}; {recalled[0].evidence}."
+            reason += "".join(f" The runner-up is {one.action}, worth {one.value:.3g}." for one in recalled[1:2])
+        else:
+            reason += f" has a value of {best.value:.3g}"
+            reason += f": {recalled[0].key}; {recalled[0].evidence}." if recalled else "."
         return Advice(best.option.action, best.confidence, bool(critical), reason, self._examples(EXAMPLES))
 
     def observe(self, transition: Transition) -> None:

@@ -86,7 +86,8 @@ def _say_episode(trace: "Trace") -> None:
 def _parts(step: "TracedStep") -> dict[str, str]:
     why = step.explanation
     recalled = [
-        f"{entry.key}: {entry.action}\n  value {entry.value:.3f}, similarity {entry.similarity:.2f}: {entry.evidence}"
+        f"{entry.key}: {entry.action}\n  value {entry.value:.3g}"
+        f"{f', similarity {entry.similarity:.2f}' * (entry.similarity != 1)}: {entry.evidence}"
         for entry in why.recalled
     ]
     reasons = [step.source, why.intent, f"reward {step.reward:.3g}" if step.reward else ""]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from aec.cli import memory_episodes, memory_files, memory_predict, options
+from aec.cli import memory_episodes, memory_files, memory_playbook, memory_predict, options
 from aec.cli.memory_options import confirm, file_argument, stats_of, yes_option
 from aec.cli.output import say, say_json, say_table
 from aec.core.errors import InputError
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from aec.memory.forgetting import Filter
 
 PREVIEW = 20
+LISTED = 30
 _COUNTS = "{episodes:,} episodes, {entries:,} entries and {steps:,} stored steps"
 
 
@@ -56,10 +57,13 @@ def stats(file: Path, as_json: bool) -> None:
 @command.command()
 @file_argument
 @filter_options
-@click.option("--limit", type=click.IntRange(min=1), default=30, show_default=True, help="Entries shown a topic.")
+@click.option("--limit", type=click.IntRange(min=1), help=f"List the entries, so many a topic.  [default: {LISTED}]")
 @options.json_option
-def show(file: Path, limit: int, as_json: bool, **conditions: Any) -> None:
-    """Print what was learned, in sentences, with the best-attested first."""
+def show(file: Path, limit: int | None, as_json: bool, **conditions: Any) -> None:
+    """Print what was learned, as a short playbook.
+
+    With a filter or --limit, and for agents other than aec-plus, it lists entries, the best-attested first.
+    """
     from msgspec import to_builtins
 
     from aec.memory.store import Store
@@ -67,10 +71,16 @@ def show(file: Path, limit: int, as_json: bool, **conditions: Any) -> None:
     chosen = _filter(**conditions)
     with closing(Store.open(file)) as store:
         entries = sorted(filter(chosen.matches, store.entries()), key=lambda entry: (entry.topic, -entry.count))
+        worlds = set() if limit or any(conditions.values()) else store.worlds()
     topics = {topic: list(group) for topic, group in groupby(entries, lambda entry: entry.topic)}
+    limit, books = limit or LISTED, memory_playbook.read(file) if "text" in worlds else []
     if as_json:
-        say_json(
-            {"matching": len(entries), "entries": to_builtins([e for one in topics.values() for e in one[:limit]])}
+        listed = [entry for group in topics.values() for entry in group[:limit]]
+        say_json(to_builtins({"matching": len(entries), "entries": listed, "playbooks": books}))
+        return
+    if lines := [*memory_playbook.of_grids(topics if "grid" in worlds else {}), *memory_playbook.of_tasks(books)]:
+        say(
+            "\n".join([*lines, f"`aec memory episodes {file} N` opens an episode. --limit {LISTED} lists the entries."])
         )
         return
     for topic, group in topics.items():

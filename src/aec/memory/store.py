@@ -196,6 +196,10 @@ class Store:
                 return
             after = batch[-1].number
 
+    def worlds(self) -> set[str]:
+        """Those that the stored episodes were played in."""
+        return {world for (world,) in self.rows("SELECT DISTINCT world FROM episodes")}
+
     def numbered(self, numbers: Iterable[int]) -> Iterator[Episode]:
         return self.episodes("number IN (SELECT value FROM json_each(?))", _json([int(one) for one in numbers]))
 

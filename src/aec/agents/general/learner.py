@@ -87,12 +87,16 @@ class Learner:
         why = reasons.Reasons(session, self.memory)
         return Roles(session, LearnedValues(session), gate, explorer, commit, self.lock, why, abandon=abandon)
 
+    def tasks(self) -> list[Task]:
+        with self.lock:
+            self._catch_up()
+            return self._tasks
+
     def knows(self, percept: Percept) -> bool:
         """Whether these actions have won before."""
         with self.lock:
-            self._catch_up()
             forms, _ = _keys(percept)
-            return any(task.learned.successes >= FEW and forms <= task.learned.forms for task in self._tasks)
+            return any(task.learned.successes >= FEW and forms <= task.learned.forms for task in self.tasks())
 
     def refit_if_due(self, task: Task, share: float = tuning.GROWTH, sweeps: int = 1) -> None:
         if not task.due(max(share, tuning.GROWTH / 10)) or (self._fitting and self._fitting.is_alive()):

@@ -22,6 +22,7 @@ from aec.world.commands import CommandWorld
 from aec.world.features import Candidate, Contrast, Effect, Situation
 from aec.world.numbers import Numbers
 from aec.world.places.world import PlaceWorld
+from aec.world.relations import OTHER
 from aec.world.text.tokens import words
 from aec.world.tools.world import ToolWorld
 
@@ -139,9 +140,8 @@ class Session:
     @property
     def gist(self) -> frozenset[str]:
         transcript = self.world.transcript
-        return frozenset(
-            chain(islice(transcript.notes.mission_words, MOST_CONTRASTED), (d.role for d in transcript.deeds))
-        )
+        done = (part for d in transcript.deeds for part in (d.form, d.role, *[d.action] * (OTHER in d.role)))
+        return frozenset(chain(islice(transcript.notes.mission_words, MOST_CONTRASTED), done))
 
     def _begin(self) -> None:
         self.world = self._finder.world()

@@ -26,7 +26,7 @@ MOST_KEYS = 2_000
 
 
 class Sampled(Struct, array_like=True):
-    """An episode of the sample. `gist` has the words of its mission and the roles of its actions."""
+    """An episode of the sample. `gist` has the words of its mission, and its actions' forms and roles."""
 
     number: int
     size: int

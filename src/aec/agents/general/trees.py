@@ -25,7 +25,8 @@ MOST_STAGES = 6
 MOST_ROUNDS = 10
 MOST_COLUMNS = 300
 """A stage fits so many trees to so many columns. Then columns are chosen again, for what is left to explain."""
-_ONE = Feature("form")
+_ONE = Feature("form", -1)
+"""Every row has it, and no world gives it."""
 
 
 class Forest(msgspec.Struct, dict=True, eq=False):
