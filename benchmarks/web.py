@@ -7,6 +7,7 @@ import argparse
 import json
 import time
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 from renderings import RENDERINGS, Rendered
@@ -22,13 +23,7 @@ text-transform use-autocomplete-nodelay""".split()  # noqa: SIM905
 """Every third task by name. The agent was not run on these while it was tuned."""
 
 
-def scripted():
-    with closing(aec.make("MiniWoB")) as env:
-        env.reset()
-        return sorted(env.unwrapped.browser.evaluate("experts.tasks"))
-
-
-def score(env, task, seed, given):
+def score(env, seed, given):
     began, options = time.process_time(), {"without": given.without} if given.without else {}
     # These are training seeds, and others than those of the practice.
     seeds = (episode_seed(seed, -1 - at, learning=True) for at in range(given.demonstrations))
@@ -58,12 +53,14 @@ def main():
     given = parser.parse_args()
     protocol = {key: value for key, value in vars(given).items() if key not in ("out", "tasks", "seeds")}
     done = list(map(json.loads, given.out.read_text().splitlines())) if given.out.exists() else []
-    for task in given.tasks or scripted():
-        runs = ({"task": task, "seed": seed, "unseen": task in UNSEEN} | protocol for seed in given.seeds)
-        with closing(aec.make("MiniWoB", task=task)) as page:
-            env = Rendered(page, given.rendering) if given.rendering else page
-            for run in (run for run in runs if not any(run.items() <= row.items() for row in done)):
-                line = json.dumps(run | score(env, task, run["seed"], given))
+    with closing(aec.make("MiniWoB")) as page:
+        page.reset()
+        env = Rendered(page, given.rendering) if given.rendering else page
+        for seed, task in product(given.seeds, given.tasks or sorted(page.unwrapped.browser.evaluate("experts.tasks"))):
+            run = {"task": task, "seed": seed, "unseen": task in UNSEEN} | protocol
+            if not any(run.items() <= row.items() for row in done):
+                page.unwrapped.task = task
+                line = json.dumps(run | score(env, seed, given))
                 with given.out.open("a") as out:
                     print(line, file=out)
                 print(line, flush=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec import structs
 
+from aec.agents.general import tuning
 from aec.agents.general.trees import Floats
 from aec.agents.step import Choice, Option
 from aec.core.errors import InputError
@@ -15,6 +16,7 @@ from aec.core.records import Call, Percept
 from aec.core.tools import is_valid, random_call
 from aec.world.features import Candidate, Description, Feature, Situation
 from aec.world.tools.arguments import COMPOSE, UnfillableError
+from aec.world.tools.pages import PageWorld
 from aec.world.tools.world import ToolWorld
 
 if TYPE_CHECKING:
@@ -22,8 +24,8 @@ if TYPE_CHECKING:
 
 MOST_FILLED = 3
 """Tools whose arguments are chosen, where there has been a teacher."""
-MOST_DRAWN = 48
-"""Calls that are drawn, where there has been none."""
+MOST_DRAWN, MOST_TIMES = 48, 8
+"""Calls that are drawn where there has been none: in all, and of one tool."""
 _COMPOSED = Feature("kind", 1, "", COMPOSE.meaning)
 
 
@@ -35,16 +37,20 @@ def softmax(scores: Floats) -> Floats:
 def propose(session: "Session", world: ToolWorld, state: Situation) -> tuple[Situation, Floats | None]:
     """The state with whole calls as its options, and the chance that a teacher would make each."""
     ranker, starts, rng = session.task.learned.fit.ranker, state.options, session.rng
-    taught = ranker is not None and session.is_taught
+    on_page = isinstance(world, PageWorld) and world.page is not None
+    # On a page, the agent's own wins teach it whole steps.
+    taught = ranker is not None and (session.is_taught or (on_page and session.uses("practice")))
     if ranker and taught:
-        chances = softmax(ranker.predict(state.context, [option.description for option in state.options]))
+        scores = ranker.predict(state.context, [option.description for option in starts])
+        repeats = np.array([option.repeats for option in starts]) * session.uses("freshness")
+        chances = softmax(scores - tuning.SIGNIFICANCE * repeats)
         order = [(at, False) for at in np.argsort(-chances, kind="stable")[:MOST_FILLED].tolist()]
-        order += (
-            [(at, True) for at, _ in order[:1]] + [(rng.randrange(len(starts)), True)] if session.experiments else []
-        )
+        order += [(order[0][0], True), (_drawn(starts, 1, rng)[0], True)] if session.experiments else []
     else:
-        chances, few = np.ones(len(starts)), rng.sample(range(len(starts)), min(len(starts), MOST_DRAWN))
-        order = [(at, bool(again) or not ranker) for again in range(min(MOST_DRAWN // len(few), 8)) for at in few]
+        # A page has many values for each of its many elements, so fewer calls are drawn there.
+        most = MOST_DRAWN // MOST_TIMES if on_page else MOST_DRAWN
+        chances, few = np.ones(len(starts)), _drawn(starts, most, rng)
+        order = [(at, bool(again) or not ranker) for again in range(min(most // len(few), MOST_TIMES)) for at in few]
     found: dict[str, tuple[Candidate, float]] = {}
     for at, drawing in order:
         if found and taught and not drawing and chances[at] < max(chance for _, chance in found.values()) / 20:
@@ -83,6 +89,12 @@ def last_resort(percept: Percept, rng: Random, *, free: bool) -> Choice:
     return Choice(
         Option(random_call(tools, rng), "make a call at random, as none can be made of what was read"), "fallback"
     )
+
+
+def _drawn(options: Sequence[Candidate], count: int, rng: Random) -> list[int]:
+    """Some positions, without repeats. The more plainly an option stands out, the likelier it is."""
+    waits = [rng.expovariate(_salience(option.description)) for option in options]
+    return sorted(range(len(options)), key=waits.__getitem__)[:count]
 
 
 def _salience(option: Description) -> float:

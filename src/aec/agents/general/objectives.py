@@ -82,24 +82,28 @@ def imitate(sample: Sequence[Trajectory], names: dict[int, Feature]) -> Forest |
     """Rank what was chosen above what was passed over. Losses are imitated only if there is nothing else.
 
     A taught episode that paid nothing may have been the right refusal or a mistake, so it counts for little.
+    On a page, the agent's own wins are imitated too, and its losses are made less likely as a whole, which puts the
+    blame on the choices that it was least sure of.
     """
-    sound = [one for one in sample if one.success or (not one.terminated and one is sample[-1])]
+    sound = [one for one in sample if one.success or (one.taught and not one.terminated and one is sample[-1])]
     sound = sound if any(one.taught for one in sound) else [one for one in sample if one.success or one.taught]
     certain, known = len(sound), set(sound)
     sound += [one for one in sample if one not in known and one.taught and one.terminated and not any(one.rewards)]
+    imitated = len(sound)
+    sound += [one for one in sample if sound and one.on_page and one.lost and not one.taught]
     lessons: list[tuple[int, Lesson]] = [
         (at, lesson)
         for at, one in enumerate(sound)
         for visit in one.visits
         for lesson in visit.lessons
-        if len(lesson.options) > len(lesson.chosen)
+        if len(lesson.options) > len(lesson.chosen) and (visit.source == "teacher" or not visit.effect.idle)
     ]
     if not lessons:
         return None
     pairs = Pairs((at, lesson.context, lesson.options) for at, lesson in lessons)
     chosen = np.array([at in lesson.chosen for _, lesson in lessons for at in range(len(lesson.options))])
 
-    weights = np.where(pairs.episodes < certain, 1, 1 / FEW**2)
+    weights, lost = np.where(pairs.episodes < certain, 1, 1 / FEW**2), pairs.episodes >= imitated
 
     def shares(scores: Floats) -> Floats:
         odds = np.exp(scores - pairs.spread(np.maximum.reduceat(scores, pairs.starts)))
@@ -108,7 +112,11 @@ def imitate(sample: Sequence[Trajectory], names: dict[int, Feature]) -> Forest |
     def loss(scores: Floats) -> tuple[Floats, Floats]:
         chances = shares(scores)
         errors = chances - shares(np.where(chosen, scores, -np.inf))
-        return weights * errors, (weights * chances * (1 - chances)).clip(1e-6)
+        if imitated < len(sound):
+            logs = np.log(np.add.reduceat(chances * chosen, pairs.starts).clip(1e-30))
+            again = np.exp(np.bincount(pairs.episodes[pairs.starts], logs))[pairs.episodes[lost]] * tuning.SURE
+            weights[lost] = -again / (1 - again)
+        return weights * errors, (abs(weights) * chances * (1 - chances)).clip(1e-6)
 
     # A teacher's choices have little noise, so nothing is pruned, and small steps spread the weight over more features.
     settings = {"eta": tuning.LEARNING_RATE / 2, "lambda": 1, "min_child_weight": 0}

@@ -19,6 +19,7 @@ Prior = Literal[
     "destinations",
     "mission",
     "elements",
+    "practice",
     "order",
     "limits",
     "arithmetic",

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import chain, islice, zip_longest
 from random import Random
 from typing import TYPE_CHECKING
@@ -24,6 +25,7 @@ from aec.world.numbers import Numbers
 from aec.world.places.world import PlaceWorld
 from aec.world.relations import OTHER
 from aec.world.text.tokens import words
+from aec.world.tools.pages import PageWorld
 from aec.world.tools.world import ToolWorld
 
 if TYPE_CHECKING:
@@ -122,9 +124,13 @@ class Session:
 
     def may_call(self, option: Candidate) -> bool:
         """Without the user's word, a tool that changes things needs a precedent: its call, and a request like this."""
-        learned, said = self.task.learned, [word for word in words(self.opening.mission) if word.isalpha()]
-        precedent = option.form in learned.taken and FEW * sum(word in learned.words for word in said) >= len(said)
+        precedent = option.form in self.task.learned.taken and self._is_familiar
         return option.harmless or self._learner.options.experiment or precedent
+
+    @cached_property
+    def _is_familiar(self) -> bool:
+        said = [word for word in words(self.opening.mission) if word.isalpha()]
+        return FEW * sum(word in self.task.learned.words for word in said) >= len(said)
 
     @property
     def is_taught(self) -> bool:
@@ -217,8 +223,10 @@ class Session:
         """A teacher's choices are imitated. So are the arguments of a call that was tried, if its episode is won."""
         if transition.source == "teacher":
             return self.world.contrasts(state, taken)
-        tried = isinstance(self.world, ToolWorld) and not self.is_taught
-        return self.world.contrasts(state, taken)[1:] if tried else []
+        if isinstance(self.world, PageWorld) and self.world.page and self.uses("practice"):
+            self.trajectory.on_page = True
+            return self.world.practised(taken)
+        return self.world.among_arguments() if isinstance(self.world, ToolWorld) and not self.is_taught else []
 
     def _lesson(self, contrast: Contrast) -> Lesson:
         options, chosen, names = contrast.options, contrast.chosen, self.task.names

@@ -86,6 +86,7 @@ class Trajectory:
     last_states: tuple[int, int] = (0, 0)
     terminated: bool = False
     success: bool = False
+    on_page: bool = False
 
     @property
     def taught(self) -> bool:

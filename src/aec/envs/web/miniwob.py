@@ -18,10 +18,8 @@ class MiniWoBEnv(PageEnv):
     """Even seeds get a page's training data and odd seeds its test data. Only a full reward is a success."""
 
     def __init__(self, task: str = "click-button", max_steps: int = 20, chromium: str | None = None) -> None:
-        if task not in (names := tasks()):
-            raise unknown("MiniWoB++ task", task, names)
         super().__init__(
-            _folder() / "miniwob" / f"{task}.html",
+            _page(task),
             "episode.begin(seed)",
             "episode.score()",
             allow=[_folder()],
@@ -32,14 +30,14 @@ class MiniWoBEnv(PageEnv):
             chromium=chromium,
         )
         self.task, self._seed = task, 1
-        self._loaded: Browser | None = None
+        self._loaded: tuple[Browser, str] | None = None
 
     def load(self, seed: int) -> None:
-        """A page makes each new problem itself, so it is loaded once."""
+        """A page makes each new problem itself, so it is loaded only when `task` has changed."""
         self._seed = seed
-        if self._loaded is not self.browser:
-            super().load(seed)
-            self._loaded = self.browser
+        if self._loaded != (self.browser, self.task):
+            self.browser.open(_page(self.task).as_uri())
+            self._loaded = self.browser, self.task
             self.browser.stop_drawing()
             self.browser.evaluate(script("miniwob.js") + script("experts.js"))
 
@@ -58,8 +56,11 @@ class MiniWoBEnv(PageEnv):
             yield call
 
 
-def tasks() -> list[str]:
-    return sorted(page.stem for page in (_folder() / "miniwob").glob("*.html"))
+def _page(task: str) -> Path:
+    pages = {page.stem: page for page in sorted((_folder() / "miniwob").glob("*.html"))}
+    if task not in pages:
+        raise unknown("MiniWoB++ task", task, pages)
+    return pages[task]
 
 
 def _folder() -> Path:

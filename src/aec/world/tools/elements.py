@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from aec.world.features import Feature, Features
@@ -51,9 +51,10 @@ class Request:
         return "".join(before[-1:]), "".join(after[:1]).casefold()
 
     def describe(self, key: str, found: Mention) -> Features:
-        how = ["", f"as {key}", "letter for letter" * found.exact]
-        if found[:2] in self._quoted:
-            how += ["in quotes", "in quotes, letter for letter" * found.exact]
+        # Of features that have always gone together the learner keeps the first, so the strictest come first.
+        exactly = ["letter for letter"] * found.exact
+        quoted = [f"in quotes {how}".strip() for how in (*exactly, "")] * (found[:2] in self._quoted)
+        how = [*quoted, *exactly, f"as {key}", ""]
         before, after = self.beside(found.start, found.end)
         near = [Feature("asked near", 1, "before", before), Feature("asked near", 1, "after", after)]
         return dict.fromkeys([*(Feature("asked", 1, "", one) for one in how), *near], 1)
@@ -90,7 +91,7 @@ class Element:
     uses: Counter[str] = field(default_factory=Counter)
     role: str = ""
     label: Sequence[str] = ()
-    """The words that tell it from the others: its own, and those just before it."""
+    """The words that tell it from the others: its own, and those of the nearest row that has any."""
     relations: Features = field(default_factory=dict)
     features: Features = field(default_factory=dict)
 
@@ -176,11 +177,20 @@ class Page:
         for side, step in (("after", 1), ("before", -1)):
             self._link(elements[::step], anchors[::step], side)
         self._count()
+        own = list(map(self._own_words, elements))
         for at, one in enumerate(elements):
+            others = [
+                other for other in range(len(own))[max(at - REACH, 0) : at + REACH + 1] if other != at and own[other]
+            ]
+            beside = own[max(others, key=partial(self._nearness, at))][:LONGEST_SPAN] if others else []
+            one.label = [*own[at][:LONGEST_SPAN], *beside]
             one.features = one.relations | _identity(one.row.phrases)
-            before = next(filter(None, map(self._own_words, elements[max(at - REACH, 0) : at][::-1])), [])
-            one.label = [*self._own_words(one), *before][: 2 * LONGEST_SPAN]
-            one.features |= {Feature("near", 1, "before", word): 1 for word in before[:LONGEST_SPAN]}
+            one.features |= {Feature("near", 1, "beside", word): 1 for word in beside}
+
+    def _nearness(self, at: int, other: int) -> tuple[int, bool, int]:
+        """Rows in one block are nearest, and a label usually comes before its field."""
+        between = self.elements[min(at, other) + 1 : max(at, other) + 1]
+        return min(one.row.depth for one in between), other < at, -len(between)
 
     def _own_words(self, one: Element, most: int = 1) -> list[str]:
         """Those of its short phrases that few others have."""

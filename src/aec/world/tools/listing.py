@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from aec.world.text.records import split_data
@@ -30,14 +31,15 @@ _TAG = re.compile(r"(?=<\w)")
 class Row(NamedTuple):
     """A row that only shows something has no handle."""
 
-    handle: str
     phrases: tuple[Phrase, ...]
+    depth: int
+    handle: str = ""
 
 
 @lru_cache(64)
 def handle_key(text: str) -> str | None:
     """The key that most rows have, with a different number in each. There is none if the text is no such list."""
-    rows, found = _rows(text), defaultdict[tuple[str, str], list[str]](list)
+    rows, found = [row.phrases for row in _rows(text)], defaultdict[tuple[str, str], list[str]](list)
     for phrases in rows:
         for key, value in dict(reversed([one for one in phrases if _HANDLE.fullmatch(one[1])])).items():
             found[key, shape(value.lstrip("-"))].append(value)
@@ -54,24 +56,23 @@ def handle_key(text: str) -> str | None:
 @lru_cache(64)
 def listing(text: str, key: str) -> tuple[Row, ...]:
     found = []
-    for phrases in _rows(text)[:MOST_ROWS]:
+    for phrases, depth, _ in _rows(text)[:MOST_ROWS]:
         own = next((one for one in phrases if one[0] == key and _HANDLE.fullmatch(one[1])), None)
-        found.append(Row(own[1] if own else "", tuple(one for one in phrases if one is not own)))
+        found.append(Row(tuple(one for one in phrases if one is not own), depth, own[1] if own else ""))
     return tuple(row for row in found if row.phrases)
 
 
 @lru_cache(64)
-def _rows(text: str) -> list[tuple[Phrase, ...]]:
-    text = clean(text)
-    if re.search(r"""\{\s*["']""", text):
-        records = [record for part in split_data(text) if isinstance(part, list) for record in part]
-        rows = [tuple((key, str(value)) for key, value in one.fields if not key.startswith("len(")) for one in records]
-        if len(rows) > 1:
-            return list(filter(None, rows))
-    lines = (
-        part for line in text.split("\n") for part in (_TAG.split(line) if len(_TAG.findall(line)) > 1 else [line])
-    )
-    return list(filter(None, (_phrases(line.strip()) for line in lines)))
+def _rows(text: str) -> list[Row]:
+    text, rows = clean(text), []
+    for part in split_data(text) if re.search(r"""\{\s*["']""", text) else ():
+        for path, fields, _ in part if isinstance(part, list) else ():
+            own = tuple((key, str(value)) for key, value in fields if not key.startswith("len("))
+            rows.append(Row(own, path.count("[]")))
+    if len(rows) < 2:
+        lines = (_TAG.split(line) if len(_TAG.findall(line)) > 1 else [line] for line in text.split("\n"))
+        rows = [Row(_phrases(line.strip()), len(line) - len(line.lstrip())) for line in chain.from_iterable(lines)]
+    return [row for row in rows if row.phrases]
 
 
 @lru_cache(8192)

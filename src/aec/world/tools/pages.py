@@ -8,10 +8,7 @@ from functools import lru_cache
 from itertools import chain, islice, zip_longest
 from typing import Any
 
-from msgspec import structs
-
 from aec.core.records import Call, Percept, Tool, Transition
-from aec.world import relations
 from aec.world.features import Candidate, Contrast, Description, Effect, Feature, Features, Situation
 from aec.world.relations import REACH
 from aec.world.tools.arguments import UNKNOWN, Pick, Schema, Value, coerced
@@ -38,9 +35,9 @@ class PageWorld(ToolWorld):
         if self.page is None:
             return super().augment()
         transcript = self.transcript
-        # A handle means nothing in another episode, so a step is known only by its role.
-        deeds = [structs.replace(deed, action=deed.role) for deed in transcript.deeds]
-        done = relations.done_so_far(deeds, Counter(what for deed in deeds for what in (deed.form, deed.role)))
+        # Steps are known by their roles, and not counted: the page shows what is left to do, however much that is.
+        done = {Feature("did", 0, deed.role): 1.0 for deed in transcript.deeds}
+        done[Feature("just did", 0, transcript.deeds[-1].role if done else "none", "the last")] = 1
         self._context = Description(transcript.mission() | self.page.context() | done)
         return Situation(transcript.percept, self.abstraction(), options=self._starts(), context=self._context)
 
@@ -48,12 +45,16 @@ class PageWorld(ToolWorld):
         self._target = self._aims[start.action][2] if start.action in self._aims else None
         return super().fill(start, pick, wanted)
 
+    def practised(self, taken: Candidate) -> list[Contrast]:
+        """As `contrasts`, with only the closest rivals among the elements, since there is much more practice."""
+        return [*self._among_starts(self._start(Call.parse(taken.action)))[:1], *self.among_arguments()]
+
     def update(self, transition: Transition) -> Effect:
         before, start = self.transcript.percept.text, self._start(Call.parse(transition.action))
         self.match(None, transition.action)
         if self.page and (aim := self._aims.get(start.action)):
             self.page.use(aim[2], start.form)
-        self._tries[before, transition.action] += 1
+        self._tries.update({(before, transition.action), (before, start.action)})
         super().update(transition)
         return Effect(idle=self.page is not None and transition.percept.text == before and not transition.done)
 
@@ -95,7 +96,8 @@ class PageWorld(ToolWorld):
                 action, ending = f"{tool.name} {handle}", Feature("ending", 0, tool.name, element.role)
                 self._aims[action] = argument, value, element
                 description = Description(element.features | {form: 1, ending: 1}, (form, ending))
-                yield Candidate(action, description=description, form=tool.name, role=f"{tool.name}({element.role})")
+                role, repeats = f"{tool.name}({element.role})", self._repeats(action)
+                yield Candidate(action, description=description, form=tool.name, role=role, repeats=repeats)
 
     def _add_reply(self, action: str) -> None:
         percept, page = self.transcript.percept, self.page

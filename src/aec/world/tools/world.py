@@ -115,9 +115,12 @@ class ToolWorld:
 
     def contrasts(self, state: Situation, taken: Candidate) -> list[Contrast]:
         """The choice of the tool, and then those of its arguments."""
+        return [*self._among_starts(self._start(Call.parse(taken.action))), *self.among_arguments()]
+
+    def among_arguments(self) -> list[Contrast]:
+        """For the call that was last matched."""
         assert self._traced
-        arguments = (Contrast(self.request, options, tuple(fit)) for options, fit in self._traced[2])
-        return [*self._among_starts(self._start(Call.parse(taken.action))), *arguments]
+        return [Contrast(self.request, options, tuple(fit)) for options, fit in self._traced[2]]
 
     @property
     def request(self) -> Description:
