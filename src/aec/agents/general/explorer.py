@@ -16,6 +16,7 @@ from aec.agents.step import Choice, Estimate, Option, State
 from aec.core.errors import InputError
 from aec.world.features import Feature, Situation
 from aec.world.places.world import PlaceWorld
+from aec.world.relations import ASKED
 
 if TYPE_CHECKING:
     from aec.agents.general.session import Session
@@ -92,15 +93,16 @@ class CuriousExplorer:
         """What each option has gained where little was expected, less for each try and each move to it."""
         tries, distances = np.array([(option.tries, option.distance) for option in state.options]).T
         # Outside training, a kind of option has the benefit of the doubt only until it has been tried a little.
-        session = self._session
+        session, usual = self._session, self._session.task.learned.fit.usual
         upsides = np.array([cell.upside + cell.doubt ** (1 if session.learning else FEW) for cell in appraisal.known])
         # Where a kind of option pays only sometimes, the words beside its name may say when.
         for at, (option, cell) in enumerate(zip(state.options, appraisal.known, strict=True)):
-            if cell.best > tuning.BONUS and session.uses("pairings") and (pairings := session.pairings(option)):
-                upsides[at] = max(map(self._hope, pairings))
-            if session.learning and session.uses("mission") and _AS_TOLD in option.description.features:
-                # What the mission itself says to do is given up more slowly.
-                upsides[at] = max(upsides[at], cell.doubt ** (1 / FEW) * (" as told" in option.role))
+            if usual.get(option.role, (0,))[0] > tuning.SHORTFALL and session.uses("pairings"):
+                upsides[at] = max(map(self._hope, session.pairings(option)), default=upsides[at])
+            if session.learning and session.uses("mission") and not option.tries:
+                # The more of it that the mission says, the more slowly it is given up.
+                said = option.role.count(ASKED) + (_AS_TOLD in option.description.features) / 2
+                upsides[at] = max(upsides[at], cell.doubt ** (1 / (1 + said)))
         return upsides * tuning.REPEAT**tries * tuning.WALK ** (distances / FEW)
 
     def _hope(self, pairing: str) -> float:

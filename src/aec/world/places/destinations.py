@@ -15,6 +15,8 @@ from aec.world.text.lines import Line, sentences
 from aec.world.text.tokens import Words, find
 
 START = "the start"
+FEWEST = 5
+"""Fewer moves may be directions, which come and go in the same way by chance."""
 _NOWHERE = Place("", -1)
 
 
@@ -28,7 +30,7 @@ class Destinations:
         self._parse, self._before, self._moved = Parser(opening.actions), opening, False
         self._opening = self._parse.listed(opening.actions, opening.text)
         self._forms = [
-            form for form, times in Counter(one.form for one in self._opening if one.verb).items() if times > 2
+            form for form, times in Counter(one.form for one in self._opening if one.verb).items() if times >= FEWEST
         ]
         self.frames = [form for form in self._forms if form in known][:1]
         self.place = START if self.frames else None
@@ -56,11 +58,15 @@ class Destinations:
     def notice(self, transition: Transition) -> None:
         """Look for a form of move, while none is known."""
         before, self._before, form = self._before, transition.percept, self._parse(transition.action).form
-        if form in self._forms and transition.action not in (now := transition.percept.actions):
-            opening = [one.text for one in self._opening]
-            left = {one.text for one in self._opening if one.form == form}.difference(before.actions)
-            if left and left.issubset(now) and self._names(before.actions) & self._names(now) - self._names(opening):
-                self.frames, self.place = [form], START
+        if form not in self._forms:
+            return
+        opening, now = [one.text for one in self._opening], transition.percept.actions
+        own = {one.text for one in self._opening if one.form == form}
+        left = own.difference(before.actions)
+        if transition.action in now or not left.issubset(now) or 2 * len(own.difference(now)) > len(own):
+            self._forms.remove(form)
+        elif left and self._names(before.actions) & self._names(now) - self._names(opening):
+            self.frames, self.place = [form], START
 
     def _names(self, actions: Iterable[str]) -> set[Words]:
         return {name.words for action in actions for name in self._parse(action).names}
@@ -141,6 +147,20 @@ class DestinationWorld(PlaceWorld):
         """No move makes another possible."""
         needs, deeds, moves = super()._needs(command, place), self.transcript.deeds, self.whereabouts.moves
         return frozenset(at for at in needs if command.text not in moves or deeds[at].action not in moves)
+
+    def _stage(self, command: Command) -> str:
+        """A move means something else with a thing in hand, and again once that thing has been worked on."""
+        stage = ""
+        for thing in (
+            list(self.held)[-1:] if command.form in self.whereabouts.frames or self._uses_hand(command) else ()
+        ):
+            stage = ", with what was asked" if self.notes.asking(self._common_name(thing)) else ", with something"
+            worked = [deed for deed in self.transcript.done_to[thing] if len(deed.names) > 1 and not deed.effective]
+            stage += f" after {worked[-1].form}" if worked else ""
+        return stage
+
+    def _uses_hand(self, command: Command) -> bool:
+        return bool(command.names) and command.names[0].words in self.held
 
     def _setting(self, place: Place) -> Features:
         return {}

@@ -224,6 +224,7 @@ class PlaceWorld(CommandWorld):
                 option = structs.replace(option, role=f"{option.role} after progress")
             if self._would_undo(command):
                 option = structs.replace(option, role=f"{option.role} back", repeats=option.repeats + 1)
+            option = structs.replace(option, role=option.role + self._stage(command))
             ending = " ".join(self._common_name(command.names[-1].words)) if command.names else ""
             keys = Feature("form", 0, option.role), Feature("ending", 0, command.form, ending)
             features = option.description.features | dict.fromkeys(keys, 1.0) | self._setting(place)
@@ -240,6 +241,10 @@ class PlaceWorld(CommandWorld):
     def _whole(self, command: Command) -> Features:
         names = tuple(Name(name.text, self._common_name(name.words)) for name in command.names)
         return super()._whole(structs.replace(command, names=names))
+
+    def _stage(self, command: Command) -> str:
+        """What else sets an option's kind."""
+        return ""
 
     def _setting(self, place: Place) -> Features:
         return {Feature("place", 0, "", place.name): 1}
@@ -348,15 +353,10 @@ class PlaceWorld(CommandWorld):
 
     def _on_asked_things(self) -> set[int]:
         """A win may rest on anything that was done to what the mission names, though no command showed it."""
-        firsts = {
-            deed.action: deed for deed in reversed(self.transcript.deeds[:-1]) if deed.step not in self._cancelled
-        }
-        deeds = (
-            deed
-            for deed in firsts.values()
-            if deed.names and (deed.effective or len(deed.names) > 1) and not self._is_fixed(deed.names[0])
-        )
-        return {deed.step for deed in deeds if self.notes.asking(self._common_name(deed.names[0]))}
+        deeds = [deed for deed in self.transcript.deeds[:-1] if deed.step not in self._cancelled]
+        firsts = {deed.action: deed for deed in reversed(deeds) if len(deed.names) + deed.effective > 1}
+        movable = (deed for deed in firsts.values() if not self._is_fixed(deed.names[0]))
+        return {deed.step for deed in movable if self.notes.asking(self._common_name(deed.names[0]))}
 
     def _news_in(self, text: str, reply: Sequence[str]) -> list[Line]:
         """The lines of a reply that say more than the view. They are read in its layout, for their headings."""
