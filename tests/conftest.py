@@ -12,7 +12,7 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 
 OPTIONAL = (
     "torch|transformers|llguidance|matplotlib|ray|textworld|textworld_express|py4j|mcp"
-    "|aiohttp|prometheus_client|starlette|uvicorn|miniwob"
+    "|aiohttp|prometheus_client|starlette|uvicorn|miniwob|scienceworld"
 )
 
 

@@ -8,6 +8,7 @@ from msgspec import structs
 from aec.agents.general.learner import Learner
 from aec.agents.general.options import GeneralOptions
 from aec.agents.parts import Parts
+from aec.agents.procedures.library import Library
 from aec.agents.spatial.grids import Grids
 from aec.agents.spatial.options import SpatialOptions
 from aec.agents.step import ControlledEpisode, Roles
@@ -37,6 +38,7 @@ class PlusPolicy(SteppingPolicy):
         super().__init__(parts, options)
         self._options, self._said = options, False
         self.grids, self.learner = Grids(parts, options), Learner(parts, options)
+        self.library = Library(parts.memory, options)
 
     def begin(self, start: Start) -> "PlusEpisode":
         return PlusEpisode(self, start)
@@ -55,6 +57,9 @@ class PlusPolicy(SteppingPolicy):
                 )
         return self.with_own_parts(self.grids.roles(start) if grid else self.learner.roles(start), served=not grid)
 
+    def follow(self, start: Start) -> Roles:
+        return self.with_own_parts(self.library.roles(start), served=True)
+
     def gave_up_grid(self, error: UnreadableGridError) -> None:
         self.usage.count_handover()
         if not self._said:
@@ -63,23 +68,29 @@ class PlusPolicy(SteppingPolicy):
 
     def pause(self) -> None:
         self.learner.save()
+        self.library.save()
         super().pause()
 
     def flush(self) -> None:
         try:
             self.learner.settle()
+            self.library.save()
         finally:
             super().flush()
 
 
 class PlusEpisode(ControlledEpisode):
-    """It changes worlds if offsets turn up, as the first view of a large room may be empty, or cannot be read."""
+    """It changes worlds if offsets turn up, as the first view of a large room may be empty, or cannot be read.
+
+    A demonstration becomes a procedure once it meets a list of actions that is too long for the general learner.
+    """
 
     def __init__(self, policy: PlusPolicy, start: Start) -> None:
-        self._policy, self._settled = policy, policy.has_commands(start.percept)
+        self._policy, self._following = policy, policy.library.has_precedent(start.percept)
+        self._settled = self._following or policy.has_commands(start.percept)
         self._on_grid = not self._settled and policy.grids.reads(start.percept)
         try:
-            roles = policy.cast(start, grid=self._on_grid)
+            roles = policy.follow(start) if self._following else policy.cast(start, grid=self._on_grid)
         except UnreadableGridError as error:
             policy.gave_up_grid(error)
             roles, self._on_grid, self._settled = policy.cast(start, grid=False), False, True
@@ -98,9 +109,17 @@ class PlusEpisode(ControlledEpisode):
             self._policy.gave_up_grid(error)
             if self._on_grid:
                 self._change(self._policy.cast(self.start, grid=False))
-                with self.roles.lock:
-                    for earlier in self.transitions:
-                        self.roles.world.update(earlier)
+                self._replay()
+        taught = self.transitions[-1].source == "teacher" and not self._following and not self._on_grid
+        if taught and self._policy.library.takes(self.start.percept, percept):
+            self.abandon()
+            self.roles, self._following, self._settled = self._policy.follow(self.start), True, True
+            self._replay()
+
+    def _replay(self) -> None:
+        with self.roles.lock:
+            for earlier in self.transitions:
+                self.roles.world.update(earlier)
 
     def _change(self, roles: Roles) -> None:
         self.abandon()

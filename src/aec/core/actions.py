@@ -10,7 +10,7 @@ from gymnasium.spaces import Discrete
 
 from aec.core.errors import InputError
 
-MAX_ACTIONS = 5_000
+MAX_ACTIONS = 50_000
 
 
 def allowed_actions(info: Mapping[str, Any], space: object = None) -> dict[str, int]:

@@ -25,6 +25,8 @@ Prior = Literal[
     "arithmetic",
     "changes",
     "consistency",
+    "procedures",
+    "waiting",
 ]
 
 
