@@ -63,6 +63,7 @@ class Following:
         self.place = atlas.locate(words(opening.text)[:MOST_OPENING_WORDS])
         self._seen = {self.place: self.watch.listing.words}
         self._done: set[tuple[Words, str]] = set()
+        self._left: Words = ()
         self._used: set[str] = set()
         self._votes: list[Vote] | None = None
         self.precedents = list(self._choose(procedures))
@@ -97,6 +98,7 @@ class Following:
         most = max((precedent.agreement for precedent in self.precedents), default=1)
         for precedent in self.precedents:
             precedent.agreement = max(precedent.agreement / most, tuning.BAND)
+        self._left = self.place if moved else ()
         if moved:
             self.place = names_of(action)[0]
         else:
@@ -135,7 +137,9 @@ class Following:
                 yield Vote(precedent, self._atlas.pause, tuning.SHORTFALL, at - 1, "wait")
         for ahead, step in enumerate(precedent.steps[at : at + MOST_AHEAD], at):
             if step.place != self.place and step.place in self._routes and not precedent.searched:
-                yield Vote(precedent, self._routes[step.place], carry, ahead, "walk")
+                # Those that were outvoted do not turn the others back halfway.
+                back = names_of(self._routes[step.place])[0] == self._left
+                yield Vote(precedent, self._routes[step.place], carry * tuning.BAND**back, ahead, "walk")
                 return
             fit, action = matcher.best(step)
             need = 0 if self._is_done(step) else matcher.need(step)

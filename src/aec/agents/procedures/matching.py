@@ -79,7 +79,7 @@ class Matcher:
             return 0.0
         for word in slot.name + slot.hints:
             if word not in name:
-                share = max(shares[word], tuning.SURE * (asked and word in slot.name))
+                share = max(shares[word], tuning.SURE * (word in self._mission and word in slot.name))
                 if word not in self._watch.about(name):
                     fit *= min(1 - share**2, tuning.WALK if word in slot.name else 1)
                 elif word in slot.name:

@@ -11,7 +11,7 @@ from aec.world.text.tokens import Words, has_digit, words
 
 
 class Watch:
-    """`news` are the words and pairs of words that the last step brought, and that the same action did not bring before."""
+    """`news` are the words and pairs that the last step brought, and that the same action did not bring before."""
 
     def __init__(self, opening: Percept) -> None:
         self.listing, self.news = listing_of(opening.actions), frozenset[str]()
