@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 from aec.baselines.differentiable import addressing, tasks
 from aec.baselines.differentiable.experiment import make_network, train
 from aec.baselines.differentiable.records import Outcome, Plan
+from aec.core.errors import InputError
 
 
 def one(*values):
@@ -77,3 +78,11 @@ def test_the_command_refuses_a_bad_plan_before_it_writes(run, tmp_path):
     refused = run("differentiable", "--model", "gru", "--out", "runs")
     assert (refused.returncode, list(tmp_path.iterdir())) == (2, [])
     assert "'gru'" in refused.stderr
+
+
+def test_a_dnc_with_tied_keys_first_reads_by_what_it_writes():
+    network = make_network(Plan("dnc", tied_keys=True))
+    _, key, _, written, *_ = network.commands(torch.rand(3, 64)).split(network.command_widths(), dim=1)
+    assert torch.allclose(key, written)
+    with pytest.raises(InputError, match="--model dnc"):
+        Plan("ntm", tied_keys=True)

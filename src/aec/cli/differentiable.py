@@ -15,7 +15,8 @@ def plan_options(command: Callable[..., None]) -> Callable[..., None]:
     """One option for each field of `Plan`."""
     for declared in reversed(fields(Plan)):
         name, default = f"--{declared.name.replace('_', '-')}", declared.default
-        command = click.option(name, default=default, show_default=True, help=declared.metadata["help"])(command)
+        shown: dict[str, Any] = {"is_flag": True} if default is False else {"show_default": True}
+        command = click.option(name, default=default, help=declared.metadata["help"], **shown)(command)
     return command
 
 

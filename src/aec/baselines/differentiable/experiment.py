@@ -32,7 +32,10 @@ def make_network(plan: Plan) -> nn.Module:
     with training.seeded(plan.seed % 2**32):
         if plan.model == "lstm":
             return Lstm(BITS + 1, BITS, plan.width)
-        return {"ntm": Ntm, "dnc": Dnc}[plan.model](BITS + 1, BITS, plan.width, plan.slots, plan.slot_width)
+        network = {"ntm": Ntm, "dnc": Dnc}[plan.model](BITS + 1, BITS, plan.width, plan.slots, plan.slot_width)
+    if plan.tied_keys and isinstance(network, Dnc):
+        network.tie_keys()
+    return network
 
 
 @training.one_thread()

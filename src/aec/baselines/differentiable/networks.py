@@ -121,6 +121,12 @@ class Dnc(MemoryNetwork):
         gates[:] = torch.tensor([-3, 4, 3])
         modes[:] = torch.tensor([-2, 0, 0])
 
+    def tie_keys(self) -> None:
+        """With its key equal to what it writes, a read finds like inputs from the start. Training then parts them."""
+        for weights in (self.commands.weight, self.commands.bias):
+            _, read_key, _, add, *_ = weights.detach().split(self.command_widths())
+            read_key[:] = add
+
     def command_widths(self) -> list[int]:
         return [self.slot_width] * 4 + [2, 3, 3]
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, to_builtins
 
 from aec.baselines.options import Count, Positive, Width
+from aec.core.errors import InputError
 from aec.core.settings import setting
 
 FORMAT_VERSION = 1
@@ -22,8 +23,13 @@ class Plan:
     width: Width = setting(64, "The width of the LSTM.")
     slots: Annotated[int, Meta(ge=3, le=512)] = setting(32, "The memory's rows.")
     slot_width: Annotated[int, Meta(ge=1, le=512)] = setting(12, "The memory's columns.")
+    tied_keys: bool = setting(False, "Start the DNC's read key equal to what it writes, which recall needs.")
     batch_size: Width = setting(16, "Sequences in each gradient step.")
     learning_rate: Positive = setting(5e-3, "Adam's step size, which falls to zero over the last third of the steps.")
+
+    def __post_init__(self) -> None:
+        if self.tied_keys and self.model != "dnc":
+            raise InputError("Only the DNC has tied keys. Give --model dnc, or leave the option out.")
 
 
 class Example(Struct, frozen=True):
