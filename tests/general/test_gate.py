@@ -1,10 +1,14 @@
 """Memory knows when it does not know."""
 
+import json
 from collections import Counter
 from functools import partial
+from random import Random
+from statistics import fmean
 
+import gymnasium
 import pytest
-from tool_tasks import Screen, Scripted, lockers, names, signals, wishes
+from tool_tasks import Screen, Scripted, lockers, names, recorded, signals, wishes
 
 import aec
 
@@ -64,3 +68,62 @@ def test_advice_names_the_deciding_fact_and_real_episodes(agent):
 def test_a_blind_search_is_not_called_recall(agent):
     result = aec.evaluate(agent(), Scripted(lockers), 20)
     assert (result.recall_share, result.sources.keys()) == (0, {"prior"})
+
+
+class Lamps(gymnasium.Env):
+    """One step. `pay` maps the lamp's colour to its reward, whatever is done. Success is stated only if told."""
+
+    def __init__(self, pay, **stated):
+        self.pay, self.stated = pay, stated
+
+    def reset(self, *, seed=None, options=None):
+        rng = Random(seed)
+        self.lamp = rng.choice(list(self.pay))
+        self.shown = {"mission": "Obey the lamp.", "text": f"Train {rng.randrange(999)}. The lamp is {self.lamp}."}
+        return self.shown, {"actions": ["wait", "go", "refuse"]}
+
+    def step(self, action):
+        reward = self.pay[self.lamp] * (action == obey(self.shown, {}))
+        return self.shown, reward, True, False, {"actions": [], **self.stated}
+
+
+def obey(observation, info):
+    return "go" if "green" in observation["text"] else "refuse"
+
+
+def sure_share(player, env):
+    return fmean(player.episode(*env.reset(seed=seed), learn=False).advise().sure for seed in range(1, 40, 2))
+
+
+@pytest.mark.parametrize(("stated", "share"), [({"success": False}, 0), ({}, 1)])
+def test_a_demonstration_that_is_said_to_fail_never_becomes_sure(agent, tmp_path, stated, share):
+    env = Lamps({"green": 0, "red": 0}, **stated)
+    with agent(memory=tmp_path / "m.db") as player:
+        player.learn_from(recorded(env, obey, 150))
+        assert sure_share(player, env) == share
+    with agent(memory=tmp_path / "m.db") as player:
+        assert player.policy.memory.recordings([1])[1].transitions[-1].failure == bool(stated)
+
+
+def test_a_refusal_that_pays_nothing_becomes_sure(agent):
+    player = agent()
+    player.learn_from(recorded(Lamps({"green": 1, "red": 0}), obey, 200))
+    assert sure_share(player, Lamps({"red": 0})) == 1
+
+
+@pytest.mark.parametrize("teacher", [None, obey])
+def test_a_copy_of_the_advice_does_not_confirm_it_but_a_teachers_agreement_does(agent, teacher):
+    env, player = Lamps({"green": 0, "red": 0}), agent()
+    for seed in range(0, 300, 2):
+        episode = player.episode(*env.reset(seed=seed))
+        action = json.loads(json.dumps(episode.advise().action))
+        action = teacher(episode.observation, {}) if teacher else action
+        episode.observe(*env.step(action), action=action)
+    assert sure_share(player, env) == bool(teacher)
+
+
+def test_a_teacher_with_no_valid_answer_does_not_let_a_command_be_guessed(agent):
+    env, babble = Lamps({"green": 1}), lambda observation, info: "dance"
+    with pytest.raises(aec.RunError, match="experiment=true"):
+        agent(teacher=babble).learn(env, 1)
+    assert agent(teacher=babble, experiment=True).learn(env, 2).fallbacks == 2

@@ -55,7 +55,9 @@ class PlusPolicy(SteppingPolicy):
                 raise InputError(
                     f"The option {option.name} does not apply {'on' if grid else 'off'} a grid. Leave it out."
                 )
-        return self.with_own_parts(self.grids.roles(start) if grid else self.learner.roles(start), served=not grid)
+        roles = self.grids.roles(start) if grid else self.learner.roles(start)
+        roles.cautious = not grid and not self._options.experiment
+        return self.with_own_parts(roles, served=not grid)
 
     def follow(self, start: Start) -> Roles:
         return self.with_own_parts(self.library.roles(start), served=True)

@@ -100,6 +100,8 @@ class Roles:
     lock: AbstractContextManager[object] = field(default_factory=nullcontext)
     reasons: Reasons | None = None
     teacher: Teach | None = None
+    cautious: bool = False
+    """Where the teacher gives no valid answer, a command is taken only if memory has grounds for it."""
     abandon: Callable[[], None] = lambda: None
     """Called in place of `commit`, if other parts take the episode over."""
 
@@ -208,5 +210,10 @@ class ControlledEpisode:
                 raise RunError(
                     "The teacher gave no valid call, and no tool is read-only, so none can be tried instead."
                 )
+        elif self.roles.teacher and self.roles.cautious and not (estimates and estimates[0].confidence > 1 / 2):
+            raise RunError(
+                "The teacher gave no valid command, and memory has no grounds for one. Finished episodes are kept. "
+                "If any command may be tried, say so with --set experiment=true."
+            )
         action = guesses[0] if guesses else random_call(read_only, rng) if read_only else rng.choice(percept.actions)
         return Choice(Option(action, "stand in for an answer that could not be used"), "fallback")

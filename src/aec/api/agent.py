@@ -15,7 +15,7 @@ import msgspec
 
 from aec.agents.base import Remembering
 from aec.api.assembly import assemble
-from aec.api.episode import Episode
+from aec.api.episode import Caller, Episode
 from aec.api.results import Result
 from aec.core import loop
 from aec.core.contract import Env, TextEnv, read_percept
@@ -83,6 +83,7 @@ class Agent:
         self.parts, self.policy = assemble(agent, self.path, settings | options)
         self.name = self.parts.identity.agent
         self._own: Episode | None = None
+        self._caller = Caller()
         self._episodes: list[Episode] = []
         self._thread, self._lock = current_thread(), RLock()
         self._rng = Random(f"agent {self.policy.episodes}")
@@ -115,7 +116,7 @@ class Agent:
         """Start one of any number of episodes at once. With `env`, it gets the description and the form of actions."""
         with self._lock:
             rng = Random(self._rng.random())
-        episode = Episode(self.policy, observation, info, rng, self._lock, learn=learn, env=env)
+        episode = Episode(self.policy, observation, info, rng, self._lock, self._caller, learn=learn, env=env)
         with self._lock:
             self._episodes = [*(one for one in self._episodes if not one.ended), *[episode] * learn]
         return episode

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from random import Random
 from typing import Any, Self
 
@@ -28,6 +29,13 @@ class Action(str):
         return self.position
 
 
+@dataclass
+class Caller:
+    """Whoever acts on an agent's advice. One who has never departed from it may only be passing it back."""
+
+    has_departed: bool = False
+
+
 class Episode:
     """What `Agent.episode` returns. Any number may run at once, each in one thread at a time.
 
@@ -41,6 +49,7 @@ class Episode:
         info: Mapping[str, Any],
         rng: Random,
         lock: AbstractContextManager[object],
+        caller: Caller,
         *,
         learn: bool,
         env: Env | None,
@@ -52,6 +61,7 @@ class Episode:
             self._episode = begin(policy, Start(self._percept, rng, learn, description, self))
         # The shared step has a lock of its own, which it lets go of while a teacher thinks.
         self._lock, self._ending = nullcontext() if isinstance(self._episode, ControlledEpisode) else lock, lock
+        self._caller = caller
         self._action: str | None = None
         self._advice: Advice | None = None
         self._reward, self._observed, self.ended = 0.0, False, False
@@ -120,8 +130,10 @@ class Episode:
         """Advice that is merely followed must not pass for a teacher's agreement with it."""
         advice = self._advice
         if advice is None or advice.action is None or self._read(advice.action) != taken:
+            self._caller.has_departed |= action is not _UNSET and taken != self._action
             return "teacher"
-        return "recall" if advice.sure else "prior" if action is advice.action else "teacher"
+        agrees = self._caller.has_departed and action is not advice.action
+        return "recall" if advice.sure else "teacher" if agrees else "prior"
 
     def _given(self, action: str) -> Any:
         command = as_command(action, self._percept, self.info, self.space)

@@ -71,8 +71,10 @@ def read_transition(action: str, reply: Any, earlier_reward: float, *, cut_off: 
         raise InputError(f"The reward must be a finite number, not {reward!r}.")
     percept = read_percept(observation, info, final=terminated or truncated)
     truncated = truncated or (cut_off and not terminated)
-    success = (terminated or truncated) and info.get("success", info.get("is_success", earlier_reward + reward > 0))
-    return Transition(action, percept, float(reward), bool(terminated), bool(truncated), bool(success))
+    ended, stated = bool(terminated or truncated), "success" in info or "is_success" in info
+    success = ended and bool(info.get("success", info.get("is_success", earlier_reward + reward > 0)))
+    failure = ended and stated and not success
+    return Transition(action, percept, float(reward), bool(terminated), bool(truncated), success, failure=failure)
 
 
 class TextEnv:

@@ -52,7 +52,10 @@ class Decision(Struct, frozen=True):
 
 
 class Transition(Struct, frozen=True):
-    """An action and what followed it. `success` is true only on the last step of an episode that succeeded."""
+    """An action and what followed it. `success` is true only on the last step of an episode that succeeded.
+
+    `failure` is true only where the episode was said not to have succeeded. One that merely paid nothing has neither.
+    """
 
     action: str
     percept: Percept
@@ -61,6 +64,7 @@ class Transition(Struct, frozen=True):
     truncated: bool
     success: bool = False
     source: Source = "teacher"
+    failure: bool = False
 
     @property
     def done(self) -> bool:

@@ -1,4 +1,7 @@
-"""The lines of an export, and how each maps to an item of a memory."""
+"""The lines of an export, and how each maps to an item of a memory.
+
+They spell out their fields, with bounds, so that a change to a record cannot change the format unnoticed.
+"""
 
 from typing import Annotated, Any
 
@@ -76,6 +79,7 @@ class WrittenTransition(Line):
     terminated: bool = False
     truncated: bool = False
     success: bool = False
+    failure: bool = False
     mission: str | None = None
     actions: tuple[str, ...] | None = None
     tools: tuple[Tool, ...] | None = None
@@ -160,7 +164,7 @@ def _transitions(recording: Recording) -> list[WrittenTransition]:
     written, before = [], recording.first
     for one in recording.transitions:
         changes = {name: now for name in _CHANGING if (now := getattr(one.percept, name)) != getattr(before, name)}
-        ending = one.terminated, one.truncated, one.success
+        ending = one.terminated, one.truncated, one.success, one.failure
         written.append(WrittenTransition(one.action, one.percept.text, one.reward, one.source, *ending, **changes))
         before = one.percept
     return written
@@ -172,7 +176,7 @@ def _recording(first: Percept, written: list[WrittenTransition]) -> Recording:
         changes = {name: now for name in _CHANGING if (now := getattr(one, name)) is not None}
         percept = structs.replace(percept, text=one.text, **changes)
         ending = one.terminated, one.truncated, one.success
-        transitions.append(Transition(one.action, percept, one.reward, *ending, one.source))
+        transitions.append(Transition(one.action, percept, one.reward, *ending, one.source, one.failure))
     return Recording(first, tuple(transitions))
 
 

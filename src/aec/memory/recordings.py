@@ -47,11 +47,12 @@ def recording_line(recording: Recording) -> bytes:
         steps.append(RecordedStep(action, after.text, transition.reward, mission=mission, **offer))
         before = after
     first, last = recording.first, recording.transitions[-1]
+    total = sum(one.reward for one in recording.transitions)
     episode = RecordedEpisode(
         mission=first.mission,
         text=first.text,
         steps=steps,
-        success=last.success,
+        success=last.success if last.success or last.failure or total > 0 else None,
         terminated=last.terminated,
         **_offer(first),
     )
@@ -89,7 +90,8 @@ def _recording(episode: RecordedEpisode) -> Recording:
         info = _info(step) or info
         percept = read_percept({"mission": mission, "text": step.text}, info, final=last)
         ended, cut_off = last and episode.terminated, last and not episode.terminated
-        transitions.append(Transition(action, percept, step.reward, ended, cut_off, last and success))
+        failure = last and episode.success is False
+        transitions.append(Transition(action, percept, step.reward, ended, cut_off, last and success, failure=failure))
     return Recording(first, tuple(transitions))
 
 

@@ -43,7 +43,7 @@ class EpisodeTable:
             for step in recording.transitions:
                 ending = bool(step.terminated), bool(step.truncated), bool(step.success)
                 percept = _percept_row(step.percept, places)
-                moments.append((*percept, _bytes(step.action), float(step.reward), *ending, step.source))
+                moments.append((*percept, _bytes(step.action), float(step.reward), *ending, step.source, step.failure))
         parts = [self._stored(sql, part) for part in places]
         evidence = [astuple(entry)[1:-2] for entry in episode.evidence]
         body = msgspec.msgpack.encode((parts, moments, episode.steps, evidence, episode.forget, episode.evicted))

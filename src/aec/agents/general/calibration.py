@@ -83,7 +83,10 @@ def judge(episode: Trajectory, fit: Fit, *, success_matters: bool) -> Iterator[V
     """A teacher's step is right if memory would have done the same. Memory's own is, if it went as well as foreseen."""
     visits = episode.visits
     outcomes = fit.contributions(episode) if episode.has_places else discounted(episode.rewards, fit.discount)
-    failed = success_matters and not episode.success
+    # Where nothing says that it failed, a teacher's ending that pays nothing, as foreseen, may be the right refusal.
+    last, unpaid = visits[-1].forecast, episode.terminated and not any(episode.rewards)
+    refusal = unpaid and last and last.imitating and last.value < tuning.SHORTFALL * fit.scale
+    failed = episode.failure or (success_matters and not episode.success and not refusal)
     departures = [at for at, visit in enumerate(visits) if visit.forecast and visit.forecast.action != visit.action]
     for at, visit in enumerate(visits):
         if (forecast := visit.forecast) is None:

@@ -185,6 +185,7 @@ class Session:
         self._progress.add(_kind(taken), effect)
         self._history = (self._history + digest(self.states[0], transition.action, self._history % 7)) % 2**56
         trajectory.terminated, trajectory.success = transition.terminated, transition.success
+        trajectory.failure = transition.failure
         self._arrive(transition.percept)
         if visit:
             visit.effect = effect

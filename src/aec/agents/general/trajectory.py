@@ -87,6 +87,7 @@ class Trajectory:
     terminated: bool = False
     success: bool = False
     on_page: bool = False
+    failure: bool = False
 
     @property
     def taught(self) -> bool:
