@@ -86,7 +86,7 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
         if uses("freshness"):
             chances *= tuning.REPEAT ** (repeats * (tries < FEW) * 2)
         # The ranker is not trained on a search, where the chance of moving on is spread over many places.
-        chances *= tuning.REPEAT ** ((tries == 0) * 2 * state.has_places)
+        chances *= tuning.REPEAT ** ((tries == 0) * (FEW + 1) * state.has_places)
         taught = int(chances.argmax())
         margins = 2 * fit.noise * np.sqrt(1 / tries.clip(1) + 1 / max(tries[taught], 1)) + tuning.NOISE * fit.scale
         practised = np.array([one.experiments for one in known]) >= FEW

@@ -108,6 +108,7 @@ class DestinationWorld(PlaceWorld):
         if (now := ", ".join(sorted(done))) != hand:
             self._hand = Place(now, -1)
             self._errands.clear()
+            self._described.clear()
         for each in (hand, now):
             self._visited.setdefault(each, set()).update(moves)
         # A place is only worth what it holds.
@@ -173,6 +174,11 @@ class DestinationWorld(PlaceWorld):
         if place is _NOWHERE:
             return [deed for deed in self.transcript.done_to.get(thing, ()) if len(deed.names) > 1]
         return super()._done_to(thing, place)
+
+    def _scope(self, command: Command, place: Place) -> str:
+        """What was in vain may work with something else in hand."""
+        scope = super()._scope(command, place)
+        return scope and f"{scope}, with {self._hand.name}"
 
     def _is_fixed(self, thing: Words) -> bool:
         return thing in self.whereabouts.names
