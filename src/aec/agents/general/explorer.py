@@ -93,12 +93,13 @@ class CuriousExplorer:
         """What each option has gained where little was expected, less for each try and each move to it."""
         tries, distances = np.array([(option.tries, option.distance) for option in state.options]).T
         # Outside training, a kind of option has the benefit of the doubt only until it has been tried a little.
-        session, usual = self._session, self._session.task.learned.fit.usual
+        session, fit = self._session, self._session.task.learned.fit
         upsides = np.array([cell.upside + cell.doubt ** (1 if session.learning else FEW) for cell in appraisal.known])
         # Where a kind of option pays only sometimes, the words beside its name may say when.
         for at, (option, cell) in enumerate(zip(state.options, appraisal.known, strict=True)):
-            if usual.get(option.role, (0,))[0] > tuning.SHORTFALL and session.uses("pairings"):
-                upsides[at] = max(map(self._hope, session.pairings(option)), default=upsides[at])
+            matters = option.role in fit.decisive or fit.usual.get(option.role, 0) > tuning.SHORTFALL
+            if matters and session.uses("pairings") and (hopes := list(map(self._hope, session.pairings(option)))):
+                upsides[at] = max(hopes) * (max(hopes) * min(hopes)) ** 0.5
             if session.learning and session.uses("mission") and not option.tries:
                 # The more of it that the mission says, the more slowly it is given up.
                 said = option.role.count(ASKED) + (_AS_TOLD in option.description.features) / 2
@@ -106,10 +107,10 @@ class CuriousExplorer:
         return upsides * tuning.REPEAT**tries * tuning.WALK ** (distances / FEW)
 
     def _hope(self, pairing: str) -> float:
-        """What it has gained where little was expected, with one more try that gained. A few in vain rule it out."""
+        """What it has gained where little was expected, with one more try that gained."""
         learned = self._session.task.learned
         cell = learned.fit.cells.get(pairing, Cell())
-        return ((cell.upside + cell.doubt) / (1 + cell.doubt * learned.tries.get(pairing, 0))) ** 2
+        return (cell.upside + cell.doubt) / (1 + cell.doubt * learned.tries.get(pairing, 0))
 
     def _own_choice(self, state: State) -> Choice | None:
         listed = state.percept.actions

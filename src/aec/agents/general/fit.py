@@ -47,8 +47,12 @@ class Fit(Struct, dict=True):
     endings: frozenset[str] = frozenset()
     cues: frozenset[str] = frozenset()
     discovery: float = 0.0
-    usual: dict[str, tuple[float, bool]] = {}
-    """Among places, what each role was worth in the episodes that were paid, and if that was always as a means."""
+    usual: dict[str, float] = {}
+    """Among places, what each role was worth in the episodes that were paid."""
+    decisive: frozenset[str] = frozenset()
+    """The roles that have been rewarded, or have lost an episode."""
+    never_with: dict[str, frozenset[str]] = {}
+    """For each role, the words of missions in which a teacher would have taken it by chance, and never did."""
     forms: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
     pairs: frozenset[Pair] = frozenset()
@@ -65,7 +69,7 @@ class Fit(Struct, dict=True):
         return Progress(self.endings, self.cues, has_places=episode.has_places)
 
     def contributions(self, episode: Trajectory) -> list[float]:
-        return episode.contributions(self.unit, self.discovery, self.forms, self.usual)
+        return episode.contributions(self.unit, self.discovery, self.forms, self.usual, self.decisive)
 
     def novelty(self, wording: Iterable[Pair]) -> int:
         """How many pairs of words were never met. A rare word is taken for a name, which may stand where names have."""

@@ -38,7 +38,9 @@ def refit(
     )
     if sample[-1].has_places:
         # No case corrects the trees here, so they are pruned less.
-        fit.usual = _usual(sample, fit)
+        ends = (visit for one, visit in steps if visit.reward > 0 or (one.lost and visit is one.visits[-1]))
+        fit.decisive = frozenset(visit.kinds[0].role for visit in ends)
+        fit.usual, fit.never_with = _usual(sample, fit), _never_with([one for one in sample if one.taught])
         targets = np.array([value for one in sample for value in fit.contributions(one)])
         # That a success did without an option does not say what it would have found.
         findings, own = [fit.discovery * visit.effect.finding(fit.forms) for _, visit in steps], groups[: len(steps)]
@@ -88,14 +90,24 @@ def _survey(sample: Sequence[Trajectory]) -> Fit:
     return fit
 
 
-def _usual(sample: Sequence[Trajectory], fit: Fit) -> dict[str, tuple[float, bool]]:
+def _usual(sample: Sequence[Trajectory], fit: Fit) -> dict[str, float]:
     worth: defaultdict[str, list[float]] = defaultdict(list)
-    paid = {visit.kinds[0].role for one in sample for visit in one.visits if visit.reward}
     for one in (one for one in sample if any(one.rewards)):
         for visit, value in zip(one.visits, fit.contributions(one), strict=True):
             worth[visit.kinds[0].role].append(value)
-    means = {role: sum(values) / (len(values) + 1 / FEW) for role, values in worth.items()}
-    return {role: (mean, mean > 2 / FEW and role not in paid) for role, mean in means.items()}
+    return {role: sum(values) / (len(values) + 1 / FEW) for role, values in worth.items()}
+
+
+def _never_with(taught: Sequence[Trajectory]) -> dict[str, frozenset[str]]:
+    """Demonstrations seldom list a step too early, so no contrast shows that a mission rules it out."""
+    words, missions = Counter(word for one in taught for word in one.mission), defaultdict(list)
+    for one in taught:
+        for role in {visit.kinds[0].role for visit in one.visits}:
+            missions[role].append(one.mission)
+    return {
+        role: frozenset(word for word, times in words.items() if times * len(own) > FEW * len(taught)).difference(*own)
+        for role, own in missions.items()
+    }
 
 
 def _abstract(sample: Sequence[Trajectory], fit: Fit) -> tuple[list[str], list[str]]:

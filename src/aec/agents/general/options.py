@@ -18,6 +18,7 @@ Prior = Literal[
     "pairings",
     "destinations",
     "mission",
+    "precedent",
     "elements",
     "practice",
     "order",

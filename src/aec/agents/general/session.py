@@ -51,6 +51,7 @@ class Session:
         self._cases = learner.cases.begin(opening) if learner.cases and not opening.tools else None
         self.earlier_share = learner.cases.count / (learner.cases.count + task.learned.frames) if learner.cases else 0
         self.trajectory = Trajectory(task.learned.frames + task.learned.episodes + len(task.running) + 1)
+        self.trajectory.mission = frozenset(islice(words(opening.mission), MOST_CONTRASTED))
         self._begin()
 
     def augment(self) -> Situation:

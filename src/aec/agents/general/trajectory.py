@@ -86,6 +86,7 @@ class Trajectory:
     last_states: tuple[int, int] = (0, 0)
     terminated: bool = False
     success: bool = False
+    mission: frozenset[str] = frozenset()
     on_page: bool = False
     failure: bool = False
 
@@ -122,7 +123,12 @@ class Trajectory:
         return found[::-1]
 
     def contributions(
-        self, unit: float, discovery: float, familiar: frozenset[str], usual: Mapping[str, tuple[float, bool]]
+        self,
+        unit: float,
+        discovery: float,
+        familiar: frozenset[str],
+        usual: Mapping[str, float],
+        decisive: frozenset[str],
     ) -> list[float]:
         """Where steps come in any order, each is worth its reward, its `discovery`, or a share of what it enabled.
 
@@ -137,7 +143,8 @@ class Trajectory:
             effect = visit.effect
             if effect.undoes is not None and own[effect.undoes] < 0 < own[at]:
                 own[effect.undoes] += own[at]
-            worth, relied_on = usual.get(visit.kinds[0].role, (0, False))
+            worth = usual.get(role := visit.kinds[0].role, 0)
+            relied_on = worth > 1 - 1 / tuning.FEW and role not in decisive
             own[at] = min(own[at], 0) + max(
                 own[at], shares[at], worth * relied_on, discovery * effect.finding(familiar)
             )

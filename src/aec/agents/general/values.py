@@ -70,7 +70,7 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
     if state.has_places and not exact:
         scores *= np.where(values > 0, tuning.WALK**distances if uses("nearness") else 1, 1)
         if uses("freshness"):
-            scores = np.where(scores > 0, scores * tuning.REPEAT**repeats, scores) - tuning.NOISE * repeats
+            scores = np.where(scores > 0, scores * tuning.REPEAT**repeats, scores) - tuning.NOISE * repeats**2
     elif uses("freshness") and not earlier:
         scores -= fit.scale * (1 - tuning.REPEAT**repeats) * (tries < FEW)
     # What has been tried in just such a case wins a near tie.
@@ -86,7 +86,11 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
         if uses("freshness"):
             chances *= tuning.REPEAT ** (repeats * (tries < FEW) * 2)
         # The ranker is not trained on a search, where the chance of moving on is spread over many places.
-        chances *= tuning.REPEAT ** ((tries == 0) * (FEW + 1) * state.has_places)
+        if state.has_places and uses("precedent"):
+            strange = [
+                len(session.trajectory.mission.intersection(fit.never_with.get(one.role, ()))) for one in options
+            ]
+            chances *= tuning.REPEAT ** np.where(tries == 0, FEW + 1, np.minimum(strange, FEW))
         taught = int(chances.argmax())
         margins = 2 * fit.noise * np.sqrt(1 / tries.clip(1) + 1 / max(tries[taught], 1)) + tuning.NOISE * fit.scale
         practised = np.array([one.experiments for one in known]) >= FEW

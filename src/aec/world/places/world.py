@@ -36,6 +36,8 @@ class Geography(Struct):
 
     prerequisites: dict[str, list[str]] = {}
     """For each form, what was in hand in every episode in which it came to be listed."""
+    paid: set[str] = set()
+    """The forms that have been rewarded."""
 
     def ways_back(self) -> dict[str, str]:
         """For each move, the command that has undone it most of the time."""
@@ -47,6 +49,7 @@ class Geography(Struct):
         for out, back in world.map.round_trips:
             backs = self.round_trips.setdefault(out, {})
             backs[back] = backs.get(back, 0) + 1
+        self.paid.update(deed.form for deed in world.transcript.deeds if deed.reward > 0)
         for form, held in world.unlocked.items():
             self.prerequisites[form] = [thing for thing in self.prerequisites.get(form, held) if thing in held]
         for deed, slot in world.uses:
@@ -174,9 +177,10 @@ class PlaceWorld(CommandWorld):
             self.transcript.note(command.text, Reply(told, deed.step, deed.form, brief_role, deed.names))
             news.update(*(line.words for line in told))
         state = self.map.here.name, after.actions, view
-        undoes = max(earlier, default=None) if changed and not moved and state in self._states else None
+        returned = changed and not moved and state in self._states
+        undoes = max(earlier, default=None) if returned else None
         self._states.add(state)
-        self._cancelled.update(() if undoes is None else (undoes, deed.step))
+        self._cancelled.update([deed.step, *sorted(earlier)[-1:]] * returned)
         gained = self._hold(command, deed, before, moved=moved)
         if undoes is None and not gained and deed.names and self.held.get(deed.names[0]) is deed:
             # The thing is back in hand, so letting it go was needless.
@@ -188,7 +192,7 @@ class PlaceWorld(CommandWorld):
             self._errands.clear()
         if gained or transition.reward > 0 or (things and not moved):
             # To be back in an earlier state is no progress, even if it refunds a penalty.
-            if undoes is None and (transition.reward or not gained):
+            if undoes is None and not returned and (transition.reward or not gained):
                 self.progress = deed.step
             self._described.clear()
             self._errands.clear()
@@ -219,9 +223,9 @@ class PlaceWorld(CommandWorld):
             names = [self._thing(slot, name, place) for slot, name in enumerate(command.names, 1)]
             tries = self.tries.get((self._scope(command, place), command.text), ())
             option = self._candidate(command, names, tries)
-            if tries and not option.repeats and not any(deed.effective for deed in tries):
-                # It may have been too early.
-                option = structs.replace(option, role=f"{option.role} after progress")
+            if command.form in self._geography.paid and not option.repeats and not any(one.effective for one in tries):
+                # Its tries may have come too early, and there has been progress since.
+                option = structs.replace(self._candidate(command, names, ()), repeats=1) if tries else option
             if self._would_undo(command):
                 option = structs.replace(option, role=f"{option.role} back", repeats=option.repeats + 1)
             option = structs.replace(option, role=option.role + self._stage(command))
