@@ -88,9 +88,8 @@ def test_missions_in_other_words(reader):
 @pytest.mark.parametrize(
     "text",
     [
-        "You see a red key 2 steps north and 3 steps east",
+        "3 steps north and 2 steps east",
         "You see a key 2 steps north and 3 steps left",
-        "Tu vois une clef rouge 2 pas au nord et 3 pas à l'est",
         "You see a grey box at 3 o'clock, 2 steps away",
         "There is a red key at (3, 4)",
         "The door 2 steps ahead isn't locked",
@@ -119,9 +118,14 @@ def test_a_number_in_words_above_twenty(reader):
 
 @pytest.mark.parametrize(
     "text",
-    ["Do not pick up the red key", "pick up the ball, not the key", "ne ramasse pas la clef", "go to the south door"],
+    [
+        "Do not pick up the red key",
+        "pick up anything but not the key",
+        "ne ramasse pas la clef",
+        "go to the south door",
+    ],
 )
-def test_a_mission_that_forbids_or_steers_by_compass_is_a_counted_failure(reader, usage, text):
+def test_a_mission_that_only_forbids_or_steers_by_compass_is_a_counted_failure(reader, usage, text):
     reader.mission("pick up the red key")
     assert (reader.mission(text), cost(usage).failures) == ((), 1)
 
@@ -134,9 +138,37 @@ def test_a_side_before_its_noun_and_rarer_french(reader):
     assert clause.target.words == {"clef", "rouge"}
 
 
-def test_compass_and_coordinates_are_not_spatial_and_need_no_model():
+@pytest.mark.parametrize(
+    ("text", "things"),
+    [
+        ("The goal is 3 south and 2 east. A hole is 1 west.", {(-3, 2): "goal", (0, -1): "hole"}),
+        ("Holes: 1 east; 2 south and 3 east; 4 south", {(0, 1): "hole", (-2, 3): "hole", (-4, 0): "hole"}),
+        ("The goal is 2 south. To the east is a hole.", {(-2, 0): "goal", (0, 1): "hole"}),
+        ("The exit is 2 up and 3 left.", {(2, -3): "exit"}),
+        ("You are at (1, 2). The exit is at (4, 5).", {(-3, 3): "exit"}),
+        ("You are at row 1, column 2.\nThere is a pit at row 3, column 2.", {(-2, 0): "pit"}),
+        ("You are facing east. You see a key 2 steps north and 3 steps east.", {(3, -2): "key"}),
+    ],
+)
+def test_compass_screen_and_coordinates_give_offsets(reader, usage, text, things):
+    assert reader.is_spatial(text)
+    assert {offset: thing.kind for offset, thing in reader.scene(text).things.items()} == things
+    assert cost(usage).failures == 0
+
+
+def test_a_prohibition_is_left_out_of_a_mission(reader):
+    goal = ((Clause("get to", Wanted(frozenset({"goal"}))),),)
+    assert reader.mission("avoid the lava and get to the goal") == goal
+    assert reader.mission("Collect all the coins.")[0][0].target == Wanted(frozenset({"coin"}), every=True)
+
+
+def test_a_position_alone_or_a_way_out_is_not_spatial_and_needs_no_model():
     reader = open_reader(Settings(), Usage(max_calls=0))
-    for text in ["The goal is 3 south and 3 east", "You are at row 2, column 3.", "A key lies 2 steps north"]:
+    for text in [
+        "You are at row 2, column 3.",
+        "The taxi is at row 2, column 3. It has 2 doors.",
+        "An exit leads north",
+    ]:
         assert not reader.is_spatial(text)
 
 

@@ -45,6 +45,12 @@ def test_words_ignore_case_marks_of_order_and_the_spelling_of_accents():
         ("holding/hold cup/thing , you see bell/thing 2/count right/right", [None, (0, 2)]),
         ("holding/hold cup/thing , 2/count right/right is bell/thing", [None, (0, 2)]),
         ("a bell/thing rings", []),
+        ("cup/thing 2/count south/south , 3/count east/east", [(-2, 3)]),
+        ("cups/thing 2/count south/south , 3/count east/east and 1/count north/north", [(-2, 0), (1, 3)]),
+        ("cups/thing 1/count up/up 2/count left/left 3/count up/up", [(1, -2), (3, 0)]),
+        ("walls/wall north/north and west/west", [(1, 0), (0, -1)]),
+        ("cups/thing ( 1/coordinate , 2/coordinate ) , ( 3/coordinate , 4/coordinate )", [(-2, 1), (-4, 3)]),
+        ("cup/thing row/row 1/coordinate column/column 2/coordinate", [(-1, 2)]),
     ],
 )
 def test_distances_meet_their_directions_and_things(marked, offsets):
@@ -55,7 +61,8 @@ def test_distances_meet_their_directions_and_things(marked, offsets):
     "marked",
     [
         "cup/thing 2/count steps",
-        "2/count left/left",
+        "cup/thing 2/count north/north 3/count left/left",
+        "cup/thing at 2/coordinate",
         "cup/thing 2/count left/left ahead/forward",
         "cup/thing 2/count left/left 3/count right/right",
         "qx/garbled",
@@ -113,7 +120,7 @@ def test_colour_codes_are_not_words():
 
 def test_every_example_that_places_or_asks_for_something_adds_up():
     for words, tags in examples("sentences"):
-        if "thing" in tags and UNSUPPORTED.isdisjoint(tags) and "it" not in tags and "at ( #" not in " ".join(words):
+        if "thing" in tags and UNSUPPORTED.isdisjoint(tags) and "it" not in tags:
             assert sightings(words, tags, lambda _: 2), words
     for words, tags in examples("missions"):
         assert "verb" not in tags or UNSUPPORTED.intersection(tags) or stages(words, tags), words
@@ -164,4 +171,4 @@ def test_any_tags_give_facts_from_the_texts_own_words_or_are_refused(reading):
         if interpret is stages:
             assert all(set(clause.verb.split()) <= set(reading[0]) for stage in facts for clause in stage)
         else:
-            assert all(sighting.thing.kind in reading[0] for sighting in facts)
+            assert all(any(word.startswith(one.thing.kind) for word in reading[0]) for one in facts if one.thing)

@@ -19,7 +19,6 @@ from aec.core.protocols import Start
 from aec.core.records import Percept
 from aec.envs import make
 from aec.envs.babyai.expert import expert_recording
-from aec.language.facts import UnreadableGridError
 
 SWAPPED = [0, 1, 2, 5, 4, 3]
 """The moves are the same, and the action that took a box now destroys it."""
@@ -140,21 +139,16 @@ def test_only_a_sure_memory_is_called_recall(new_agent):
     assert ("recall", False) not in Sources.seen
 
 
-def test_known_actions_do_not_make_a_grid_of_compass_text(new_agent):
+def test_known_actions_do_not_make_a_grid_of_text_that_places_nothing(new_agent):
     class Wary(RuleReader):
         def scene(self, text):
-            return super().scene("" if "south" in text else text)
-
-        def mission(self, text):
-            return () if "not" in text else super().mission(text)
+            return super().scene("" if "score" in text else text)
 
     agent = new_agent()
     agent.learn("GoToLocal", frames=100)
     agent.parts.reader, actions = Wary(), tuple(make("GoToLocal").reset()[1]["actions"])
     grids = Grids(agent.parts, SpatialOptions())
-    assert [grids.reads(Percept("", text, actions)) for text in ("", "The goal is 3 south")] == [True, False]
-    with pytest.raises(UnreadableGridError, match="do not go"):
-        begin(grids, Percept("do not go to a box", "", actions), learning=False)
+    assert [grids.reads(Percept("", text, actions)) for text in ("", "Your score is 3")] == [True, False]
 
 
 def test_an_unknown_recogniser_is_refused():

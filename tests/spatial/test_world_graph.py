@@ -21,6 +21,8 @@ MOVES = (("left", Motion(turn=3)), ("right", Motion(turn=1)), ("on", Motion(forw
 class KnownPhysics:
     reach, straight_walls, slip_cost = Reach(6, 3), True, DOUBT_COST
 
+    room_walls, all_round, headless, moving = True, False, False, frozenset()
+
     def passable(self, thing):
         return "open" in thing.traits
 
@@ -82,7 +84,7 @@ def test_a_long_walk_and_a_far_thing_do_not_leave_the_board():
     graph = WorldGraph(KnownPhysics(), view)
     for _ in range(600):
         graph.see(Motion(forward=1), view)
-        assert graph.board.inside >> graph.front & 1
+        assert graph.board.inside >> graph.after(Motion(forward=1))[0] & 1
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -25,21 +25,26 @@ class Thing(Struct, frozen=True, cache_hash=True):
 
 
 class Scene(Struct, frozen=True):
-    """One observation. Offsets are (forward, right) from the agent, negative for back and left."""
+    """One observation. Offsets are (forward, right) from the agent, negative for back and left.
+
+    For an agent with no heading, north and up are forward. `position` is where it is on those axes, if the text says.
+    """
 
     things: dict[tuple[int, int], Thing] = {}
     walls: frozenset[tuple[int, int]] = frozenset()
     held: Thing | None = None
+    position: tuple[int, int] | None = None
 
 
 class Wanted(Struct, frozen=True):
     """What a mission asks for: the words that the thing must have, and where it lay when the episode began.
 
-    A word that fits anything, such as "item", is not among `words`.
+    A word that fits anything, such as "item", is not among `words`. With `every`, one such thing is not enough.
     """
 
     words: frozenset[str]
     side: Side | None = None
+    every: bool = False
 
 
 class Clause(Struct, frozen=True):
@@ -62,7 +67,7 @@ class Reader(Protocol):
     """Turns text into facts. What it cannot read it counts and leaves out; if that is most of the text, it raises."""
 
     def is_spatial(self, text: str) -> bool:
-        """Whether this observation places things by offsets from the agent."""
+        """Whether this observation places things, by offsets from the agent or by coordinates beside its own."""
 
     def scene(self, text: str) -> Scene: ...
 

@@ -40,7 +40,7 @@ class FrontierExplorer:
             self._left.add(state)
             planner.moves, planner.recipes.actions = controls.moves, controls.in_place
             barred = frozenset(off_limits)
-            for poses in (Frontier(graph).lookouts(), [graph.walkable] * 4):
+            for poses in (Frontier(graph).viewpoints(), [graph.walkable] * 4):
                 goals = [cells & ~visited for cells, visited in zip(poses, self._visited, strict=True)]
                 plan = planner.reach(goals, "explore", barred, errands=False)
                 if plan and (action := plan.route.actions[0] if plan.route.actions else plan.action):

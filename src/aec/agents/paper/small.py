@@ -91,7 +91,7 @@ class ComputedRoles(PaperRoles):
         self._explorer.note_pose()
         self._locate()
         if transition.success and episode.progress.pending:
-            faced, named = episode.happening.item or episode.graph.faced, self._named
+            faced, named = episode.effect.item or episode.graph.faced, self._named
             self._wins = win(episode.progress.pending[0].key, role_of(faced, named), role_of(held, named))
 
     def graph(self) -> GraphView:
@@ -123,7 +123,7 @@ def _sign(number: int) -> int:
 
 
 def build(parts: Parts, options: Options) -> PaperPolicy:
-    grid = GridMemory(parts.memory, SpatialOptions(working_memory=options.working_memory))
+    grid = GridMemory(parts.memory, SpatialOptions(working_memory=options.working_memory, grid_without="rereading"))
     policy = PaperPolicy(parts, options, partial(ComputedRoles, grid, GridReader(parts.reader)))
     policy.lock = grid.lock
     return policy

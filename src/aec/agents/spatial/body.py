@@ -6,7 +6,7 @@ from typing import NamedTuple
 from aec.agents.spatial.counts import Table
 from aec.agents.spatial.tuning import LIKELY, PATIENCE, RARE_SIGHTINGS, SETTLED
 from aec.world.grid.routes import Moves
-from aec.world.grid.view import MOTIONS, STILL, Motion, Reach
+from aec.world.grid.view import FRONT, MOTIONS, STILL, Motion, Reach
 
 
 class Controls(NamedTuple):
@@ -15,7 +15,9 @@ class Controls(NamedTuple):
     moves: Moves
     in_place: tuple[str, ...]
     unsettled: tuple[str, ...]
-    forward: str | None
+    turns: bool
+    sidesteps: bool
+    """Whether it can step some other way than forward."""
 
 
 class Body:
@@ -25,7 +27,11 @@ class Body:
         self._controls: tuple[tuple[str, ...], Controls] | None = None
         self.intermittent = tuple(sorted(listings.rows))
         """The actions that are listed only where they apply."""
-        self.reach = Reach(*(_usual(sights[way]) for way in Reach._fields))
+        self._reaches = {way: _usual(sights[way]) for way in ("ahead", "aside", "around")}
+
+    def reach(self, *, all_round: bool) -> Reach:
+        ahead, aside, around = self._reaches.values()
+        return Reach(around, around, around) if all_round else Reach(ahead, aside)
 
     def motion(self, action: str) -> Motion | None:
         """What the action does to the pose: STILL if nothing, and None if that is not settled yet."""
@@ -37,12 +43,21 @@ class Body:
             moves = tuple((action, motion) for action, motion in motions if motion and motion != STILL)
             in_place = tuple(action for action, motion in motions if motion == STILL)
             unsettled = tuple(action for action, motion in motions if motion is None)
-            forward = next((action for action, motion in moves if motion == Motion(forward=1)), None)
-            self._controls = actions, Controls(moves, in_place, unsettled, forward)
+            turns, sidesteps = any(one.turn for _, one in moves), any(one.way not in (None, FRONT) for _, one in moves)
+            self._controls = actions, Controls(moves, in_place, unsettled, turns, sidesteps)
         return self._controls[1]
 
-    def vote(self, action: str, motion: Motion | None) -> bool:
+    def vote(self, action: str, motion: Motion | None, *, unseen_edges: bool) -> bool:
         """Count what an action seemed to do. True if that overturns what it was taken to do."""
+        if unseen_edges and self.motion(action) in (None, STILL):
+            # An action that has taken a step of its own may have been stopped whenever it did nothing.
+            votes = self.motions[action] + Counter([motion])
+            claimed = set(self._settled.values())
+            if any(one and one.way and one not in claimed for one in votes):
+                self.motions.forget(action)
+                self.motions.rows[action] = Counter({one: votes[one] for one in votes if one != STILL})
+                self._settled[action], self._controls = _settle(self.motions[action]), None
+                return False
         self.motions.weigh(action, motion, uneventful=motion not in MOTIONS)
         known = self.motion(action)
         if (known is None or motion != known) and (settled := _settle(self.motions[action])) != known:
@@ -50,14 +65,13 @@ class Body:
             return None not in (known, settled)
         return False
 
-    def saw(self, reach: Reach) -> None:
+    def saw(self, way: str, cells: int) -> None:
         """Within an episode, the view reaches at least as far as it has been seen to."""
-        self.reach = Reach(*map(max, reach, self.reach))
+        self._reaches[way] = max(self._reaches[way], cells)
 
-    def surveyed(self, furthest: Reach) -> None:
+    def surveyed(self, way: str, cells: int) -> None:
         """Count how far an episode's views reached."""
-        for way, cells in zip(Reach._fields, furthest, strict=True):
-            self._sights.add(way, cells)
+        self._sights.add(way, cells)
 
     def relisted(self, before: tuple[str, ...], after: tuple[str, ...]) -> None:
         for action in sorted(set(before).symmetric_difference(after).difference(self.intermittent)):

@@ -5,7 +5,7 @@ from aec.agents.spatial.motion import event_between, score
 from aec.agents.spatial.tuning import LIKELY, POSSIBLE
 from aec.agents.spatial.vocabulary import NOTHING, REMOVE, Event
 from aec.language.facts import Thing
-from aec.world.grid.view import FRONT, STILL, Motion, View, fit
+from aec.world.grid.view import FRONT, STILL, Motion, Reach, View, fit
 
 
 class Belief:
@@ -17,11 +17,11 @@ class Belief:
         self.rivals = sets[1:]
         """The other sets that may still hold."""
 
-    def update(self, before: View, action: str, after: View) -> None:
+    def update(self, before: View, action: str, after: View, reach: Reach, moving: set[Thing]) -> None:
         motions = {known: _motion(known, before, action) for known in self._weights}
-        fits = {motion: fit(before, after, motion, self.leader.body.reach) for motion in motions.values() if motion}
+        fits = {motion: fit(before, after, motion, reach, moving) for motion in motions.values() if motion}
         best, faced = max(map(score, fits.values()), default=0), before.things.get(FRONT)
-        event = event_between(before, after).broadly
+        event = event_between(before, after, FRONT).broadly
         for known, motion in motions.items():
             if motion is None:
                 chance = LIKELY
@@ -63,7 +63,7 @@ def chances(known: Knowledge, faced: Thing | None, held: Thing | None, action: s
 def _motion(known: Knowledge, view: View, action: str) -> Motion | None:
     """The motion to expect from here, where something may be in the way."""
     motion = known.body.motion(action)
-    way = motion and (motion.forward, motion.right)
+    way = motion and motion.way
     return (
         STILL
         if way and (way in view.walls or (way in view.things and not known.things.passable(view.things[way])))

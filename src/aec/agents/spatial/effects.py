@@ -8,7 +8,7 @@ from aec.agents.spatial.counts import Table
 from aec.agents.spatial.options import SpatialOptions
 from aec.agents.spatial.things import Things
 from aec.agents.spatial.tuning import BACKOFF, GIVE_UP, POSSIBLE
-from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL, Event, Situation, lacking
+from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL, WALKING, Event, Situation, lacking
 from aec.core.records import Recalled
 from aec.language.facts import Thing
 
@@ -67,6 +67,11 @@ class Effects:
             self._things.restate(self._things.states.union(event.gained, event.lost), *confused)
             self._reindex()
         key = (self.situation(faced, held), action)
+        if action == WALKING:  # It is no one action, so it says nothing of which dynamics hold.
+            self.table.add(key, event)
+            self._index(*key, event, 1)
+            self._prospects.clear()
+            return
         # An action may be lost, but no noise hands its effect to another action.
         self._missed[key[0], event].discard(action)
         self.table.outdated |= bool(self._missed[key[0], event])

@@ -9,9 +9,11 @@ from aec.agents.spatial.knowledge import GridMemory, Knowledge
 from aec.agents.spatial.planner import Planner
 from aec.agents.spatial.progress import Progress
 from aec.agents.spatial.recipes import Recipes
-from aec.agents.spatial.tracker import UNEVENTFUL, Tracker
+from aec.agents.spatial.tracker import NO_EFFECT, Tracker, is_won
+from aec.agents.spatial.tuning import PATIENCE, SURE
+from aec.agents.spatial.vocabulary import Verdict
 from aec.core.protocols import Start
-from aec.core.records import Recording, Transition
+from aec.core.records import Percept, Recording, Transition
 from aec.language.facts import Mission, Reader
 from aec.memory import Evidence, Step
 from aec.world.grid.view import View
@@ -25,6 +27,10 @@ class _Step(NamedTuple):
     mission: Mission | None
 
 
+def task_of(opening: Percept) -> tuple[str, str]:
+    return f"told to {opening.mission}", ", ".join(sorted(opening.actions))
+
+
 class GridEpisode:
     """When another set of dynamics turns out to hold, the episode is worked through again under that one."""
 
@@ -35,8 +41,7 @@ class GridEpisode:
 
     def controls(self) -> Controls:
         """The actions to plan with: those listed now, and those that are listed only where they apply."""
-        body = self.knowledge.body
-        controls = body.controls(tuple(dict.fromkeys(self.percept.actions + body.intermittent)))
+        controls = self.knowledge.body.controls(self._actions())
         self.planner.moves, self.planner.recipes.actions = controls.moves, controls.in_place
         return controls
 
@@ -59,7 +64,21 @@ class GridEpisode:
             for step in history:
                 self._take(step)
         self.tracker.survey()
+        if self.tracker.physics.headless:
+            self.knowledge.verdicts.add(task_of(self._start.percept), self._verdict(recording))
         self._grid.commit(recording, self.knowledge, steps, list(extra))
+
+    def _verdict(self, recording: Recording) -> Verdict:
+        """How well the map served. Steps that go astray count against it only in an episode that failed."""
+        steps, tracker = recording.transitions, self.tracker
+        won = any(map(is_won, steps)) or sum(step.reward for step in steps) > 0
+        votes = sum(self.knowledge.body.motions[action].total() for action in self._actions())
+        astray = tracker.foreseen < SURE and votes > PATIENCE * PATIENCE
+        return "unexplained" if tracker.unexplained or (astray and not won) else "won" if won else "failed"
+
+    def _actions(self) -> tuple[str, ...]:
+        actions, intermittent = self.percept.actions, self.knowledge.body.intermittent
+        return tuple(dict.fromkeys(actions + intermittent)) if intermittent else actions
 
     def _begin(self) -> None:
         self._snapshot = snapshot = self._grid.snapshot()
@@ -71,7 +90,8 @@ class GridEpisode:
     def _take(self, step: _Step | str) -> None:
         self._history.append(step)
         if self.belief and isinstance(step, _Step):
-            self.belief.update(self.tracker.view, step.transition.action, step.view)
+            physics = self.tracker.physics
+            self.belief.update(self.tracker.view, step.transition.action, step.view, physics.reach, physics.moving)
         if self.belief and self.belief.leader.dynamics != self.knowledge.dynamics:
             self._replay(self.belief.leader.dynamics)
         else:
@@ -83,10 +103,10 @@ class GridEpisode:
     def _replay(self, dynamics: int, *, new: bool = False) -> None:
         grid, snapshot, learning = self._grid, self._snapshot, self._start.learning
         self.knowledge = Knowledge(grid, snapshot, dynamics, new=new) if learning else grid.known(snapshot, dynamics)
-        self.percept, self.happening, self._is_new = self._start.percept, UNEVENTFUL, new
-        self.tracker = Tracker(self.knowledge, self._first[0], learning=learning)
+        self.percept, self.effect, self._is_new = self._start.percept, NO_EFFECT, new
+        self.tracker = Tracker(self.knowledge, self.percept.mission, self._first[0], self._actions(), learning=learning)
         self.graph = self.tracker.graph
-        self.planner = Planner(self.graph, Recipes(self.knowledge, self.tracker))
+        self.planner = Planner(self.graph, Recipes(self.knowledge, self.tracker), self.knowledge)
         self._set_mission(self._first[1])
         for step in self._history:
             self._apply(step)
@@ -99,12 +119,13 @@ class GridEpisode:
         earlier, self.percept = self.percept, transition.percept
         if self._start.learning and earlier.actions != self.percept.actions and not transition.done:
             self.knowledge.body.relisted(earlier.actions, self.percept.actions)
-        self.happening = self.tracker.track(transition.action, view, lost=transition.terminated > transition.success)
-        if self.progress.update(self.happening, success=transition.success):
+        self.effect = self.tracker.track(transition, view, self._actions())
+        if self.progress.update(self.effect, transition):
             self.graph.version += 1
         if mission is not None:
             self._set_mission(mission)
 
     def _set_mission(self, mission: Mission) -> None:
-        key = "" if self._grid.options.augment else self.percept.mission
-        self.progress = Progress(mission, self.graph, self.knowledge.goals, learning=self._start.learning, key=key)
+        self.progress = Progress(
+            self.percept.mission, mission, self.graph, self.knowledge, learning=self._start.learning
+        )

@@ -5,9 +5,10 @@ from random import Random
 
 from aec.agents.spatial.planner import Plan
 from aec.agents.spatial.search import Search
-from aec.agents.spatial.tuning import GIVE_UP, LIKELY, PATIENCE, POSSIBLE, RANDOM_STEP
+from aec.agents.spatial.tuning import GIVE_UP, LIKELY, PATIENCE, POSSIBLE, RANDOM_STEP, SETTLED
 from aec.agents.spatial.world import MOST_REFUSALS, GridOption, GridWorld
 from aec.agents.step import Choice, Estimate, Option, State
+from aec.world.grid.lines import Extent
 
 
 class GridExplorer:
@@ -57,28 +58,47 @@ class GridExplorer:
         if plan := search.look_around(errands=False):
             early = self._episode.knowledge.options.uses("early_fetch") and pursuit.pick_up_early()
             return world.offer(early or plan)
+        if not best and self._is_held_up():
+            return None
         self._episode.planner.least = POSSIBLE
         return best or world.offer(search.look_around(errands=True) or search.look_harder() or self._retry(search))
 
     def _retry(self, search: Search) -> Plan | None:
-        """Go through all that has been tried, the least tried first."""
-        pursuit, tracker = self._world.pursuit, self._episode.tracker
+        """Go through what has been tried, the least tried first, and come to doubt the map and the reading."""
+        pursuit, tracker, graph = self._world.pursuit, self._episode.tracker, self._episode.graph
+        experimenting = self._episode.knowledge.options.uses("experiments")
         for tries in range(PATIENCE):
-            if tries == GIVE_UP and tracker.graph.lines.trusted:
-                tracker.graph.doubt_walls()
-                tracker.forgive()
-                return search.look_around(errands=True)
-            plan = pursuit.retry(tries, loosely=False) or search.experiment(tries)
-            if plan := plan or pursuit.retry(tries, loosely=True):
+            while not graph.doubted and tries >= (SETTLED if graph.lines.extent == Extent.MAP else 1):
+                graph.doubt_walls()
+                tracker.clear_failures()
+                if plan := search.look_around(errands=True):
+                    return plan
+            plan = pursuit.retry(tries, loosely=False) or (search.experiment(tries) if experimenting else None)
+            if plan := plan or pursuit.retry(tries, loosely=True) or pursuit.move_on():
                 return plan
         tracker.attempts.clear()
-        tracker.forgive()
+        tracker.clear_failures()
         return None
 
     def _needs_front(self, state: State) -> bool:
         """Curiosity might spoil a thing that the mission names, so it waits while memory has a use for that thing."""
         plans = [option.plan for option in state.options if isinstance(option, GridOption)]
-        return Search(self._episode).spares(self._episode.graph.faced) and not self._world.pursuit.stumped(plans)
+        return any(map(Search(self._episode).spares, self._episode.graph.at_hand)) and not self._world.pursuit.stumped(
+            plans
+        )
+
+    def _is_held_up(self) -> bool:
+        """Whether a thing that moves is near enough to be what is in the way, so that it is best to wait."""
+        graph = self._episode.graph
+        movers = (item for item in graph.items.values() if item.thing in graph.physics.moving)
+        return any(graph.distance(item) <= GIVE_UP for item in movers) and not self._world.is_circling()
 
     def _at_random(self, reason: str) -> Choice:
-        return Choice(Option(self._rng.choice(self._episode.percept.actions), f"act at random: {reason}"), "random")
+        """It leaves out what is known to lose, unless that is all."""
+        episode = self._episode
+        actions, unsafe = episode.percept.actions, episode.knowledge.costs.fatal_actions()
+        if episode.planner.moves:
+            free = episode.planner.free_moves().values()
+            unsafe += [action for action, _ in episode.planner.moves if action not in free]
+        safe = [action for action in actions if action not in unsafe]
+        return Choice(Option(self._rng.choice(safe or actions), f"act at random: {reason}"), "random")

@@ -35,6 +35,11 @@ class Goals:
             self._meanings[verb] = found
         return self._meanings[verb]
 
+    def own_meaning(self, verb: str) -> Meaning | None:
+        """What this very verb has been rewarded for."""
+        meaning = self.meaning(verb)
+        return meaning if meaning and meaning.is_own else None
+
     def record(self, verb: str, deed: Event, *, completed: bool) -> None:
         self.table.weigh((verb, deed), completed, uneventful=not completed)
         self._meanings = {}

@@ -1,20 +1,34 @@
 """The grid's parts, cast for the shared step."""
 
 from aec.agents.parts import Parts
-from aec.agents.spatial.episode import GridEpisode
+from aec.agents.spatial.episode import GridEpisode, task_of
 from aec.agents.spatial.explorer import GridExplorer
 from aec.agents.spatial.knowledge import GridMemory
 from aec.agents.spatial.options import SpatialOptions
+from aec.agents.spatial.tuning import GIVE_UP, PATIENCE, RIVAL_RUN
 from aec.agents.spatial.values import CountedValues
 from aec.agents.spatial.world import GridWorld
 from aec.agents.step import Roles
 from aec.core.protocols import Start
 from aec.core.records import Percept
-from aec.language.facts import Scene, UnreadableGridError
+from aec.language.facts import Mission, Reader, Scene, UnreadableGridError
+
+
+class _AnyMission:
+    """A reader for which a mission that cannot be read asks for nothing. What wins it is learned."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.is_spatial, self.scene, self._reader = reader.is_spatial, reader.scene, reader
+
+    def mission(self, text: str) -> Mission:
+        try:
+            return self._reader.mission(text)
+        except UnreadableGridError:
+            return ()
 
 
 class Grids:
-    """`roles`, and its world's `update`, raise UnreadableGridError where the mission or the text cannot be read."""
+    """`roles`, and its world's `update`, raise UnreadableGridError where the text makes no map, or a poor one."""
 
     def __init__(self, parts: Parts, options: SpatialOptions) -> None:
         self._parts, self._grid = parts, GridMemory(parts.memory, options)
@@ -34,6 +48,18 @@ class Grids:
 
     def roles(self, start: Start) -> Roles:
         with self._grid.lock:
-            world = GridWorld(GridEpisode(self._grid, self._parts.reader, start), learning=start.learning)
+            self._require_good_maps(start.percept)
+            world = GridWorld(GridEpisode(self._grid, _AnyMission(self._parts.reader), start), learning=start.learning)
         values = CountedValues(world)
         return Roles(world, values, values, GridExplorer(world, start.rng), world.commit, self._grid.lock)
+
+    def _require_good_maps(self, opening: Percept) -> None:
+        """Where the text leaves out what matters, or moves slip, counting exact states does better than a map."""
+        snapshot = self._grid.snapshot()
+        known = self._grid.known(snapshot, snapshot.dynamics[0])
+        counts = known.verdicts[task_of(opening)]
+        poor = counts["unexplained"] >= RIVAL_RUN + counts["won"] or counts["failed"] >= PATIENCE * GIVE_UP * (
+            1 + counts["won"]
+        )
+        if poor and not known.body.controls(opening.actions).turns:
+            raise UnreadableGridError("A map of this text does not foretell what happens.")

@@ -9,13 +9,15 @@ from collections.abc import Sequence
 from threading import RLock
 from typing import Any
 
+from aec.agents.spatial import topics
 from aec.agents.spatial.body import Body
+from aec.agents.spatial.costs import Costs
 from aec.agents.spatial.counts import RUN, Rows, Table, load
 from aec.agents.spatial.effects import Effects
 from aec.agents.spatial.goals import Goals
 from aec.agents.spatial.options import SpatialOptions
 from aec.agents.spatial.things import Things
-from aec.agents.spatial.topics import EFFECT, GOAL, LISTING, MOTION, PASSAGE, PLACEMENT, SIGHT, WORD, K, Topic, V
+from aec.agents.spatial.topics import EFFECT, GOAL, MOTION, K, Topic, V
 from aec.core.records import Recording
 from aec.memory import AgentMemory, Evidence, Step
 
@@ -53,10 +55,12 @@ class Knowledge:
             return made
 
         others = [snapshot.rows.get(_name(EFFECT, other), {}) for other in snapshot.dynamics if other != dynamics]
-        self.body = Body(table(MOTION), table(SIGHT), table(LISTING))
-        self.things = Things(table(PASSAGE), table(PLACEMENT), snapshot.states, grid.options)
+        self.body = Body(table(MOTION), table(topics.SIGHT), table(topics.LISTING))
+        self.things = Things(table(topics.PASSAGE), table(topics.PLACEMENT), snapshot.states, grid.options)
         self.effects = Effects(table(EFFECT), others, self.things, grid.options)
-        self.goals = Goals(table(GOAL), table(WORD), grid.options)
+        self.goals = Goals(table(GOAL), table(topics.WORD), grid.options)
+        self.costs = Costs(table(topics.REWARD), table(topics.HAZARD), table(topics.ENDING), grid.options)
+        self.roles, self.movers, self.verdicts = table(topics.ROLE), table(topics.MOVER), table(topics.VERDICT)
 
     @property
     def outdated(self) -> bool:
@@ -99,11 +103,10 @@ class GridMemory:
     def _load(self) -> Snapshot:
         written = {n: [entry.written for entry in self.memory.entries(_name(MOTION, n))] for n in DYNAMICS}
         dynamics = sorted(filter(written.get, DYNAMICS), key=lambda number: -max(written[number]))
-        topics: list[Topic[Any, Any]] = [MOTION, SIGHT, LISTING, PASSAGE, PLACEMENT, EFFECT, GOAL, WORD]
-        names = {_name(topic, n) + run: topic for topic in topics for n in (1, *dynamics) for run in ("", RUN)}
+        names = {_name(topic, n) + run: topic for topic in topics.ALL for n in (1, *dynamics) for run in ("", RUN)}
         rows = {name: load(self.memory, topic, name) for name, topic in names.items()}
         effects = [counts for name, topic in names.items() if topic is EFFECT for counts in rows[name].values()]
         states = frozenset(word for counts in effects for event in counts for word in event.gained + event.lost)
         if not self.options.recall:
-            rows = {name: rows[name] for name, topic in names.items() if topic not in (EFFECT, GOAL, WORD)}
+            rows = {name: rows[name] for name, topic in names.items() if topic not in topics.OUTCOMES}
         return Snapshot(rows, dynamics, states)

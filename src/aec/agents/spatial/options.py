@@ -6,7 +6,24 @@ from typing import Literal
 from aec.core.errors import unknown
 from aec.core.settings import setting
 
-Prior = Literal["none", "straight_walls", "frontier", "curiosity", "caution", "shared_word", "analogy", "early_fetch"]
+Prior = Literal[
+    "none",
+    "straight_walls",
+    "room_walls",
+    "frontier",
+    "curiosity",
+    "experiments",
+    "caution",
+    "shared_word",
+    "analogy",
+    "early_fetch",
+    "all_round",
+    "hazards",
+    "rewards",
+    "movers",
+    "rereading",
+    "cues",
+]
 
 
 @dataclass(frozen=True)

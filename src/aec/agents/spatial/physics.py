@@ -3,30 +3,56 @@
 from collections import Counter
 
 from aec.agents.spatial.knowledge import Knowledge
-from aec.agents.spatial.tuning import DOUBT_COST, GIVE_UP
-from aec.agents.spatial.vocabulary import Situation
+from aec.agents.spatial.tuning import DOUBT_COST, GIVE_UP, LIKELY, POSSIBLE
+from aec.agents.spatial.vocabulary import ENTER, TAKE, WALKING, Situation
 from aec.language.facts import Thing
-from aec.world.grid.view import Reach
-
-WALKING = ""
-"""Stands for the action in an attempt to walk into a thing."""
+from aec.world.grid.view import View
 
 
 class LearnedPhysics:
     """The `Physics` that an episode's map follows."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, knowledge: Knowledge, mission: str) -> None:
+        self._mission, self._movers = mission, knowledge.movers
         self._body, self._things, self._effects = knowledge.body, knowledge.things, knowledge.effects
-        self.set_in_wall = knowledge.things.set_in_wall
-        self.straight_walls, self.slip_cost = knowledge.options.uses("straight_walls"), DOUBT_COST
+        self.set_in_wall, self._uses = knowledge.things.set_in_wall, knowledge.options.uses
+        self.straight_walls, self.room_walls = self._uses("straight_walls"), self._uses("room_walls")
+        self.slip_cost, self.reach = DOUBT_COST, self._body.reach(all_round=False)
+        self.headless = self.all_round = False
+        rows = self._movers.rows.items()
+        self._suspects = {thing: counts for (text, thing), counts in rows if text == mission}
+        self.moving = {thing for thing, counts in self._suspects.items() if counts[True] > POSSIBLE * counts.total()}
+        """What moves of itself. That is kept by mission, since one kind of thing may move in one game only."""
+        self.moved: set[Thing] = set()
+        self.entered: set[Thing] = set()
+        """What has been stood on in this episode, while the memory had nothing on it."""
+        self.carried: Thing | None = None
+        """What is held, where walking into things may depend on that."""
         self._failures: Counter[tuple[Situation, str]] = Counter()
 
-    @property
-    def reach(self) -> Reach:
-        return self._body.reach
+    def adapt(self, view: View, actions: tuple[str, ...]) -> None:
+        """Tell from the view and the known moves whether the agent sees all round, and whether it has a heading."""
+        controls = self._body.controls(actions)
+        if view.behind or view.scene.position or (controls.sidesteps and not controls.turns):
+            self.all_round = self._uses("all_round")
+        self.headless = self.all_round and not controls.turns
+        self.carried = view.held if self.headless else None
+        self.reach = self._body.reach(all_round=self.all_round)
+
+    def saw_move(self, things: set[Thing]) -> None:
+        self.moving |= things
+        self.moved |= things
+
+    def survey(self) -> None:
+        for thing in sorted(self.moved | self._suspects.keys(), key=str):
+            self._movers.add((self._mission, thing), thing in self.moved)
 
     def passable(self, thing: Thing) -> bool:
-        return self._things.passable(thing) and self.failures(thing, None, WALKING) < GIVE_UP
+        passable = self._things.passable(thing) or thing in self.entered
+        if self.headless and self._things.walks(thing)["blocks"]:
+            walks = self._effects.outcomes(thing, self.carried, WALKING)
+            passable = walks[ENTER] + walks[TAKE] > LIKELY * walks.total() if walks else passable
+        return passable and self.failures(thing, self.carried, WALKING) < GIVE_UP
 
     def failures(self, faced: Thing | None, held: Thing | None, action: str) -> int:
         """How often in a row the action has done nothing in such a situation."""
@@ -40,5 +66,5 @@ class LearnedPhysics:
             return True
         return self._failures.pop(key, None) is not None
 
-    def forgive(self) -> None:
+    def clear_failures(self) -> None:
         self._failures.clear()

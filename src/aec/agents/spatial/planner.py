@@ -6,13 +6,14 @@ A plan runs only as far as the next thing to be handled. The chain is worked out
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.progress import Task
 from aec.agents.spatial.recipes import Recipe, Recipes
-from aec.agents.spatial.tuning import DETOUR, LIKELY, POSSIBLE
-from aec.agents.spatial.vocabulary import Event, places, takes
+from aec.agents.spatial.tuning import DETOUR, LIKELY, POSSIBLE, SETTLED
+from aec.agents.spatial.vocabulary import ENTER, WALKING, Event, places, takes
 from aec.world.grid.board import Cells, Pose, Poses
 from aec.world.grid.graph import WorldGraph
-from aec.world.grid.item import Item, thing_of
+from aec.world.grid.item import NOWHERE, Item, thing_of
 from aec.world.grid.routes import Moves, Route, find_route
 
 MOST_ERRANDS, MOST_SPOTS = 6, 12
@@ -46,14 +47,49 @@ def cells_of(items: Iterable[Item]) -> Cells:
 
 
 class Planner:
-    def __init__(self, graph: WorldGraph, recipes: Recipes) -> None:
-        self.graph, self.recipes = graph, recipes
+    def __init__(self, graph: WorldGraph, recipes: Recipes, knowledge: Knowledge) -> None:
+        self.graph, self.recipes, self._costs, self._things = graph, recipes, knowledge.costs, knowledge.things
         self.moves: Moves = ()
         self.least = LIKELY
         """The lowest chance of a recipe that is worth acting on."""
 
     def face(self, items: Sequence[Item]) -> Plan | None:
-        return self.reach(self.graph.board.facing(cells_of(items)), f"face the {items[0].thing}")
+        return self.reach(self.graph.facing(cells_of(items)), f"face the {items[0].thing}")
+
+    def enter(self, items: Sequence[Item]) -> Plan | None:
+        plan = self.face(items)
+        if plan and plan.action is None:
+            action = self._step_into(plan.route.poses[-1], cells_of(items))
+            return plan._replace(action=action, purpose=f"step onto the {items[0].thing}") if action else None
+        return plan
+
+    def tolls(self) -> tuple[dict[int, int], Cells]:
+        """The extra steps that cells count for, and the cells that a thing that moves may make fatal at once."""
+        graph, board = self.graph, self.graph.board
+        tolls: dict[int, int] = {}
+        imminent = 0
+        for cell, item in graph.items.items() if self._costs.matter else ():
+            look = self._things.look(item.thing)
+            if (worth := self._costs.worth.get((look, ENTER), 0)) < 0:
+                tolls[cell] = tolls.get(cell, 0) - worth
+            if risk := self._costs.risk(look):
+                if item.thing in graph.physics.moving:  # It will be elsewhere before the agent gets far.
+                    imminent |= board.around(1 << cell) & board.around(1 << graph.pose[0])
+                    risk = min(risk, SETTLED)
+                for step in board.steps:
+                    tolls[cell + step] = tolls.get(cell + step, 0) + risk
+        return tolls, imminent
+
+    def free_moves(self) -> dict[Pose, str]:
+        """The moves that cost and risk nothing, by where they lead."""
+        graph, (tolls, _) = self.graph, self.tolls()
+        poses = {graph.after(motion): action for action, motion in self.moves}
+        walkable = graph.walkable
+        return {
+            pose: action
+            for pose, action in poses.items()
+            if pose[0] == graph.pose[0] or (walkable >> pose[0] & 1 and pose[0] not in tolls)
+        }
 
     def bring_about(
         self, items: Sequence[Item], wanted: Callable[[Event], bool], barred: Barred = frozenset()
@@ -71,14 +107,19 @@ class Planner:
 
     def apply(self, recipe: Recipe, cells: Cells, barred: Barred = frozenset()) -> Plan | None:
         """Follow a recipe on one of these cells. The way is cleared before the tool is fetched: both need the hands."""
-        goals = self.graph.board.facing(cells)
+        graph, thing = self.graph, recipe.faced
+        if graph.physics.headless and thing and not (self._things.walks(thing) or graph.physics.passable(thing)):
+            recipe = recipe._replace(action=WALKING)  # Where to stand depends on whether it can be entered.
+        goals = graph.facing(cells) if recipe.action == WALKING else graph.handling(cells)
         plan = self.reach(goals, "", barred)
         if plan and plan.action is None:
             if recipe.tool is not self.graph.held:
                 plan = self._equip(recipe.tool, goals, barred)
             else:
-                faced = self.graph.items.get(self.graph.board.cell_at(plan.route.poses[-1], 1, 0))
-                plan = plan._replace(action=recipe.action, purpose=_purpose(recipe, faced))
+                end = plan.route.poses[-1]
+                near = (graph.board.cell_at(end, *offset) for offset in graph.handled)
+                faced = graph.items.get(next((cell for cell in near if cells >> cell & 1), NOWHERE))
+                plan = plan._replace(action=self._action(recipe, end, cells), purpose=_purpose(recipe, faced))
                 recipe = recipe._replace(faced=thing_of(faced))
         return plan and plan.because(recipe)
 
@@ -107,7 +148,7 @@ class Planner:
         graph = self.graph
         if (recipe := self.recipes.at_hand(None, places, POSSIBLE)) is None:
             return None
-        spots = graph.board.facing(graph.walkable & ~graph.occupied)
+        spots = graph.handling(graph.walkable & ~graph.occupied)
         fallback = None
         for _ in range(MOST_SPOTS):
             if (plan := self.reach(spots, f"put down the {thing_of(graph.held)}", errands=False)) is None:
@@ -131,16 +172,19 @@ class Planner:
         graph, recipes = self.graph, self.recipes
         if not any(goals):
             return None
-        walkable = graph.walkable
+        costly, imminent = self.tolls()
+        walkable = graph.walkable & ~imminent
         ways = {item: recipe for item, recipe in recipes.openings().items() if item not in barred}
         tolls = {toll: cells_of(ways)} if ways else {}
+        for cell, extra in costly.items():
+            tolls[extra] = tolls.get(extra, 0) | (1 << cell) & walkable
         route = find_route(graph.board, graph.pose, goals, self.moves, walkable, tolls)
         if route is None and errands and len(barred) < MOST_ERRANDS:
             obstacles = (item for cell, item in graph.items.items() if item not in barred and graph.closed >> cell & 1)
             harder = {item: recipe for item in obstacles if item not in ways and (recipe := self._way_past(item))}
             if harder:
                 ways |= harder
-                tolls[toll + DETOUR] = cells_of(harder)
+                tolls[toll + DETOUR] = tolls.get(toll + DETOUR, 0) | cells_of(harder)
                 route = find_route(graph.board, graph.pose, goals, self.moves, walkable, tolls)
         if route is None:
             return None
@@ -149,11 +193,22 @@ class Planner:
                 recipe = ways[item]
                 if recipe.tool is graph.held:
                     prefix = Route(route.poses[: index + 1], route.actions[:index], route.cost)
-                    return Plan(prefix, recipe.action, _purpose(recipe, item), (recipe,))
-                if plan := self._equip(recipe.tool, graph.board.facing(1 << cell), barred | {item}):
+                    return Plan(
+                        prefix, self._action(recipe, route.poses[index], 1 << cell), _purpose(recipe, item), (recipe,)
+                    )
+                if plan := self._equip(recipe.tool, graph.facing(1 << cell), barred | {item}):
                     return plan.because(recipe)
                 return self.reach(goals, purpose, barred | {item}, toll=toll)
         return Plan(route, None, purpose)
+
+    def _action(self, recipe: Recipe, pose: Pose, cells: Cells) -> str | None:
+        return self._step_into(pose, cells) if recipe.action == WALKING else recipe.action
+
+    def _step_into(self, pose: Pose, cells: Cells) -> str | None:
+        cell_at = self.graph.board.cell_at
+        return next(
+            (action for action, motion in self.moves if motion.way and cells >> cell_at(pose, *motion.way) & 1), None
+        )
 
     def _way_past(self, item: Item) -> Recipe | None:
         recipes = self.recipes
@@ -170,7 +225,7 @@ class Planner:
     def _judge_spot(self, pose: Pose, next_goals: Sequence[Cells]) -> tuple[bool, bool]:
         """Whether a thing put down from this pose leaves everything within reach, and whether it leaves the goals."""
         graph, board = self.graph, self.graph.board
-        spot = 1 << board.cell_at(pose, 1, 0)
+        spot = 1 << board.cell_at(pose, *graph.handled[0])
         floor = graph.walkable | (graph.occupied & graph.lines.cells)
         before, after = board.flood(pose[0], floor), board.flood(pose[0], floor & ~spot)
         things = graph.occupied & board.around(before)

@@ -2,9 +2,12 @@
 
 from collections import Counter
 
-from aec.agents.spatial.goals import Goals
-from aec.agents.spatial.tracker import Happening
-from aec.agents.spatial.vocabulary import FACE, NOTHING, PLACE, Event, lacking
+from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.roles import WinningRoles
+from aec.agents.spatial.tracker import StepEffect, is_won
+from aec.agents.spatial.tuning import PATIENCE
+from aec.agents.spatial.vocabulary import ENTER, FACE, NOTHING, PLACE, Event, lacking
+from aec.core.records import Transition
 from aec.language.facts import WAYS, Clause, Mission, Wanted
 from aec.world.grid.graph import WorldGraph
 from aec.world.grid.item import NOWHERE, Item
@@ -12,12 +15,15 @@ from aec.world.grid.item import NOWHERE, Item
 Deeds = list[tuple[Event, Item]]
 """What one step did, and to which items."""
 
+WINNER = Wanted(frozenset({""}))
+"""Stands for whichever thing has the roles that have won the mission before."""
+
 
 class Task:
     """A clause, in one episode. `aim` is the deed that the agent is trying for it."""
 
-    def __init__(self, clause: Clause, key: str) -> None:
-        self.clause, self.key = clause, key
+    def __init__(self, clause: Clause, key: str, *, last: bool = True) -> None:
+        self.clause, self.key, self.last = clause, key, last
         self.done = False
         self.aim: Event | None = None
         self.tried: Counter[tuple[Event, Item]] = Counter()
@@ -25,44 +31,80 @@ class Task:
 
 
 class Progress:
-    """`key`, if given, replaces every verb as what is remembered: the ablation without the augmenter."""
+    """Where the mission's reading has not explained a win, the `shortcut` is to repeat what won."""
 
-    def __init__(self, mission: Mission, graph: WorldGraph, goals: Goals, *, learning: bool, key: str = "") -> None:
-        self._stages = [[Task(clause, key or clause.verb) for clause in stage] for stage in mission if stage]
+    def __init__(self, text: str, mission: Mission, graph: WorldGraph, knowledge: Knowledge, *, learning: bool) -> None:
+        self._text, self._graph, self._goals, self._learning = text, graph, knowledge.goals, learning
+        options = knowledge.options
+        self._stages: list[list[Task]] = []
+        for stage in filter(None, mission):
+            last = stage is mission[-1]
+            self._stages.append([Task(one, one.verb if options.augment else text, last=last) for one in stage])
         self.tasks = [task for stage in self._stages for task in stage]
-        self._graph, self._goals, self._learning = graph, goals, learning
+        self._handled: Deeds = []
+        self._rereading = options.uses("rereading")
+        # Doing only the last of several things must nearly always have been enough.
+        self.roles = WinningRoles(text, graph, knowledge, PATIENCE if len(self.tasks) > 1 else 1)
+        self.shortcut = Task(Clause(text, WINNER), text) if self.roles.trusted and self._rereading else None
         self.pending = self._first_open_stage()
 
     def fits(self, wanted: Wanted, item: Item) -> bool:
+        if wanted is WINNER:
+            return self.roles.support(item) > 0
         lacked = lacking(wanted.words, item.thing)
         return lacked <= self._goals.needless and (wanted.side is None or self._lay_towards(wanted.side, item))
 
     def matching(self, wanted: Wanted, *, loosely: bool = False) -> list[Item]:
         """The known items that fit. `loosely`, and if none does, those that come nearest."""
         items = self._graph.known_items
+        if wanted is WINNER:
+            tried = {item for deed, item in self.shortcut.tried if deed == self.shortcut.aim} if self.shortcut else ()
+            support = {item: self.roles.support(item) for item in items if item not in tried}
+            return [item for item, wins in support.items() if 0 < wins == max(support.values())]
         if not loosely:
             return [item for item in items if self.fits(wanted, item)]
         fewest = min((len(lacking(wanted.words, item.thing)) for item in items), default=0)
         return [item for item in items if len(lacking(wanted.words, item.thing)) == fewest]
 
+    def give_up(self) -> bool:
+        """Leave what is due for what comes next. False if nothing does."""
+        if not self._rereading or not (self.shortcut or any(task not in self.pending for task in self.tasks)):
+            return False
+        for task in self.pending:
+            task.done = True
+        if all(task.done for task in self.tasks):
+            for task in self.tasks:
+                task.done = False
+        self.pending = self._first_open_stage()
+        return True
+
     def is_named(self, item: Item) -> bool:
         """Whether the mission may need this item."""
-        clauses = [task.clause for task in self.tasks]
+        clauses = [task.clause for task in (*self.tasks, self.shortcut) if task]
         return any(self.fits(wanted, item) for clause in clauses for wanted in (clause.target, clause.anchor) if wanted)
 
-    def update(self, happening: Happening, *, success: bool) -> bool:
+    def update(self, effect: StepEffect, transition: Transition) -> bool:
         """Take in a step. True if it bore on the mission."""
-        deeds: Deeds = []
-        if happening.item and happening.event != NOTHING:
-            deeds.append((happening.event, happening.item))
-        if faced := self._graph.faced:
-            deeds.append((FACE, faced))
+        deeds: Deeds = [(effect.event, effect.item)] if effect.item and effect.event != NOTHING else []
+        if effect.acted_on and (
+            transition.terminated or any(task.aim and task.aim.kind == "act" for task in self.pending)
+        ):
+            act = Event("act", (transition.action,))
+            deeds += [(act, item) for item in effect.acted_on if item is not effect.item]
+        self._handled += deeds
+        deeds += [(FACE, item) for item in self._graph.at_hand]
         if not deeds:
             return False
-        if success:
-            if self._learning:
-                self._credit(deeds)
+        if is_won(transition):
+            if self._learning and not self._credit(deeds) and self._rereading:
+                self._credit_shortcut(deeds)
             return False
+        if (
+            transition.terminated
+            and self._learning
+            and (meaning := self.roles.known and self._goals.meaning(self._text))
+        ):
+            self.roles.failed(item for event, item in deeds if event.counts_as(meaning.deed))
         return self._may_concern(deeds) and self._advance(deeds)
 
     def _may_concern(self, deeds: Deeds) -> bool:
@@ -78,8 +120,9 @@ class Progress:
                         relevant |= self._count(task, event, item)
             self.pending = self._first_open_stage()
         if self.tasks and not self.pending:
-            # All seemed done, yet the episode goes on. Something was wrong, so go through it again another way.
-            for task in self.tasks:
+            # All seemed done, yet the episode goes on. If the last deed was a guess, guess again, or else start over.
+            guessed = [task for task in self._stages[-1] if not self._goals.own_meaning(task.key)]
+            for task in guessed if guessed and self._rereading else self.tasks:
                 task.done = False
             self.pending = self._first_open_stage()
         return relevant
@@ -92,8 +135,12 @@ class Progress:
         meaning = self._goals.meaning(task.key)
         deed = Event(event.kind, event.gained)
         task.tried.update({(deed, item), (Event(event.kind), item)})
+        if task is self.shortcut:
+            task.done = fits and aimed and not self.matching(WINNER)
+            return True
         if fits:
-            task.done |= aimed or (meaning is not None and meaning.is_own and event.counts_as(meaning.deed))
+            if aimed or (meaning is not None and meaning.is_own and event.counts_as(meaning.deed)):
+                task.done = not task.clause.target.every
         else:
             task.done |= not self.matching(task.clause.target) and item in self.matching(
                 task.clause.target, loosely=True
@@ -105,8 +152,8 @@ class Progress:
             self._goals.record(task.key, deed, completed=False)
         return True
 
-    def _credit(self, deeds: Deeds) -> None:
-        """Give a success to the clause and the deed that it most plainly belongs to."""
+    def _credit(self, deeds: Deeds) -> bool:
+        """Give a success to the clause and the deed that it most plainly belongs to. True if they explain it."""
 
         def implausibility(task: Task, event: Event, item: Item) -> tuple[int, bool, bool, bool]:
             meaning = self._goals.meaning(task.key)
@@ -116,21 +163,43 @@ class Progress:
 
         pairs = [(task, event, item) for stage in self._stages[-1:] for task in stage for event, item in deeds]
         if not pairs:
-            return
+            return False
         task, event, item = min(pairs, key=lambda pair: implausibility(*pair))
         words = task.clause.target.words
         lacked = lacking(words, item.thing) - set(event.lost)
         # Putting a thing down also leaves the agent facing it.
         event = FACE if event == PLACE and not task.clause.anchor else event
-        known = self._goals.meaning(task.key)
-        if lacked - self._goals.needless and self.matching(task.clause.target):
-            return
+        known, unnamed = self._goals.own_meaning(task.key), lacked - self._goals.needless
+        if unnamed and self.matching(task.clause.target):
+            return deeds[0][0] == FACE and not self.roles.known
+        if task.clause.anchor and (event != PLACE or self._graph.physics.headless) and self._rereading:
+            return False
         if len(self.tasks) == 1:
             self._goals.record_words(words, lacked)
-        elif lacked - self._goals.needless or (known and known.is_own and not event.counts_as(known.deed)):
+        elif unnamed or (known and not event.counts_as(known.deed)):
             # The step may have ended an earlier clause, and this one along with it.
-            return
+            return not unnamed and not self.roles.known
         self._goals.record(task.key, event._replace(lost=()), completed=True)
+        guessed = [other for other in self.tasks if not self._goals.own_meaning(other.key)]
+        for other in guessed if self._rereading else ():
+            if deed := self._last_deed(other):
+                self._goals.record(other.key, deed, completed=True)
+        return not (unnamed or guessed or self.roles.known)
+
+    def _last_deed(self, task: Task) -> Event | None:
+        """What was last done to a thing that fits, short of stepping on it or putting it down if more was done."""
+        deeds = [event for event, item in self._handled if event.kind != "act" and self.fits(task.clause.target, item)]
+        ranked = sorted(deeds, key=lambda deed: deed == PLACE if task.clause.anchor else deed not in (PLACE, ENTER))
+        return ranked[-1]._replace(lost=()) if ranked else FACE if task.tried else None
+
+    def _credit_shortcut(self, deeds: Deeds) -> None:
+        event, item = next((deed for deed in deeds if deed[0] != PLACE), (FACE, deeds[0][1]))
+        prepared = len(self.tasks) > 1 and any(other is not item for task in self.tasks for _, other in task.tried)
+        if not prepared or not self.roles.known or (self.shortcut and not self.shortcut.done):
+            self.roles.won(item, self._graph.held or next((put for deed, put in deeds if deed == PLACE), None))
+            self._goals.record(self._text, event._replace(lost=()), completed=True)
+        elif self.shortcut:
+            self.roles.failed(tried for deed, tried in self.shortcut.tried if deed == self.shortcut.aim)
 
     def _beside_anchor(self, task: Task, item: Item) -> bool:
         anchor, graph = task.clause.anchor, self._graph
@@ -146,4 +215,6 @@ class Progress:
         return forward * along + right * across > 0 and not graph.lines.separate(graph.start[0], item.origin)
 
     def _first_open_stage(self) -> list[Task]:
+        if self.shortcut and not self.shortcut.done:
+            return [self.shortcut]
         return next((tasks for stage in self._stages if (tasks := [task for task in stage if not task.done])), [])

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from itertools import product
 
-from aec.agents.spatial.goals import Goals, Meaning
-from aec.agents.spatial.planner import Plan, Planner
+from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.planner import Plan, Planner, cells_of
 from aec.agents.spatial.progress import Progress, Task
+from aec.agents.spatial.recipes import Recipe
+from aec.agents.spatial.tracker import StepEffect
 from aec.agents.spatial.tuning import GIVE_UP, LIKELY, POSSIBLE
 from aec.agents.spatial.vocabulary import CHANGE, ENTER, FACE, PLACE, REMOVE, TAKE, Event, takes
 from aec.world.grid.item import Item
@@ -16,11 +18,41 @@ GUESSES = (FACE, TAKE, CHANGE, ENTER)
 
 
 class Pursuit:
-    def __init__(self, progress: Progress, goals: Goals, planner: Planner) -> None:
-        self.progress, self._goals, self._planner, self._graph = progress, goals, planner, planner.graph
+    def __init__(self, progress: Progress, knowledge: Knowledge, planner: Planner) -> None:
+        self.progress, self._goals, self._planner, self._graph = progress, knowledge.goals, planner, planner.graph
+        self._costs, self._look = knowledge.costs, knowledge.things.look
+        self._collected: set[tuple[Item, Event]] = set()
         self._focus: Task | None = None
 
     def plans(self) -> list[Plan]:
+        """A reward that is worth its detour comes before the mission, which may end the episode."""
+        plans = self._mission_plans()
+        return [detour] if self._costs.rewards.rows and (detour := self._detour(plans)) else plans
+
+    def note(self, effect: StepEffect) -> None:
+        if effect.item:
+            self._collected.add((effect.item, Event(effect.event.kind)))
+
+    def _detour(self, plans: list[Plan]) -> Plan | None:
+        graph, best, most = self._graph, None, 0
+        self._planner.least = LIKELY
+        for (look, deed), worth in self._costs.worth.items():
+            items = graph.items.values() if worth > 0 else ()
+            for item in items:
+                if (
+                    self._look(item.thing) == look
+                    and (item, deed) not in self._collected
+                    and (plan := self._do(deed, [item]))
+                ):
+                    onward = 0
+                    if plans:
+                        route = plans[0].route
+                        onward = sum(map(abs, graph.board.offset(route.poses[-1], item.cell))) - route.cost
+                    if worth > plan.route.cost + onward and (best is None or plan.route.cost < most):
+                        best, most = plan._replace(least=LIKELY), plan.route.cost
+        return best
+
+    def _mission_plans(self) -> list[Plan]:
         """A plan for each clause that is due, the shortest first. One begun is kept to: two may need the hands."""
         pending, focus = self.progress.pending, self._focus
         for least, tasks in product(
@@ -48,6 +80,19 @@ class Pursuit:
                     return plan
         return None
 
+    def move_on(self) -> Plan | None:
+        """Give up what is due, if something that comes after it can be done."""
+        progress = self.progress
+        tasks = [task for task in (*progress.tasks, progress.shortcut) if task]
+        done, pending = [task.done for task in tasks], progress.pending
+        for _ in tasks:
+            if progress.give_up() and (plans := self._mission_plans()):
+                return plans[0]
+        for task, was in zip(tasks, done, strict=True):
+            task.done = was
+        progress.pending = pending
+        return None
+
     def pick_up_early(self) -> Plan | None:
         """While the place for a thing is still to be found, fetch the thing, if the hands are free."""
         if self._graph.held is None and len(pending := self.progress.pending) == 1:
@@ -58,7 +103,7 @@ class Pursuit:
 
     def stumped(self, plans: Sequence[Plan]) -> bool:
         """Whether some clause that is due has a verb of unknown meaning, and nothing is planned for it."""
-        unknown = any(self._own_meaning(task) is None for task in self.progress.pending)
+        unknown = any(self._goals.own_meaning(task.key) is None for task in self.progress.pending)
         return unknown and not any(plan.action and not plan.route.actions for plan in plans)
 
     def abstraction(self) -> str:
@@ -83,15 +128,23 @@ class Pursuit:
         looked = "all round" if len(graph.sight.headings) > 2 else "only some ways"
         return f"{state}; {name} not found, having looked {looked}"
 
-    def _own_meaning(self, task: Task) -> Meaning | None:
-        meaning = self._goals.meaning(task.key)
-        return meaning if meaning and meaning.is_own else None
-
     def _guesses(self, task: Task) -> Sequence[Event]:
-        return (PLACE,) if task.clause.anchor else GUESSES
+        """Nothing tells which deed a clause before the last needs, so there the most thorough comes first."""
+        if task.clause.anchor:
+            return (PLACE,)
+        if not task.last:
+            return (*GUESSES[1:], FACE)
+        endings = [Event("act", (action,)) for action in self._costs.fatal_actions()]
+        # Where a wrong guess ends the episode, they take turns.
+        return sorted((*GUESSES, *endings), key=lambda deed: endings and self._goals.table[task.key, deed][False])
 
     def _plan_task(self, task: Task) -> Plan | None:
-        if meaning := self._own_meaning(task):
+        tool, graph = self.progress.roles.tool, self._graph
+        if task is self.progress.shortcut and tool and not (graph.held and graph.held.thing.kind == tool.kind):
+            return self._planner.bring_about(
+                [item for item in graph.items.values() if item.thing.kind == tool.kind], takes
+            )
+        if meaning := self._goals.own_meaning(task.key):
             return self._plan_deed(task, meaning.deed, 0)
         near = self._goals.meaning(task.key)
         deeds = sorted(self._guesses(task), key=lambda deed: near is None or deed.kind != near.deed.kind)
@@ -116,14 +169,16 @@ class Pursuit:
         items = [item for item in items if item is not graph.held]
         if deed == ENTER:
             items = [item for item in items if not planner.recipes.blocked_by(item.thing)]
-        if deed in (FACE, ENTER):
+            return planner.enter(items) if items else None
+        if deed.kind == "act":
+            return planner.apply(Recipe(None, graph.held, deed.gained[0], 1), cells_of(items))
+        if deed == FACE:
             plan = planner.face(items) if items else None
-            if plan and plan.action is None and deed == ENTER:
-                forward = next((action for action, motion in planner.moves if motion.forward == 1), None)
-                return plan._replace(action=forward) if forward else None
             if plan and plan.action is None and not plan.route.actions:
                 # Facing it already has not counted, so turn away and come back.
-                return plan._replace(route=Route([graph.pose], [], 2), action=planner.moves[0][0])
+                return plan._replace(
+                    route=Route([graph.pose], [], 2), action=next(iter(planner.free_moves().values()), None)
+                )
             return plan
         if deed == PLACE:
             return planner.bring_about(items, takes)

@@ -4,10 +4,9 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from aec.agents.spatial.knowledge import Knowledge
-from aec.agents.spatial.physics import WALKING
 from aec.agents.spatial.tracker import Tracker
 from aec.agents.spatial.tuning import AFTER_FAILURE, LIKELY, POSSIBLE
-from aec.agents.spatial.vocabulary import Event, takes
+from aec.agents.spatial.vocabulary import ENTER, WALKING, Event, takes
 from aec.language.facts import Thing
 from aec.world.grid.item import Item, thing_of
 
@@ -39,7 +38,11 @@ class Recipes:
     ) -> Recipe | None:
         held, failures, best = thing_of(tool), self._tracker.physics.failures, None
         for chance, action, event in self._knowledge.effects.prospects(faced, held):
-            if chance >= least and action in self.actions and wanted(event):
+            if (
+                chance >= least
+                and wanted(event)
+                and (action in self.actions or self._has_walked(faced, held, action, event))
+            ):
                 chance *= AFTER_FAILURE ** failures(faced, held, action)
                 if chance >= least:
                     best, least = Recipe(faced, tool, action, chance), chance
@@ -70,17 +73,24 @@ class Recipes:
         return item is not None and self.holding(item.thing, None, takes, POSSIBLE) is not None
 
     def opens(self, thing: Thing) -> Callable[[Event], bool]:
-        """The test for a change after which this thing can be walked through."""
-        return lambda event: event.kind == "change" and self._knowledge.things.passable(event.applied_to(thing))
+        """The test for getting through this thing, or for a change after which one can."""
+        passable = self._knowledge.things.passable
+        return lambda event: event == ENTER or (event.kind == "change" and passable(event.applied_to(thing)))
 
     def changeable(self, thing: Thing) -> bool:
         things = self._knowledge.things
-        return bool(things.stand_in(thing)[0].traits) or thing.kind in self._knowledge.effects.changing
+        known = things.stand_in(thing)[0].traits or (self._tracker.physics.headless and things.walks(thing)["blocks"])
+        return bool(known) or thing.kind in self._knowledge.effects.changing
 
     def blocked_by(self, thing: Thing) -> bool:
         """Whether walking into such a thing has failed, in this episode or as a rule."""
-        things = self._knowledge.things
-        return not things.passable(thing) and bool(things.walks(thing) or self._tracker.attempts[thing, None, WALKING])
+        physics, walks = self._tracker.physics, self._knowledge.things.walks(thing)
+        failed = 2 * walks["blocks"] > walks.total() or physics.failures(thing, physics.carried, WALKING) > 0
+        return failed and not physics.passable(thing)
+
+    def _has_walked(self, faced: Thing | None, held: Thing | None, action: str, event: Event) -> bool:
+        """Walking into a thing may be fatal, so it is never planned on the evidence of other kinds."""
+        return action == WALKING and event in self._knowledge.effects.outcomes(faced, held, WALKING)
 
     def _opening(self, thing: Thing) -> Recipe | None:
         key = (thing, self._graph.held, self._tracker.version, self.actions)

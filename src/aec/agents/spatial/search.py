@@ -6,16 +6,15 @@ from math import inf
 from random import Random
 
 from aec.agents.spatial.episode import GridEpisode
-from aec.agents.spatial.physics import WALKING
 from aec.agents.spatial.planner import Plan, cells_of
 from aec.agents.spatial.recipes import Recipe
-from aec.agents.spatial.tuning import DETOUR, GIVE_UP, RANDOM_STEP, SETTLED
-from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL
+from aec.agents.spatial.tuning import DETOUR, GIVE_UP, PATIENCE, RANDOM_STEP, SETTLED
+from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL, WALKING
 from aec.language.facts import Thing
 from aec.world.grid.frontier import Frontier, thresholds
 from aec.world.grid.item import Item, thing_of
 from aec.world.grid.routes import Route
-from aec.world.grid.view import FRONT
+from aec.world.grid.view import FRONT, HERE, SIDES
 
 LOOKING = "look at what has not been seen"
 
@@ -50,25 +49,36 @@ class Search:
     def probe(self, rng: Random) -> str | None:
         """An action that helps to settle what the actions do. Only a free cell ahead shows a step for what it is."""
         view, controls, listed = self._tracker.view, self.controls, self._episode.percept.actions
-        if not (unsettled := [action for action in controls.unsettled if action in listed]):
+        headless, doubtful = self._graph.physics.headless, controls.unsettled
+        if headless and len(controls.moves) < len(SIDES):  # What seems to do nothing may have been stopped by the edge.
+            votes = self._knowledge.body.motions
+            doubtful += tuple(action for action in controls.in_place if votes[action].total() < PATIENCE * GIVE_UP)
+        if not (unsettled := [action for action in doubtful if action in listed]):
             return None
-        moves = [action for action, _ in controls.moves if action in listed]
-        uninformative = FRONT in view.things or FRONT in view.walls or not (view.things or view.walls)
+        harms = [way for way, thing in view.things.items() if self._knowledge.things.walks(thing)["harms"]]
+        moves = [action for action, motion in controls.moves if action in listed and motion.way not in harms]
+        uninformative = headless or FRONT in view.things or FRONT in view.walls or not (view.things or view.walls)
         return rng.choice(moves if uninformative and moves and rng.random() < RANDOM_STEP else unsettled)
 
     def untried_here(self) -> str | None:
-        """An action never tried on a thing like the one in front, with hands like these. It costs a single step."""
-        view, controls = self._tracker.view, self.controls
-        if FRONT in view.walls:
-            return None
-        faced, outcomes = view.things.get(FRONT), self._knowledge.effects.outcomes
-        if faced and controls.forward and not self._tries_at(faced, None, WALKING):
-            return controls.forward
-        if faced or view.held:
+        """An action never tried on a thing like one at hand, with hands like these. It costs a single step."""
+        view, controls, graph = self._tracker.view, self.controls, self._graph
+        outcomes, headless = self._knowledge.effects.outcomes, graph.physics.headless
+        for action, motion in controls.moves:
+            thing = view.things.get(motion.way) if motion.way in graph.handled else None
+            if thing and not self._tries_at(thing, view.held, WALKING):
+                return action
+        if headless:
+            is_obstacle = self._knowledge.things.is_obstacle
+            near = [item.thing for item in graph.at_hand if item is graph.at(HERE) or is_obstacle(item.thing)]
+        else:
+            near = [view.things[FRONT]] if FRONT in view.things else []
+        for faced in near or [None] * bool(view.held and (headless or FRONT not in view.walls)):
             untried = [action for action in controls.in_place if not outcomes(faced, view.held, action, roughly=True)]
-            # What is expected to do something comes last, since it ends the situation.
-            eventful = {prospect.action for prospect in self._knowledge.effects.prospects(faced, view.held)}
-            return min(untried, key=lambda action: action in eventful, default=None)
+            if untried:
+                # What is expected to do something comes last, since it ends the situation.
+                eventful = {prospect.action for prospect in self._knowledge.effects.prospects(faced, view.held)}
+                return min(untried, key=lambda action: action in eventful)
         return None
 
     def look_around(self, *, errands: bool) -> Plan | None:
@@ -80,7 +90,7 @@ class Search:
         meanings = (self._knowledge.goals.meaning(task.key) for task in self._progress.tasks)
         # If the mission is itself about opening things, opening the wrong one may count against it.
         wary = self._uses("caution") and any(meaning and meaning.deed.kind == "change" for meaning in meanings)
-        lookouts = frontier.lookouts()
+        lookouts = frontier.viewpoints()
         lookouts[self._graph.pose[1]] &= ~(1 << self._graph.pose[0])
         plan = self._planner.reach(lookouts, LOOKING, errands=errands, toll=DETOUR if wary else 1)
         return plan and plan._replace(looking=plan.action is None)
@@ -110,11 +120,12 @@ class Search:
         for items, tool in self._setups():
             faced, held = items[0].thing if items else None, thing_of(tool)
             cells = cells_of(items) if items else graph.free & ~(1 << graph.pose[0])
-            if faced and controls.forward and tool is graph.held and self._tries_at(faced, None, WALKING) <= most_tries:
-                plan = planner.apply(Recipe(faced, tool, controls.forward, 0), cells)
-                if plan:
-                    return plan
-            tries = {action: self._tries_at(faced, held, action) for action in controls.in_place}
+            walkable = faced and (tool is graph.held or graph.physics.headless)
+            untried = walkable and self._tries_at(faced, held, WALKING) <= most_tries
+            if untried and (plan := planner.apply(Recipe(faced, tool, WALKING, 0), cells)):
+                return plan
+            fatal = self._knowledge.costs.fatal_actions()
+            tries = {action: self._tries_at(faced, held, action) for action in controls.in_place if action not in fatal}
             if faced and any(map(self.spares, items)):
                 for prospect in self._knowledge.effects.prospects(faced, held):
                     if prospect.event.broadly == REMOVE and prospect.action in tries:
@@ -130,10 +141,7 @@ class Search:
 
     def _glance(self, frontier: Frontier) -> Plan | None:
         """The single move that shows the most, if any shows something new."""
-        graph, walkable = self._graph, self._graph.walkable
-        moves = {
-            pose: action for action, motion in self._planner.moves if walkable >> (pose := graph.after(motion))[0] & 1
-        }
+        graph, moves = self._graph, self._planner.free_moves()
         most, pose = max(zip(map(frontier.novelty, moves), moves, strict=True), default=(0, graph.pose))
         return Plan(Route([graph.pose, pose], [moves[pose]], 1), None, LOOKING, looking=True) if most else None
 
@@ -148,7 +156,7 @@ class Search:
             items
             for thing, items in groups.items()
             if any(map(self._progress.is_named, items))
-            or not (items in portable or self._knowledge.things.passable(thing))
+            or not (items in portable or (self._knowledge.things.passable(thing) and not graph.physics.headless))
         ]
         yield from ((items, graph.held) for items in vital)
         if graph.held:
@@ -162,10 +170,13 @@ class Search:
 
     def _tries_at(self, faced: Thing | None, held: Thing | None, action: str) -> float:
         """Tries in memory count only until they are settled, so that a stuck agent comes to question them."""
-        now = self._tracker.attempts[faced, held, action]
+        headless = self._graph.physics.headless
+        now = self._tracker.attempts[faced, held if headless or action != WALKING else None, action]
         if faced and action == WALKING:
             walks = self._knowledge.things.walks(faced)
-            pointless = walks["harms"] >= SETTLED or self._knowledge.things.passable(faced)
-            return inf if pointless else min(walks.total(), SETTLED) + now
+            if walks["harms"] or walks["ends"]:
+                return min(max(walks["harms"] - walks["ends"], 1), PATIENCE - 1) + now
+            if not headless:
+                return inf if self._knowledge.things.passable(faced) else min(walks.total(), SETTLED) + now
         outcomes = self._knowledge.effects.outcomes(faced, held, action)
         return (min(outcomes.total(), SETTLED) if set(outcomes) <= {NOTHING} else SETTLED) + now

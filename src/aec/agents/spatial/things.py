@@ -48,7 +48,12 @@ class Things:
             counts = self._evidence(self._walks, thing)
             # A lost step looks like a blocked one, so getting through need only be likely.
             self._passable[thing] = counts["passes"] > max(LIKELY * counts.total(), counts["harms"])
+            self._passable[thing] |= counts["harms"] > 0 and not self._options.uses("hazards")
         return self._passable[thing]
+
+    def is_obstacle(self, thing: Thing) -> bool:
+        """Whether it has been walked into, and is no place to stand."""
+        return not self.passable(thing) and bool(self.walks(thing))
 
     def set_in_wall(self, thing: Thing) -> bool:
         if thing not in self._in_wall:
@@ -61,7 +66,10 @@ class Things:
         return self._walks[self.look(thing)]
 
     def walked(self, thing: Thing, outcome: Passage) -> None:
-        self._walks.weigh(self.look(thing), outcome, uneventful=outcome == "blocks")
+        if outcome in ("harms", "ends"):  # Which of the two may depend on the mission.
+            self._walks.add(self.look(thing), outcome)
+        else:
+            self._walks.weigh(self.look(thing), outcome, uneventful=outcome == "blocks")
         if self.passable(thing) != (outcome == "passes"):
             self._passable = {}
 

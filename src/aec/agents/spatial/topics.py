@@ -3,9 +3,22 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from aec.agents.spatial.vocabulary import ENTER, FACE, NOTHING, PLACE, REMOVE, REVEAL, TAKE, Event, Passage, Situation
+from aec.agents.spatial.vocabulary import (
+    ENTER,
+    FACE,
+    NOTHING,
+    PLACE,
+    REMOVE,
+    REVEAL,
+    TAKE,
+    Event,
+    Passage,
+    Role,
+    Situation,
+    Verdict,
+)
 from aec.language.facts import Thing
 from aec.world.grid.view import MAX_REACH, MOTIONS, STILL, Motion
 
@@ -19,7 +32,15 @@ _SITUATION = re.compile(
 _DEEDS = {FACE: "face it", TAKE: "take it", PLACE: "put it beside the other", ENTER: "step onto it"}
 _DEEDS |= {REMOVE: "do away with it", REVEAL: "get at what it holds"}
 _EVENTS = {NOTHING: "nothing happens", TAKE: "it is taken", PLACE: "what was held is put down"}
-_EVENTS |= {REMOVE: "it is gone", REVEAL: "another thing takes its place"}
+_EVENTS |= {REMOVE: "it is gone", REVEAL: "another thing takes its place", ENTER: "it is entered"}
+_PAYS = "it pays "
+_ROLES: dict[Any, str] = {
+    "given": "{thing}, after seeing {cue}",
+    "twin": "a thing just like another",
+    "shares": "a thing that shares a word with {cue}",
+    "holding": "while holding {thing}",
+    "is": "{thing}",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +55,11 @@ class Topic(Generic[K, V]):
     def write_outcome(self, outcome: V) -> str:
         if isinstance(outcome, Event) and outcome.kind == "change":
             return f"it changes from ({_join(outcome.lost)}) to ({_join(outcome.gained)})"
-        return self.outcomes[outcome]
+        return f"{_PAYS}{outcome:g}" if isinstance(outcome, float) else self.outcomes[outcome]
 
-    def read_outcome(self, phrase: str) -> V | Event:
+    def read_outcome(self, phrase: str) -> V | Event | float:
+        if phrase.startswith(_PAYS):
+            return float(phrase.removeprefix(_PAYS))
         if match := _CHANGE.fullmatch(phrase):
             return Event("change", _split(match[2]), _split(match[1]))
         return {written: outcome for outcome, written in self.outcomes.items()}[phrase]
@@ -74,19 +97,45 @@ def _read_effect(key: str, action: str) -> tuple[Situation, str]:
 
 
 def _write_goal(key: tuple[str, Event]) -> tuple[str, str]:
-    verb, deed = key
-    return f"told to {verb}", _DEEDS.get(deed) or (f"change it to {_join(deed.gained)}" if deed.gained else "change it")
+    return f"told to {key[0]}", _write_deed(key[1])
 
 
-def _read_goal(key: str, action: str) -> tuple[str, Event]:
+def _write_deed(deed: Event) -> str:
+    if deed.kind == "act":
+        return f"face it and {deed.gained[0]}"
+    return _DEEDS.get(deed) or (f"change it to {_join(deed.gained)}" if deed.gained else "change it")
+
+
+def _read_deed(action: str) -> Event:
+    if action.startswith("face it and "):
+        return Event("act", (action.removeprefix("face it and "),))
     change = Event("change", _split(action.partition("change it to ")[2]))
-    return key.removeprefix("told to "), next((deed for deed, known in _DEEDS.items() if known == action), change)
+    return next((deed for deed, known in _DEEDS.items() if known == action), change)
+
+
+def _write_role(key: tuple[str, Role]) -> tuple[str, str]:
+    mission, (relation, thing, cue) = key
+    return f"told to {mission}", _ROLES[relation].format(thing=thing and _name(thing), cue=cue and _name(cue))
+
+
+def _read_role(key: str, action: str) -> tuple[str, Role]:
+    for relation, form in _ROLES.items():
+        if match := re.fullmatch(form.format(thing="(?P<thing>a .+)", cue="(?P<cue>a .+)"), action):
+            things = {part: _thing(name) for part, name in match.groupdict().items()}
+            return key.removeprefix("told to "), Role(relation, **things)
+    raise KeyError(action)
 
 
 _MOTIONS: dict[Motion | None, str] = {STILL: "stays in place", None: "has an unclear effect"}
 _MOTIONS.update(MOTIONS.items())
 _PASSAGES: dict[Passage, str] = {"passes": "it lets the agent through", "blocks": "it blocks the way"}
-_PASSAGES["harms"] = "the episode is lost"
+_PASSAGES |= {"harms": "the episode is lost", "ends": "the episode is won"}
+_VERDICTS: dict[Verdict, str] = {
+    "won": "it went well",
+    "failed": "it failed",
+    "unexplained": "the map left something out",
+}
+_ENDS = {True: "the episode is lost", False: "the episode goes on"}
 _REACHES = {cells: f"{cells} cells" for cells in range(MAX_REACH + 1)}
 _PLACEMENTS = {True: "it is set in a wall", False: "it stands on the floor"}
 _WORDS = {True: "the right thing had this word", False: "the right thing lacked this word"}
@@ -101,10 +150,33 @@ LISTING = Topic[str, bool](
 PASSAGE = Topic[Thing, Passage]("passage", lambda look: (_name(look), "walk into it"), _thing, _PASSAGES)
 PLACEMENT = Topic[Thing, bool]("placement", lambda look: (_name(look), "find it"), _thing, _PLACEMENTS)
 EFFECT = Topic("effect", _write_effect, _read_effect, _EVENTS)
-GOAL = Topic("goal", _write_goal, _read_goal, {True: "the mission is done", False: "the mission goes on"})
+GOAL = Topic[tuple[str, Event], bool](
+    "goal",
+    _write_goal,
+    lambda key, action: (key.removeprefix("told to "), _read_deed(action)),
+    {True: "the mission is done", False: "the mission goes on"},
+)
+ROLE = Topic("winner", _write_role, _read_role, {True: "it was the right thing", False: "it was not the right thing"})
+HAZARD = Topic[Thing, bool]("hazard", lambda look: (_name(look), "step next to it"), _thing, _ENDS)
+ENDING = Topic[str, bool]("ending", lambda action: ("with nothing to show", action), lambda _, name: name, _ENDS)
+REWARD = Topic[tuple[Thing | None, Event], float](
+    "reward",
+    lambda key: (_name(key[0]) if key[0] else "open floor", _write_deed(key[1])),
+    lambda key, action: (None if key == "open floor" else _thing(key), _read_deed(action)),
+    {},
+)
+MOVER = Topic[tuple[str, Thing], bool](
+    "mover",
+    lambda key: (f"told to {key[0]}", f"watch {_name(key[1])}"),
+    lambda key, action: (key.removeprefix("told to "), _thing(action.removeprefix("watch "))),
+    {True: "it moves", False: "it was not seen to move"},
+)
+VERDICT = Topic[tuple[str, str], Verdict]("mapping", lambda task: task, lambda *task: (task[0], task[1]), _VERDICTS)
 WORD = Topic[str, bool](
     "word",
     lambda word: (f'the word "{word}" in a mission', "look for it"),
     lambda key, _: key.partition('"')[2].rpartition('"')[0],
     _WORDS,
 )
+OUTCOMES: tuple[Topic[Any, Any], ...] = (EFFECT, GOAL, WORD, ROLE, REWARD)
+ALL = (MOTION, SIGHT, LISTING, PASSAGE, PLACEMENT, HAZARD, ENDING, MOVER, VERDICT, *OUTCOMES)

@@ -4,169 +4,312 @@ from collections import Counter
 from typing import NamedTuple
 
 from aec.agents.spatial.knowledge import Knowledge
-from aec.agents.spatial.motion import event_between, infer_motion, score
-from aec.agents.spatial.physics import WALKING, LearnedPhysics
-from aec.agents.spatial.vocabulary import ENTER, NOTHING, PLACE, Event
+from aec.agents.spatial.motion import event_between, infer_motion, infer_movers, score
+from aec.agents.spatial.physics import LearnedPhysics
+from aec.agents.spatial.tuning import SETTLED
+from aec.agents.spatial.vocabulary import ENTER, NOTHING, PLACE, TAKE, WALKING, Event
+from aec.core.records import Transition
 from aec.language.facts import Thing
+from aec.world.grid.board import Pose
 from aec.world.grid.graph import WorldGraph
-from aec.world.grid.item import Item
-from aec.world.grid.view import FRONT, STILL, Motion, Reach, View, fit
+from aec.world.grid.item import Item, thing_of
+from aec.world.grid.view import FRONT, HERE, MOTIONS, SIDES, STILL, Motion, View, displaced, fit
 
 
-class Happening(NamedTuple):
-    """What a step did, and to which item."""
+class StepEffect(NamedTuple):
+    """What a step did, and to which item. `acted_on` were at hand for an action that is no move."""
 
     event: Event = NOTHING
     item: Item | None = None
+    acted_on: tuple[Item, ...] = ()
 
 
-UNEVENTFUL = Happening()
+NO_EFFECT = StepEffect()
+
+
+def is_won(transition: Transition) -> bool:
+    """Costs on the way may leave the return below 0, so an ending that pays is as good as a success."""
+    return transition.success or (transition.terminated and transition.reward > 0)
 
 
 class Tracker:
     """Keeps one episode's map. Without working memory, that is the current view alone."""
 
-    def __init__(self, knowledge: Knowledge, view: View, *, learning: bool) -> None:
+    def __init__(
+        self, knowledge: Knowledge, mission: str, view: View, actions: tuple[str, ...], *, learning: bool
+    ) -> None:
         self._knowledge, self._learning = knowledge, learning
-        self._furthest = Reach(0, 0)
-        self._steps = self._surprises = 0
-        self.view = self._measured(view)
+        self._furthest: Counter[str] = Counter()
+        self._steps = self.surprises = 0
+        self._ended = self.unexplained = False
+        """Whether something that the text does not report has stopped the agent, moved it or lost it the episode."""
         self.attempts: Counter[tuple[Thing | None, Thing | None, str]] = Counter()
         """How often each (faced, held, action) was tried in this episode."""
+        self._stops: Counter[tuple[Pose, str]] = Counter()
+        """How often each action has left an agent with no heading where it was."""
         self.version = 0
         """Rises whenever the chance of some outcome may have changed."""
-        self.physics = LearnedPhysics(knowledge)
-        self.graph = WorldGraph(self.physics, self.view)
+        self.physics = LearnedPhysics(knowledge, mission)
+        self._measure(view, actions)
+        self.graph = WorldGraph(self.physics, view)
 
     @property
     def foreseen(self) -> float:
         """The share of this episode's steps that moved the agent as it expected."""
-        return 1 - self._surprises / max(self._steps, 1)
+        return 1 - self.surprises / max(self._steps, 1)
 
-    def forgive(self) -> None:
+    def clear_failures(self) -> None:
         """Give what has failed in this episode another chance."""
-        self.physics.forgive()
+        self.physics.clear_failures()
         self.version += 1
         self.graph.version += 1
 
-    def track(self, action: str, view: View, *, lost: bool = False) -> Happening:
-        """Update the map after an action. `lost` says that the step ended the episode in failure."""
-        before, after, graph = self.view, self._measured(view), self.graph
-        self.view, self._steps = after, self._steps + 1
-        expected = self._knowledge.body.motion(action)
-        if expected and expected != STILL and before.scene != after.scene and graph.confirms(expected, after):
-            happening = self._moved(action, expected, sure=True, lost=lost)
+    def track(self, transition: Transition, after: View, actions: tuple[str, ...]) -> StepEffect:
+        """Update the map after an action."""
+        before, graph, known, action = self.view, self.graph, self._knowledge, transition.action
+        self._measure(after, actions)
+        self._steps, self._ended = self._steps + 1, transition.terminated
+        expected = known.body.motion(action)
+        way = expected and expected.way
+        met = graph.at(way) if way else None
+        watchful = self._learning and (transition.terminated or known.costs.matter)
+        near = self._beside(way) if way and watchful else []
+        changed = before.scene != after.scene
+        if changed and before.held == after.held and not transition.done and known.options.uses("movers"):
+            self._find_movers(before, after, expected)
+        if self.physics.moving:
+            graph.lift_moving()
+        if transition.terminated and expected and way and ((met and changed) or not (after.things or after.walls)):
+            # The last text often tells only how it ended.
+            graph.pose = graph.after(expected)
+            effect = StepEffect(ENTER, met) if met else NO_EFFECT
+        elif (
+            changed and expected and expected != STILL and not self.physics.headless and graph.confirms(expected, after)
+        ):
+            effect = self._moved(action, expected, before, sure=True)
         else:
-            happening = self._infer(action, before, after, lost=lost)
-        if not self._knowledge.options.working_memory:
+            effect = self._infer(action, before, after)
+        if self._learning:
+            self._count_costs(transition, effect, way, met, near)
+        if not known.options.working_memory:
             graph.restart(after)
-        return happening
+        return effect
 
     def refused(self, action: str) -> bool:
         """An action that is not listed here does nothing here. False if the map cannot account for that."""
         motion, view = self._knowledge.body.motion(action), self.view
-        if motion is None or motion.turn or not (motion == STILL or (motion.forward, motion.right) in view.things):
+        if motion is None or motion.turn or not (motion == STILL or motion.way in view.things or self.physics.headless):
             return False
         self._stayed(action, view, view)
         return True
 
     def survey(self) -> None:
         """At the episode's end, note how far the view reached, and which kinds of thing were set in walls."""
-        self._knowledge.body.surveyed(self._furthest)
         graph, things = self.graph, self._knowledge.things
+        for way in ("around",) if self.physics.all_round else ("ahead", "aside"):
+            self._knowledge.body.surveyed(way, self._furthest[way])
+        self.physics.survey()
         items = graph.known_items
         for look, in_wall in dict.fromkeys((things.look(item.thing), graph.placement(item)) for item in items):
             if in_wall is not None:
                 things.found(look, in_wall=in_wall)
 
-    def _measured(self, view: View) -> View:
-        if self._learning and (view.ahead > self._furthest.ahead or view.aside > self._furthest.aside):
-            reach = Reach(view.ahead, view.aside)
-            self._furthest = Reach(*map(max, reach, self._furthest))
-            self._knowledge.body.saw(reach)
-        return view
+    def _measure(self, view: View, actions: tuple[str, ...]) -> None:
+        self.view = view
+        self.physics.adapt(view, actions)
+        if self._learning:
+            sights = {"around": view.radius} if self.physics.all_round else {"ahead": view.ahead, "aside": view.aside}
+            for way, cells in sights.items():
+                if cells > self._furthest[way]:
+                    self._furthest[way] = cells
+                    self._knowledge.body.saw(way, cells)
+                    self.physics.adapt(view, actions)
 
-    def _infer(self, action: str, before: View, after: View, *, lost: bool) -> Happening:
-        motion, sure = self._motion(action, before, after)
-        self._surprises += motion != self._knowledge.body.motion(action)
+    def _beside(self, way: tuple[int, int]) -> list[Item]:
+        return [item for forward, right in SIDES if (item := self.graph.at((way[0] + forward, way[1] + right)))]
+
+    def _find_movers(self, before: View, after: View, expected: Motion | None) -> None:
+        physics, told = self.physics, _told_motion(before, after)
+        if told:
+            physics.saw_move(displaced(before, after, told, physics.reach))
+        elif displaced(before, after, expected, physics.reach) - physics.moved if expected else self._learning:
+            physics.saw_move(infer_movers(before, after, physics.reach, physics.moving))
+
+    def _count_costs(
+        self,
+        transition: Transition,
+        effect: StepEffect,
+        way: tuple[int, int] | None,
+        met: Item | None,
+        near: list[Item],
+    ) -> None:
+        things, costs = self._knowledge.things, self._knowledge.costs
+        lost = transition.terminated and not is_won(transition)
+        if not transition.terminated:
+            if way:
+                costs.paid((met and things.look(met.thing), ENTER), transition.reward)
+            elif effect.item:
+                costs.paid((things.look(effect.item.thing), Event(effect.event.kind)), transition.reward)
+        elif met and (lost or effect.event == ENTER):
+            things.walked(met.thing, "harms" if lost else "ends")
+        if way and not (met and lost):
+            for look in dict.fromkeys(things.look(item.thing) for item in near):
+                costs.neared(look, lost=lost)
+            self.unexplained |= lost and not near
+        elif effect.event == NOTHING and self._knowledge.body.motion(transition.action) == STILL:
+            costs.idled(transition.action, lost=lost)
+
+    def _infer(self, action: str, before: View, after: View) -> StepEffect:
+        graph, expected = self.graph, self._knowledge.body.motion(action)
+        motion, sure = self._motion(expected, before, after)
+        self.surprises += motion != expected and not (motion == STILL and self.physics.headless)
         if motion is None:
             if self._learning and (before.things or before.walls):
                 self._vote(action, None)
-            self.graph.restart(after)
-            return UNEVENTFUL
-        happening = self._stayed(action, before, after) if motion == STILL else None
-        self.graph.see(motion, after)
-        return happening or self._moved(action, motion, sure=sure, lost=lost)
+            graph.restart(after)
+            return NO_EFFECT
+        if motion == STILL:
+            effect = self._stayed(action, before, after)
+            graph.see(motion, after)
+            return effect
+        taken = graph.at(motion.way) if motion.way and after.held and after.held != before.held else None
+        if taken and motion.way:
+            graph.pose = graph.after(motion)
+            graph.change(HERE, after, same_item=False)
+            graph.see(STILL, after)
+            return self._entered(taken, TAKE, before, sure=sure)
+        if motion.way and not sure and self._has_jumped(before, after, motion):
+            graph.restart(after)
+            self.unexplained |= motion.way not in before.things
+            if motion.way in before.things:
+                self.attempts[before.things[motion.way], before.held, WALKING] += 1
+                if self._learning:
+                    self._knowledge.things.walked(before.things[motion.way], "harms")
+            return NO_EFFECT
+        graph.see(motion, after)
+        return self._moved(action, motion, before, sure=sure)
 
-    def _moved(self, action: str, motion: Motion, *, sure: bool, lost: bool) -> Happening:
-        entered = None if motion.turn else self.graph.items.get(self.graph.pose[0])
+    def _has_jumped(self, before: View, after: View, motion: Motion) -> bool:
+        """Whether a step has led somewhere else, as when a trap sends the agent back."""
+        found = fit(before, after, motion, self.physics.reach, self.physics.moving)
+        return self.physics.headless and (
+            bool(after.scene.position) or found.doubts + found.clashes > max(found.matches, 1)
+        )
+
+    def _moved(self, action: str, motion: Motion, before: View, *, sure: bool) -> StepEffect:
         if self._learning and sure:
             self._vote(action, motion)
-        if entered is None:
-            return UNEVENTFUL
-        self._count_failure(entered.thing, None, WALKING, failed=False)
-        if self._learning and sure:
-            self._knowledge.things.walked(entered.thing, "harms" if lost else "passes")
-            if self.graph.closed >> entered.cell & 1:
-                self.graph.version += 1
-        return Happening(ENTER, entered)
+        entered = self.graph.at(HERE) if motion.way in before.things else None
+        return self._entered(entered, ENTER, before, sure=sure) if entered else NO_EFFECT
 
-    def _motion(self, action: str, before: View, after: View) -> tuple[Motion | None, bool]:
+    def _entered(self, item: Item, event: Event, before: View, *, sure: bool) -> StepEffect:
+        held = before.held if self.physics.headless else None
+        self.attempts[item.thing, held, WALKING] += self.physics.headless
+        self._count_failure(item.thing, held, WALKING, failed=False)
+        if self.physics.headless and not self._knowledge.things.walks(item.thing):
+            self.physics.entered.add(item.thing)
+            self.graph.version += 1
+        if self._learning and sure and not self._ended:
+            self._knowledge.things.walked(item.thing, "passes")
+            if self.physics.headless:
+                self._knowledge.effects.record(item.thing, held, WALKING, event)
+            if self.graph.closed >> item.cell & 1:
+                self.graph.version += 1
+        return StepEffect(event, item)
+
+    def _motion(self, expected: Motion | None, before: View, after: View) -> tuple[Motion | None, bool]:
         """The motion that took place, and whether the views show it or it is only what the action usually does."""
-        expected, reach = self._knowledge.body.motion(action), self.physics.reach
-        if before.held != after.held or (expected == STILL and before.scene == after.scene):
+        reach, moving = self.physics.reach, self.physics.moving
+        if before.scene.position and after.scene.position:
+            told = _told_motion(before, after)
+            return told or expected, bool(told)
+        walking = self.physics.headless and expected != STILL
+        if (before.held != after.held and not walking) or (expected == STILL and before.scene == after.scene):
             return STILL, True
         if before.scene == after.scene:
             # Where the view would look the same after the usual motion, trust the action.
-            if expected:
-                usual = fit(before, after, expected, reach)
+            landmark = reach.behind and any(len(before.places[thing]) == 1 for thing in before.things.values())
+            if expected and expected.way not in before.walls and not landmark:
+                usual = fit(before, after, expected, reach, moving)
                 if not usual.clashes and not usual.doubts:
                     return expected, False
             return STILL, True
         if expected is None:
-            inferred = infer_motion(before, after, reach)
+            inferred = infer_motion(before, after, reach, moving) if self._learning else None
             return inferred and inferred[0], True
         # Opening or closing something shows or hides what is behind it, so doubts do not count against that.
-        handled = expected == STILL and before.things.get(FRONT) != after.things.get(FRONT)
+        handled = expected == STILL and any(before.things.get(at) != after.things.get(at) for at in self.graph.handled)
         if handled and before.walls == after.walls and before.hits == after.hits:
             return STILL, True
-        usual = fit(before, after, expected, reach)
-        if not usual.clashes and (handled or usual.matches > usual.doubts):
+        usual = fit(before, after, expected, reach, moving)
+        if not usual.clashes and ((handled and not reach.behind) or usual.matches > usual.doubts):
             return expected, True
-        inferred = infer_motion(before, after, reach)
+        inferred = infer_motion(before, after, reach, moving)
         if inferred and (inferred[0] == expected or inferred[1] > score(usual) + 1):
             return inferred[0], True
         return expected, False
 
-    def _stayed(self, action: str, before: View, after: View) -> Happening:
-        graph, knowledge = self.graph, self._knowledge
-        expected, faced = knowledge.body.motion(action), before.things.get(FRONT)
-        event, item = event_between(before, after), graph.faced
-        if event != NOTHING:
-            item = graph.held if event == PLACE else item
-            graph.change_front(after, same_item=event.kind == "change")
+    def _stayed(self, action: str, before: View, after: View) -> StepEffect:
+        graph, knowledge, headless = self.graph, self._knowledge, self.physics.headless
+        expected, at_hand = knowledge.body.motion(action), tuple(graph.at_hand)
+        way = expected.way if expected else None if headless else FRONT
+        event, item, faced = self._handle(before, after)
         # A step that is blocked says nothing about the action, and neither does a view with nothing in it.
-        way = (expected.forward, expected.right) if expected else FRONT
         # A step that is listed only where it applies would not have been listed in front of an obstacle.
         stepping = expected is not None or action not in knowledge.body.intermittent
         blocked = event == NOTHING and stepping and (way in before.things or way in before.walls)
-        walked = blocked and expected is not None and way in before.things
-        attempt = (before.things[way], None, WALKING) if walked else (faced, before.held, action)
-        if walked or expected == STILL:
-            self.attempts[attempt] += 1
-            self._count_failure(*attempt, failed=event == NOTHING)
-        if self._learning:
-            if walked:
-                if knowledge.things.passable(before.things[way]):
-                    self._vote(action, STILL)
-                knowledge.things.walked(before.things[way], "blocks")
-            elif not blocked and (before.things or before.walls or event != NOTHING):
+        self._stops[graph.pose, action] += headless
+        if way and headless and not blocked and event == NOTHING:
+            if self._stops[graph.pose, action] >= SETTLED:  # Once may be a lost action.
+                self.unexplained |= not graph.bar(way)
+        elif way and expected and way in before.things and (blocked or headless):
+            self._bump(action, before.things[way], before, event)
+        else:
+            telling = self._stops[graph.pose, action] == 1 if headless else before.things or before.walls
+            if self._learning and not blocked and (telling or event != NOTHING):
                 self._vote(action, STILL)
-            handled = event != NOTHING or (expected == STILL and FRONT not in before.walls)
-            if handled:
-                self.version += 1
-                knowledge.effects.record(faced, before.held, action, event)
-        return Happening(event, item)
+            for thing in self._tried_on(at_hand) if event == NOTHING and headless else [faced]:
+                if expected == STILL:
+                    self.attempts[thing, before.held, action] += 1
+                    self._count_failure(thing, before.held, action, failed=event == NOTHING)
+                if self._learning and (
+                    event != NOTHING or (expected == STILL and (headless or FRONT not in before.walls))
+                ):
+                    self.version += 1
+                    knowledge.effects.record(thing, before.held, action, event)
+        return StepEffect(event, item, at_hand if expected == STILL else ())
+
+    def _handle(self, before: View, after: View) -> tuple[Event, Item | None, Thing | None]:
+        """Find what an action in place has changed, and change the map. Returns the thing as it was, too."""
+        graph = self.graph
+        for offset in graph.handled if before.scene != after.scene else ():
+            item, thing = graph.at(offset), before.scene.things.get(offset)
+            event = event_between(before, after, offset, thing_of(item) if offset == HERE else None)
+            if event == TAKE or (event != NOTHING and thing not in self.physics.moving):
+                thing = thing or (thing_of(item) if event == TAKE else None)
+                item = graph.held if event == PLACE else item
+                graph.change(offset, after, same_item=event.kind == "change")
+                return event, item, thing
+        if graph.physics.headless and graph.held and not after.held:  # It was put down where the text does not say.
+            return PLACE, graph.held, None
+        return NOTHING, None, before.things.get(FRONT)
+
+    def _tried_on(self, at_hand: tuple[Item, ...]) -> list[Thing | None]:
+        """With no heading, an action has been tried on what is underfoot, and on what is near and cannot be entered."""
+        is_obstacle = self._knowledge.things.is_obstacle
+        things = [item.thing for item in at_hand if item.cell == self.graph.pose[0] or is_obstacle(item.thing)]
+        return [*dict.fromkeys(things)] or [None]
+
+    def _bump(self, action: str, thing: Thing, before: View, event: Event) -> None:
+        knowledge, held = self._knowledge, before.held if self.physics.headless else None
+        self.attempts[thing, held, WALKING] += 1
+        self._count_failure(thing, held, WALKING, failed=event == NOTHING)
+        if self._learning:
+            if self.physics.headless:
+                knowledge.effects.record(thing, held, WALKING, event)
+            elif knowledge.things.passable(thing):
+                self._vote(action, STILL)
+            knowledge.things.walked(thing, "blocks")
 
     def _count_failure(self, faced: Thing | None, held: Thing | None, action: str, *, failed: bool) -> None:
         if self.physics.note(faced, held, action, failed=failed) or self._learning:
@@ -175,5 +318,12 @@ class Tracker:
             self.graph.version += 1
 
     def _vote(self, action: str, motion: Motion | None) -> None:
-        if self._knowledge.body.vote(action, motion):
-            self.forgive()
+        if self._knowledge.body.vote(action, motion, unseen_edges=self.physics.headless):
+            self.clear_failures()
+
+
+def _told_motion(before: View, after: View) -> Motion | None:
+    """The step between two positions that the text gives."""
+    old, new = before.scene.position, after.scene.position
+    motion = Motion(new[0] - old[0], new[1] - old[1]) if old and new else None
+    return motion if motion == STILL or motion in MOTIONS else None

@@ -6,12 +6,19 @@ from typing import Literal, NamedTuple
 from aec.agents.spatial.tuning import LONGEST_ENDING, SHORTEST_STEM
 from aec.language.facts import Thing
 
-Kind = Literal["nothing", "face", "take", "place", "change", "enter", "remove", "reveal"]
-Passage = Literal["passes", "blocks", "harms"]
+Kind = Literal["nothing", "face", "take", "place", "change", "enter", "remove", "reveal", "act"]
+Passage = Literal["passes", "blocks", "harms", "ends"]
+Verdict = Literal["won", "failed", "unexplained"]
+
+WALKING = "walk into it"
+"""Stands for whichever action steps into a thing."""
 
 
 class Event(NamedTuple):
-    """Something that happens to a thing. A change makes it lose some words and gain others."""
+    """Something that happens to a thing. A change makes it lose some words and gain others.
+
+    To `act` on a thing is to take one action, which is in `gained`, whether or not anything shows.
+    """
 
     kind: Kind
     gained: tuple[str, ...] = ()
@@ -42,10 +49,22 @@ class Situation(NamedTuple):
     sharing: bool = False
 
 
+class Role(NamedTuple):
+    """What may single out the thing that wins a mission, where the mission's own words do not.
+
+    It `is` such a `thing`, has a `twin`, `shares` a word with a `cue`, or is such a `thing` `given` that a `cue` was
+    seen. `holding` is about the agent, and not about the thing.
+    """
+
+    relation: Literal["is", "twin", "shares", "given", "holding"]
+    thing: Thing | None = None
+    cue: Thing | None = None
+
+
 def same_word(one: str, other: str) -> bool:
     """Equal, or equal but for a short ending, as adjectives are in languages where they agree with their noun."""
     short, long = (one, other) if len(one) <= len(other) else (other, one)
-    return one == other or (
+    return long in (short, f"{short}s") or (
         len(short) >= SHORTEST_STEM and len(long) - len(short) <= LONGEST_ENDING and long.startswith(short)
     )
 

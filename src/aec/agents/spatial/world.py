@@ -9,7 +9,6 @@ from aec.agents.spatial.pursuit import Pursuit
 from aec.agents.spatial.tuning import GIVE_UP
 from aec.agents.step import Option, State
 from aec.core.records import GraphView, Recording, Transition
-from aec.language.facts import UnreadableGridError
 from aec.memory import Step
 from aec.world.grid.frontier import Frontier
 from aec.world.grid.rooms import describe
@@ -81,6 +80,7 @@ class GridWorld:
         episode.update(transition)
         if episode.progress is not self.pursuit.progress:
             self._take_up_mission()
+        self.pursuit.note(episode.effect)
         before, self._abstraction = self._abstraction, self.pursuit.abstraction()
         if self._learning:
             self._steps.append(Step(before, transition.action, transition.reward, self._abstraction))
@@ -93,9 +93,7 @@ class GridWorld:
 
     def _take_up_mission(self) -> None:
         episode = self.episode
-        if episode.percept.mission.strip() and not episode.progress.tasks:
-            raise UnreadableGridError(f"The mission could not be read: {episode.percept.mission[:200]!r}.")
-        self.pursuit = Pursuit(episode.progress, episode.knowledge.goals, episode.planner)
+        self.pursuit = Pursuit(episode.progress, episode.knowledge, episode.planner)
         self._plan = None
 
     def _state(self) -> Hashable:

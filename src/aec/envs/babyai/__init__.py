@@ -26,7 +26,22 @@ MINIGRID_LEVELS = tuple(
 
 LEVELS = tuple(dict.fromkeys((*PAPER_TASKS, "MixedTrainLocal", *MINIGRID_LEVELS)))
 
+PLAIN_GAMES = tuple(
+    f"MiniGrid-{name}"
+    for name in """
+    Empty-5x5 Empty-Random-6x6 Empty-8x8 Empty-16x16 FourRooms DoorKey-5x5 DoorKey-6x6 DoorKey-8x8 DoorKey-16x16
+    MultiRoom-N2-S4 MultiRoom-N4-S5 MultiRoom-N6 LavaGapS5 LavaGapS6 LavaGapS7 DistShift1 DistShift2 LavaCrossingS9N1
+    LavaCrossingS9N2 LavaCrossingS9N3 LavaCrossingS11N5 SimpleCrossingS9N1 SimpleCrossingS9N2 SimpleCrossingS9N3
+    SimpleCrossingS11N5 Dynamic-Obstacles-5x5 Dynamic-Obstacles-6x6 Dynamic-Obstacles-Random-6x6 Dynamic-Obstacles-8x8
+    Dynamic-Obstacles-16x16 MemoryS7 MemoryS9 MemoryS11 MemoryS13 MemoryS13Random MemoryS17Random Fetch-5x5-N2
+    Fetch-8x8-N3 GoToDoor-5x5 GoToDoor-8x8 GoToObject-6x6-N2 GoToObject-8x8-N2 PutNear-6x6-N2 PutNear-8x8-N3
+    RedBlueDoors-6x6 RedBlueDoors-8x8 Unlock UnlockPickup BlockedUnlockPickup LockedRoom KeyCorridorS3R3
+    KeyCorridorS6R3 ObstructedMaze-1Dl ObstructedMaze-1Dlh ObstructedMaze-1Dlhb ObstructedMaze-2Dlhb ObstructedMaze-Full
+    """.split()  # noqa: SIM905
+)
+"""MiniGrid's own games, each in its latest version, with its own mission and actions."""
+
 
 def register() -> None:
-    for name in LEVELS:
+    for name in (*LEVELS, *PLAIN_GAMES):
         gymnasium.register(f"aec/{name}-v0", "aec.envs.babyai.env:make_level", kwargs={"level": name})

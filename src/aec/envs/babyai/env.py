@@ -1,17 +1,18 @@
-"""A BabyAI level as a text environment."""
+"""A BabyAI level or a plain MiniGrid game as a text environment."""
 
 import operator
 import string
 from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
-from typing import Annotated, Any, Literal, SupportsFloat
+from typing import Annotated, Any, Literal, SupportsFloat, cast
 
 import gymnasium
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 from minigrid.core.actions import Actions
 from minigrid.envs.babyai.core.roomgrid_level import RoomGridLevel
+from minigrid.minigrid_env import MiniGridEnv
 from msgspec import Meta
 
 from aec.core.errors import InputError, unknown
@@ -20,12 +21,12 @@ from aec.envs.babyai.drawing import draw
 from aec.envs.babyai.expert import bot_moves
 from aec.envs.babyai.levels import Task, build_level
 from aec.envs.babyai.narrator import Narrator
-from aec.envs.babyai.wordings import FRENCH, STANDARD, VOCABULARIES, WORDINGS
+from aec.envs.babyai.wordings import FRENCH, VOCABULARIES, WORDINGS
 from aec.envs.picture import Picture
 
 Observation = dict[str, Any]
 
-BUTTONS = tuple(f"button {letter}" for letter in "ABCDEF")
+BUTTONS = tuple(f"button {letter}" for letter in "ABCDEFG")
 CHARACTERS = string.ascii_letters + string.digits + " \n,.:'àâçèéêîô"
 DISTRACTORS = {"glam": 8, "balrog": 0}
 
@@ -89,11 +90,15 @@ def make_level(level: str, **keywords: Any) -> "BabyAIText":
 class BabyAIText(gymnasium.Wrapper[Observation, Any, Any, Any]):
     """Tells a minigrid level in sentences. `step` takes an action's index or its name."""
 
-    def __init__(self, level: RoomGridLevel, options: Options) -> None:
+    def __init__(self, level: MiniGridEnv, options: Options) -> None:
         super().__init__(level)
         wording = FRENCH if options.language == "fr" else WORDINGS[options.wording]
         vocabulary = VOCABULARIES[options.words]
-        self.action_names = BUTTONS if options.buttons else wording.actions
+        self._plain = not isinstance(level, RoomGridLevel)
+        if self._plain and options.language == "fr":
+            raise InputError("MiniGrid's own games are told in English only. Leave out language.")
+        count = int(cast(spaces.Discrete, level.action_space).n) if self._plain else len(wording.actions)
+        self.action_names = (BUTTONS if options.buttons else (*wording.actions, Actions.done.name))[:count]
         self.action_space = spaces.Discrete(len(self.action_names))
         self.observation_space = spaces.Dict(
             {part: spaces.Text(8192, min_length=0, charset=CHARACTERS) for part in ("mission", "text")}
@@ -101,8 +106,10 @@ class BabyAIText(gymnasium.Wrapper[Observation, Any, Any, Any]):
         self.description = RULES.format(key=vocabulary.get("key", "key"))
         if not options.buttons:
             self.description += "".join(map(' "{}" {}.'.format, self.action_names, EFFECTS))
+        if self._plain and options.lost:
+            raise InputError("lost applies only to BabyAI levels, where one action is sure to do nothing.")
         self._level, self._narrator = level, Narrator(wording, vocabulary)
-        self._effects = _effects(int(options.shuffle or options.buttons))
+        self._effects = _effects(int(options.shuffle or options.buttons), count)
         self._lost, self._chance = options.lost, Random()
         self._mission = ""
 
@@ -118,7 +125,7 @@ class BabyAIText(gymnasium.Wrapper[Observation, Any, Any, Any]):
         if seed is not None:
             # Apart from the level's own generator, and from any agent that is seeded with the same number.
             self._chance.seed(f"lost actions {seed}")
-        self._mission = self._narrator.mission(self._level.mission)
+        self._mission = (self._narrator.renamed if self._plain else self._narrator.mission)(self._level.mission)
         return self._tell(view)
 
     def step(self, action: Any) -> tuple[Observation, SupportsFloat, bool, bool, dict[str, Any]]:
@@ -146,12 +153,13 @@ class BabyAIText(gymnasium.Wrapper[Observation, Any, Any, Any]):
             return self.action_names.index(action)
         if hasattr(action, "__index__") and 0 <= (index := operator.index(action)) < len(self.action_names):
             return index
-        raise InputError(f"Unknown action {action!r}. Give 0 to 5, or one of: {', '.join(self.action_names)}.")
+        names = self.action_names
+        raise InputError(f"Unknown action {action!r}. Give 0 to {len(names) - 1}, or one of: {', '.join(names)}.")
 
 
-def _effects(shuffle: int) -> list[int]:
+def _effects(shuffle: int, count: int) -> list[int]:
     """The minigrid action behind each index. Any seed but 0 moves every one of them."""
-    effects, chance = list(range(len(STANDARD.actions))), Random(shuffle)
+    effects, chance = list(range(count)), Random(shuffle)
     while shuffle and any(index == effect for index, effect in enumerate(effects)):
         chance.shuffle(effects)
     return effects

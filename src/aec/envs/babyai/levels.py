@@ -8,6 +8,9 @@ from minigrid.envs.babyai.core import verifier
 from minigrid.envs.babyai.core.roomgrid_level import RejectSampling, RoomGridLevel
 from minigrid.envs.babyai.other import FindObjS5
 from minigrid.envs.babyai.pickup import PickupLoc
+from minigrid.minigrid_env import MiniGridEnv
+
+from aec.envs.babyai import PLAIN_GAMES
 
 Task = Literal["goto", "pickup", "open", "putnext", "pick_up_seq_go_to"]
 
@@ -15,15 +18,16 @@ HELD_OUT = ("yellow box", "red key", "red door", "green ball", "grey door")
 """What no mission of the mixed level names: its authors kept these pairs for testing."""
 
 
-def build_level(name: str, **keywords: Any) -> RoomGridLevel:
+def build_level(name: str, **keywords: Any) -> MiniGridEnv:
     if name == "FindObj":
         return FindObjS5(**{"max_steps": 225, **keywords})
     if name == "PickupLocal":
         return PickupLocal(**keywords)
     if name == "MixedTrainLocal":
         return MixedTrainLocal(**keywords)
-    spec = gymnasium.spec(f"BabyAI-{name}-v{find_highest_version(None, f'BabyAI-{name}')}")
-    return cast(RoomGridLevel, load_env_creator(str(spec.entry_point))(**{**spec.kwargs, **keywords}))
+    name = name if name in PLAIN_GAMES else f"BabyAI-{name}"
+    spec = gymnasium.spec(f"{name}-v{find_highest_version(None, name)}")
+    return cast(MiniGridEnv, load_env_creator(str(spec.entry_point))(**{**spec.kwargs, **keywords}))
 
 
 class PickupLocal(PickupLoc):

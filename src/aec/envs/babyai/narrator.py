@@ -48,6 +48,10 @@ class Narrator:
     def mission(self, text: str) -> str:
         return self._cased(self._wording.mission.format(self._instruction(text)))
 
+    def renamed(self, text: str) -> str:
+        """A mission in the game's own words, but for the vocabulary."""
+        return re.sub(r"\w+", lambda word: self._word(word[0]), text)
+
     def _compose(self, place: int, cell: bytes) -> str:
         wording, kind = self._wording, IDX_TO_OBJECT[cell[0]]
         thing = self._thing("a", DOOR_STATES[cell[2]] if kind == "door" else "", IDX_TO_COLOR[cell[1]], kind)

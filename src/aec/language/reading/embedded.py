@@ -7,12 +7,13 @@ from time import perf_counter
 
 from aec.core.settings import cache_folder
 from aec.core.usage import Cost, Usage
-from aec.language.facts import WAYS
-from aec.language.reading.tags import ROLE, Genre, Tags, Usual, examples
+from aec.language.reading.tags import DIRECTIONS, ROLE, Genre, Tags, Usual, examples
 from aec.language.reading.words import NUMBER, Words
 from aec.language.runtime.decoder import NO_PREFIX, Decoder
 from aec.language.runtime.tagger import Tagger
 
+DEPTHS = {"sentences": 0.25, "missions": 0.25, "prose": 0.5}
+"""The share of the model's layers that each genre is read with."""
 MOST_STEPS = 100
 NUMBER_PROMPT = """Numbers in words and in digits:
 eleven = 11
@@ -36,8 +37,9 @@ class EmbeddedModel:
             if genre not in self._taggers:
                 name = f"{genre}-{blake2b(self._namespace.encode(), digest_size=8).hexdigest()}.safetensors"
                 shown = [(_natural(words), tags) for words, tags in examples(genre)]
-                self._taggers[genre] = Tagger(self._decoder, shown, cache_folder() / "taggers" / name, self._charge)
-            return self._taggers[genre].tag(_natural(form), (*WAYS, "bearing"), usual)
+                path, share = cache_folder() / "taggers" / name, DEPTHS[genre]
+                self._taggers[genre] = Tagger(self._decoder, shown, path, self._charge, share)
+            return self._taggers[genre].tag(_natural(form), (*DIRECTIONS, "bearing"), usual)
 
     def number(self, word: str) -> int:
         with self._timed():

@@ -1,13 +1,14 @@
 """From a tagged mission to its clauses, and their order."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import cast
 
 from msgspec.structs import replace
 
 from aec.language.facts import WAYS, Clause, Mission, Side, Wanted
 from aec.language.reading.phrases import noun_phrases
-from aec.language.reading.tags import HEADS, TRAITS, UNSUPPORTED, Tags, UnreadableError
+from aec.language.reading.tags import HEADS, OTHER, TRAITS, UNSUPPORTED, Tags, UnreadableError
 from aec.language.reading.words import Words
 
 
@@ -22,10 +23,12 @@ class _Draft:
 
 
 def stages(words: Words, tags: Tags) -> Mission:
-    drafts = _drafts(words, tags)
+    # What is forbidden is learned from what it costs. But "anything except a lamp" must not become "anything".
+    asked = _without_prohibitions(tags) if "any" not in tags else tags
+    drafts = _drafts(words, asked)
     if (
         not drafts
-        or not UNSUPPORTED.isdisjoint(tags)
+        or not UNSUPPORTED.isdisjoint(asked)
         or not all(draft.verb and len(draft.wanted) <= 2 for draft in drafts)
     ):
         raise UnreadableError
@@ -43,6 +46,19 @@ def stages(words: Words, tags: Tags) -> Mission:
             implied = None
         ordered[current].append(Clause(" ".join(draft.verb), *draft.wanted))
     return tuple(map(tuple, ordered))
+
+
+def _without_prohibitions(tags: Tags) -> Tags:
+    """A prohibition runs through the things that it names, up to the next verb or connective."""
+    asked, forbidding, named = [], False, False
+    for tag in tags:
+        if tag == "not":
+            forbidding, named = True, False
+        elif named and tag in ("verb", "earlier", "later"):
+            forbidding = False
+        named |= tag in HEADS
+        asked.append(OTHER if forbidding else tag)
+    return tuple(asked)
 
 
 def _drafts(words: Words, tags: Tags) -> list[_Draft]:
@@ -72,10 +88,11 @@ def _drafts(words: Words, tags: Tags) -> list[_Draft]:
             drafts[-1].verb += draft.verb  # "Find A and lift it" is one thing to do.
         elif phrase := phrases.get(at):
             named = frozenset(phrase.thing.traits if phrase.tag == "any" else (phrase.thing.kind, *phrase.thing.traits))
+            wanted = Wanted(named, side, "every" in takewhile(lambda tag: tag not in HEADS, reversed(tags[:at])))
             if not draft.wanted or related:
-                draft.wanted.append(Wanted(named, side))
+                draft.wanted.append(wanted)
             elif named:  # "Lift A and B" says its verb once, and "A, the one behind you" names nothing new.
-                drafts.append(_Draft(order, [*draft.verb], [Wanted(named, side)]))
+                drafts.append(_Draft(order, [*draft.verb], [wanted]))
             order, comma, related, side = None, False, False, None
         elif tag in WAYS and tags[at - 1] == "article" and {*tags[at + 1 : at + 2]} & (HEADS | TRAITS):
             side = cast(Side, tag)  # As in "the left lamp".

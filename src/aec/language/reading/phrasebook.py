@@ -2,12 +2,11 @@
 
 from itertools import pairwise
 
-from aec.language.facts import WAYS
-from aec.language.reading.tags import OTHER, Tags, Usual
+from aec.language.reading.tags import DIRECTIONS, OTHER, Tags, Usual
 from aec.language.reading.words import MOST_WORDS, Words
 
 # Where one word with such a tag has stood, any other may stand.
-SLOTS = frozenset({"article", "thing", "trait", "agreeing", "count", "unit"})
+SLOTS = frozenset({"article", "thing", "trait", "agreeing", "count", "unit", "coordinate"})
 # These nouns stand wherever a thing does.
 ALIKE = {"wall": "thing", "any": "thing"}
 
@@ -52,7 +51,7 @@ class Phrasebook:
 
     def usual(self, form: Words) -> Usual:
         """Directions and articles are left out, since their words have other senses: "right ahead", "a step"."""
-        return tuple(frozenset(self._tags.get(word, ())) - {OTHER, "article", *WAYS} for word in form)
+        return tuple(frozenset(self._tags.get(word, ())) - {OTHER, "article", *DIRECTIONS} for word in form)
 
 
 def _role(word: str, tag: str) -> Role:

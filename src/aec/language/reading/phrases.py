@@ -1,5 +1,6 @@
 """The noun phrases of a tagged text."""
 
+import re
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -10,17 +11,19 @@ from aec.language.reading.words import Words
 
 _ENDINGS = {"et": "ette", "el": "elle", "en": "enne", "on": "onne", "er": "ère", "eux": "euse", "oux": "ousse"}
 _ENDINGS |= {"nc": "nche", "f": "ve", "ng": "ngue", "eau": "elle"}
+_PLURAL = re.compile(r"(?<=ss|.x)es$|(?<=[cs]h)es$|(?<=..[^siu])s$")
 
 _thing = lru_cache(4096)(Thing)
 """Equal things are then one object, which agents compare and look up many times a step."""
 
 
 class Phrase(NamedTuple):
-    """`at` is the position of the head noun, and `tag` its tag."""
+    """`at` is the position of the head noun, and `tag` its tag. The thing of a `plural` is one of them."""
 
     at: int
     tag: str
     thing: Thing
+    plural: bool = False
 
 
 def noun_phrases(words: Words, tags: Tags) -> list[Phrase]:
@@ -32,7 +35,12 @@ def noun_phrases(words: Words, tags: Tags) -> list[Phrase]:
             found.append((heads[-1], [at for at in run if at != heads[-1]]))
         elif inside and found:
             found[-1][1].extend(run)
-    return [Phrase(head, tags[head], _thing(words[head], _traits(words, tags, others))) for head, others in found]
+    phrases = []
+    for head, others in found:
+        bare = "article" not in tags[max(min([head, *others]) - 1, 0) : head]
+        kind = _PLURAL.sub("", words[head]) if bare or "every" in tags else words[head]
+        phrases.append(Phrase(head, tags[head], _thing(kind, _traits(words, tags, others)), kind != words[head]))
+    return phrases
 
 
 def agreed(adjective: str) -> str:

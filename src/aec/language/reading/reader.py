@@ -8,11 +8,12 @@ from threading import Lock
 from msgspec import Struct
 
 from aec.core.usage import Cost, Usage
-from aec.language.facts import Mission, Scene, Thing, UnreadableGridError
+from aec.language.facts import Mission, Scene, UnreadableGridError
+from aec.language.reading.frames import ABSOLUTE, compose
 from aec.language.reading.missions import stages
 from aec.language.reading.readings import Readings
 from aec.language.reading.scenes import Sighting, sightings
-from aec.language.reading.screen import Screen
+from aec.language.reading.screen import Cue, Screen
 from aec.language.reading.tags import ROLE, UnreadableError
 from aec.language.reading.words import sentences, split_words
 
@@ -22,11 +23,9 @@ RECENT_TEXTS = 1000
 
 
 class _Line(Struct, frozen=True):
-    """What one line of text adds to a scene, how many sentences it has, and those that could not be read."""
+    """What one line of text says, how many sentences it has, and those that could not be read."""
 
-    things: dict[tuple[int, int], Thing]
-    walls: tuple[tuple[int, int], ...]
-    held: Thing | None
+    found: tuple[Sighting, ...]
     sentences: int
     unreadable: tuple[str, ...]
 
@@ -37,6 +36,8 @@ class ModelReader:
     def __init__(self, readings: Readings, usage: Usage, advice: str) -> None:
         self.readings = readings
         self._sightings = partial(sightings, value_of=readings.value_of)
+        self._scene = lru_cache(TEXTS_IN_RAM)(self._read_scene)
+        self._sentence = lru_cache(TEXTS_IN_RAM)(self._read_sentence)
         self._line = lru_cache(TEXTS_IN_RAM)(self._read_line)
         self._mission = lru_cache(TEXTS_IN_RAM)(self._read_mission)
         self._screen = Screen()
@@ -50,55 +51,61 @@ class ModelReader:
             return True
         candidates, total = self._screen.candidates(text)
         self._sentences.count(total)
-        misleading = []
+        misleading: list[Cue] = []
+        found: list[Sighting] = []
         for sentence, cue in candidates.items():
             ask = not self._screen.doubts(cue)
-            found = self._read_sentence(sentence, ask=ask)
-            if found and any(sighting.measured for sighting in found):
+            own = self._read_sentence(sentence, ask=ask)
+            found += own or ()
+            if _is_spatial(found):
                 return True
             # With a single cue word, a sentence that makes no offset is just prose.
-            if found is None and ask and len(cue) > 1:
+            if own is None and ask and len(cue) > 1:
                 self._sentences.count(0, [sentence])
-            else:
+            elif not any(one.measured for one in own or ()):
                 misleading.append(cue)
         self._screen.misled_by(misleading)
         return False
 
     def scene(self, text: str) -> Scene:
-        things, held, total = {}, None, 0
-        walls: list[tuple[int, int]] = []
-        unreadable: list[str] = []
-        for line in map(self._line, text.splitlines()):
-            things.update(line.things)
-            walls += line.walls
-            held = line.held or held
-            total += line.sentences
-            unreadable += line.unreadable
+        scene, total, unreadable = self._scene(text)
         self._sentences.count(total, unreadable)
-        return Scene(things, frozenset(walls), held)
+        return scene
 
     def mission(self, text: str) -> Mission:
         mission = self._mission(text)
         self._missions.count(1, () if mission or not text.strip() else [text])
         return mission
 
+    def _read_scene(self, text: str) -> tuple[Scene, int, list[str]]:
+        found: list[Sighting] = []
+        total, unreadable = 0, list[str]()
+        for line in map(self._line, text.splitlines()):
+            found += line.found
+            total += line.sentences
+            unreadable += line.unreadable
+        scene, unplaced = compose(found)
+        return scene, total, unreadable + [text] * min(unplaced, total)
+
     def _read_line(self, line: str) -> _Line:
-        things, walls, held, unreadable = {}, [], None, []
-        parts = sentences(line)
+        found: list[Sighting] = []
+        parts, unreadable = sentences(line), []
         for sentence in parts:
-            found = self._read_sentence(sentence)
-            if found is None:
-                unreadable.append(sentence)
-            for thing, offset, wall, measured in found or ():
-                if offset is None:
-                    held = thing
-                elif wall:
-                    walls.append(offset)
+            own = self._sentence(sentence)
+            for one in own or ():
+                if one.thing or one.role != "thing":
+                    found.append(one)
+                elif found and found[-1].thing and found[-1].offset:
+                    found.append(one._replace(thing=found[-1].thing, role=found[-1].role))
+                elif one.frame in ABSOLUTE:
+                    found.append(one._replace(role="position"))
                 else:
-                    things[offset] = thing
-                if measured and len(self._spatial_lines) < TEXTS_IN_RAM:
-                    self._spatial_lines.add(line)
-        return _Line(things, tuple(walls), held, len(parts), tuple(unreadable))
+                    own = None
+            if own is None:
+                unreadable.append(sentence)
+        if len(self._spatial_lines) < TEXTS_IN_RAM and _is_spatial(found):
+            self._spatial_lines.add(line)
+        return _Line(tuple(found), len(parts), tuple(unreadable))
 
     def _read_sentence(self, sentence: str, *, ask: bool = True) -> tuple[Sighting, ...] | None:
         with self._lock, suppress(UnreadableError):
@@ -109,6 +116,13 @@ class ModelReader:
         with self._lock, suppress(UnreadableError):
             return self.readings.read("missions", split_words(text), stages)
         return ()
+
+
+def _is_spatial(found: Sequence[Sighting]) -> bool:
+    """It takes a counted offset, or a thing placed beside the agent's own coordinates."""
+    placed = [one for one in found if one.thing and one.offset]
+    located = any(not one.thing and one.frame in ABSOLUTE for one in found)
+    return any(located or (one.measured and one.frame not in ABSOLUTE) for one in placed)
 
 
 class _Tally:

@@ -5,6 +5,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Literal
 
+from aec.language.facts import WAYS
 from aec.language.reading.words import Words
 
 Genre = Literal["sentences", "missions", "prose"]
@@ -14,6 +15,10 @@ Usual = tuple[frozenset[str], ...]
 
 ROLE = "reader"
 OTHER = "other"
+COMPASS = {"north": (1, 0), "south": (-1, 0), "east": (0, 1), "west": (0, -1)}
+COMPASS |= {"northeast": (1, 1), "northwest": (1, -1), "southeast": (-1, 1), "southwest": (-1, -1)}
+SCREEN = {"up": (1, 0), "down": (-1, 0)}
+DIRECTIONS = WAYS | COMPASS | SCREEN
 MEANINGS = {
     "article": "the article before a thing",
     "thing": "the head noun of a thing",
@@ -29,7 +34,15 @@ MEANINGS = {
     "back": "the word that says that a thing lies behind",
     "left": "the word that says that a thing lies to the left",
     "right": "the word that says that a thing lies to the right",
-    "bearing": "a direction that is not from the reader's own point of view: by compass, clock face or coordinate",
+    **{way: f"the word that says that a thing lies {way}" for way in (*COMPASS, *SCREEN)},
+    "bearing": "a direction by clock face or in degrees, or a compass point in an instruction",
+    "coordinate": "a number that gives a position",
+    "row": "the word that makes a coordinate a row",
+    "column": "the word that makes a coordinate a column",
+    "self": "the word for the reader, or for its position, where its own coordinates are given",
+    "facing": "a word that says which way the reader faces",
+    "here": "a word that says that a thing is where the reader stands",
+    "every": "a word that asks for all such things",
     "vague": "a word that leaves a distance open",
     "not": "a word that denies, forbids or excludes",
     "hold": "a word that says that a thing is being carried",

@@ -66,6 +66,14 @@ class Board:
         """The cells that share a side with one of these."""
         return cells << 1 | cells >> 1 | cells << self.size | cells >> self.size
 
+    def extend(self, cells: Cells, axis: int, within: Cells, stops: Cells = 0) -> Cells:
+        """The cells, run on both ways along an axis as far as `within` goes, or up to and including one of `stops`."""
+        step, edge = abs(self.steps[axis]), cells
+        while edge := edge & ~stops:
+            edge = (edge << step | edge >> step) & within & ~cells
+            cells |= edge
+        return cells
+
     def flood(self, cell: int, within: Cells) -> Cells:
         """What can be reached from `cell` without leaving `within`."""
         reached = edge = 1 << cell

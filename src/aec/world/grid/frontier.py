@@ -1,30 +1,30 @@
 """What a map has yet to show, and where to stand to see it."""
 
-from aec.world.grid.board import Cells, Pose, Poses
+from aec.world.grid.board import Pose, Poses
 from aec.world.grid.graph import WorldGraph
 from aec.world.grid.sight import cones_of
 
 
 class Frontier:
-    """The unseen cells of a map as it is now. Where its lines are doubted, a cell is seen only by facing it."""
+    """The unseen cells of a map as it is now. Where the map is doubted, only lines of sight show a cell."""
 
     def __init__(self, graph: WorldGraph) -> None:
         lines = graph.lines
         self._board, self._reach = graph.board, graph.physics.reach
         self._cones = cones_of(self._board, self._reach)
-        self._from_afar = lines.trusted
-        self._opaque = graph.all_walls | (graph.closed & lines.cells)
-        self._known: Cells = graph.known
-        if self._from_afar:
-            corners = lines.columns & lines.rows
-            self._known |= corners | graph.sight.seen(graph.all_walls, lines.cells, self._cones)
-        self._unseen = self._board.inside & ~self._known
+        self._doubted = graph.doubted
+        doors = lines.cells if lines.extent else self._board.around(graph.walls)
+        self._opaque = graph.all_walls | (graph.occupied if self._doubted else graph.closed & doors)
+        known = graph.known | graph.unreported
+        if not self._doubted:
+            known |= (lines.columns & lines.rows) | graph.sight.seen(graph.all_walls, doors, self._cones)
+        self._unseen = self._board.inside & ~known
 
-    def lookouts(self) -> Poses:
-        """The poses with a clear way, first forward and then sideways, to an unseen cell in range."""
+    def viewpoints(self) -> Poses:
+        """The poses with a clear way to an unseen cell in range: first forward and then sideways, or else straight."""
         board, reach = self._board, self._reach
-        if not self._from_afar:
-            return board.facing(self._unseen)
+        if self._doubted and reach.behind:
+            return [board.around(self._unseen)] * 4
         clear = board.inside & ~self._opaque
         beside = []
         for aside in (1, board.size):
@@ -34,20 +34,25 @@ class Frontier:
             beside.append(cells)
         poses = []
         for heading, ahead in enumerate(board.steps):
-            cells = beside[heading % 2]
+            cells = self._unseen if self._doubted else beside[heading % 2]
             for _ in range(reach.ahead or 1):
                 cells |= (cells >> ahead if ahead > 0 else cells << -ahead) & clear
-            poses.append(cells & clear)
-        return poses
+            poses.append((cells | beside[heading % 2]) & clear)
+        return [poses[0] | poses[1] | poses[2] | poses[3]] * 4 if reach.behind else poses
 
     def novelty(self, pose: Pose) -> int:
         """How many cells not yet seen should come into view from this pose."""
-        if self._from_afar:
-            return (self._cones[pose[1]].visible(pose[0], self._opaque) & self._unseen).bit_count()
-        return ~self._known >> self._board.cell_at(pose, 1, 0) & 1
+        board, reach = self._board, self._reach
+        cells = self._cones[pose[1]].visible(pose[0], self._opaque)
+        if self._doubted and reach.behind:
+            cells = board.around(1 << pose[0])
+        elif self._doubted:
+            rays = board.rays(pose, reach.ahead, reach.aside, reach.aside)
+            cells = board.around(board.flood(pose[0], rays & ~self._opaque)) & rays
+        return (cells & self._unseen).bit_count()
 
 
 def thresholds(graph: WorldGraph) -> Poses:
     """The poses that face a cell beside a closed door, where that cell was only ever presumed to be in view."""
     doors = graph.closed & graph.lines.cells
-    return graph.board.facing(graph.board.around(doors) & graph.walkable & ~(graph.free | graph.occupied))
+    return graph.facing(graph.board.around(doors) & graph.walkable & ~(graph.free | graph.occupied))

@@ -19,10 +19,13 @@ class Glimpse:
         for forward, right in view.walls:
             self.walls |= 1 << here + forward * ahead + right * aside
         front, right, _, left = view.hits
-        self.clear = board.rays(
-            pose,
-            front - 1 if front else reach.ahead,
-            right - 1 if right else reach.aside,
-            left - 1 if left else reach.aside,
-        )
+        if reach.behind:
+            self.clear = sum(board.ray(here, (heading + side) % 4, view.clear(side, reach)) for side in range(4))
+        else:
+            self.clear = board.rays(
+                pose,
+                front - 1 if front else reach.ahead,
+                right - 1 if right else reach.aside,
+                left - 1 if left else reach.aside,
+            )
         """The cells that are seen to be empty."""

@@ -4,12 +4,12 @@ from itertools import product
 from typing import Protocol
 
 from aec.language.facts import Thing
-from aec.world.grid.board import Cells, Pose, board_of
+from aec.world.grid.board import Cells, Pose, Poses, board_of
 from aec.world.grid.glimpse import Glimpse
 from aec.world.grid.item import Item, thing_of
-from aec.world.grid.lines import WallLines
+from aec.world.grid.lines import Extent, WallLines
 from aec.world.grid.sight import Sight
-from aec.world.grid.view import FRONT, Motion, Reach, View
+from aec.world.grid.view import FRONT, HERE, SIDES, Motion, Reach, View
 
 FIRST_BOARD, LARGEST_BOARD = 64, 256
 VIEWS_ACROSS = 8
@@ -22,6 +22,12 @@ class Physics(Protocol):
     """What the map needs to know about things. The agent has to learn it."""
 
     straight_walls: bool
+    room_walls: bool
+    """Whether walls may end at the corners of their room."""
+    all_round: bool
+    headless: bool
+    """Whether the agent steps every way and never turns."""
+    moving: set[Thing]
     slip_cost: float
 
     @property
@@ -60,7 +66,12 @@ class WorldGraph:
         """The walls that the text has reported."""
         self.all_walls: Cells = 0
         """The walls, whether reported or inferred."""
-        self.lines = WallLines(self.board, trusted=self.physics.straight_walls)
+        self.unreported: Cells = 0
+        """The cells that stopped a step, though the text has nothing there."""
+        self.vanished: list[Item] = []
+        self.doubted = not self.physics.straight_walls
+        """Whether only what lies on a line of sight counts as seen."""
+        self.lines = WallLines(self.board, Extent.CELL if self.doubted else Extent.MAP)
         self.sight = Sight()
         self._closed: Cells = 0
         self._closed_version = -1
@@ -68,12 +79,33 @@ class WorldGraph:
         self._merge(Glimpse(self.board, self.pose, view, self.physics.reach))
 
     @property
-    def front(self) -> int:
-        return self.pose[0] + self.board.steps[self.pose[1]]
+    def faced(self) -> Item | None:
+        return self.items.get(self.pose[0] + self.board.steps[self.pose[1]])
 
     @property
-    def faced(self) -> Item | None:
-        return self.items.get(self.front)
+    def handled(self) -> tuple[tuple[int, int], ...]:
+        """The offsets that an action may work on."""
+        return (HERE, *SIDES) if self.physics.headless else (FRONT,)
+
+    @property
+    def at_hand(self) -> list[Item]:
+        """The items that an action may work on."""
+        if self.physics.headless:
+            return [item for offset in self.handled if (item := self.at(offset))]
+        return [faced] if (faced := self.faced) else []
+
+    def at(self, offset: tuple[int, int]) -> Item | None:
+        return self.items.get(self.board.cell_at(self.pose, *offset))
+
+    def facing(self, cells: Cells) -> Poses:
+        """The poses from which one of these cells is a step away, with no turn."""
+        return [self.board.around(cells)] * 4 if self.physics.headless else self.board.facing(cells)
+
+    def handling(self, cells: Cells) -> Poses:
+        """The poses for acting on one of these cells. With no heading, that is on top of it if it can be entered."""
+        if self.physics.headless:
+            return [cells & ~self.closed | self.board.around(cells & self.closed)] * 4
+        return self.board.facing(cells)
 
     @property
     def known(self) -> Cells:
@@ -138,31 +170,56 @@ class WorldGraph:
         else:
             self.restart(view)
 
-    def change_front(self, view: View, *, same_item: bool) -> None:
-        """An action has changed what is in front, what is held, or both. Keep track of which item went where."""
-        front = self.front
-        taken, dropped, thing = self._lift(front), self.held, view.things.get(FRONT)
+    def change(self, offset: tuple[int, int], view: View, *, same_item: bool) -> None:
+        """An action has changed what is at an offset, what is held, or both. Keep track of which item went where."""
+        cell = self.board.cell_at(self.pose, *offset)
+        taken, dropped, thing = self._lift(cell), self.held, view.scene.things.get(offset)
         if view.held != thing_of(dropped):
             self.held = taken if taken and taken.thing == view.held else _carried(view.held)
         if thing:
             if dropped and dropped is not self.held and dropped.thing == thing:
                 item = dropped
             else:
-                item = taken if taken and same_item else Item(thing, front)
+                item = taken if taken and same_item else Item(thing, cell)
             item.thing = thing
-            self._put(item, front)
+            self._put(item, cell)
         self._infer_walls()
 
-    def doubt_walls(self) -> None:
-        """Stop inferring walls, and look at every cell directly. It is slow, but finds gaps in walls."""
-        self.lines = WallLines(self.board, trusted=False)
+    def lift_moving(self) -> None:
+        """Things that move are known only where they are seen."""
+        for cell in [cell for cell, item in self.items.items() if item.thing in self.physics.moving]:
+            self._lift(cell)
+
+    def bar(self, way: tuple[int, int]) -> bool:
+        """Something unreported stops a step. True if it is taken for the map's edge, as nothing known lies beyond."""
+        board, side = self.board, (self.pose[1] + SIDES.index(way)) % 4
+        cell = board.cell_at(self.pose, *way)
+        is_edge = all(board.offset((cell, side), known)[0] < 0 for known in (*self.items, self.start[0]))
+        self.unreported |= board.line(cell, side + 1) if is_edge else 1 << cell
         self._infer_walls()
+        self.version += 1
+        return is_edge
+
+    def doubt_walls(self) -> None:
+        """End walls at their room's corners, or else infer none and look at every cell, which finds gaps slowly."""
+        by_room = self.lines.extent == Extent.MAP and self.physics.room_walls
+        self._limit_walls(Extent.ROOM if by_room else Extent.CELL)
+        self.doubted, self.unreported = not by_room, 0
+        self._infer_lines()
+        self._infer_walls()
+
+    def _limit_walls(self, extent: Extent) -> None:
+        if extent:
+            self.lines.extent = extent
+        else:
+            self.sight.reconsider(self.lines.cells)
+            self.lines = WallLines(self.board, extent)
         self.version += 1
 
     def _glimpse_after(self, motion: Motion, view: View) -> Glimpse | None:
         """The view from where the motion leads, or None if that is too near the board's edge."""
         pose, reach = self.after(motion), self.physics.reach
-        if self.board.fits(pose[0], max(view.radius, reach.ahead, reach.aside) + MOST_SLIP):
+        if self.board.fits(pose[0], max(view.radius, *reach) + MOST_SLIP):
             return Glimpse(self.board, pose, view, reach)
         return None
 
@@ -170,6 +227,8 @@ class WorldGraph:
         """How many of the glimpse's facts agree with the map, and how many clash."""
         agreed = clashed = new = 0
         for cell, thing in glimpse.things.items():
+            if thing in self.physics.moving:
+                continue
             if (item := self.items.get(cell)) is None:
                 new |= 1 << cell
             elif item.thing == thing:
@@ -178,10 +237,12 @@ class WorldGraph:
                 clashed += 1
         agreed += (glimpse.walls & (self.walls | self.lines.cells)).bit_count()
         wrong = glimpse.walls & (self.free | self.occupied)
-        wrong |= glimpse.clear & (self.walls | self.occupied)
+        # What the agent stood on may have been used up, or not have been mentioned.
+        left = 1 << self.pose[0] if self.physics.all_round else 0
+        wrong |= glimpse.clear & (self.walls | self.occupied & ~left)
         wrong |= (1 << glimpse.pose[0]) & self.walls
         if new:
-            wrong |= new & (self.free | self.walls)
+            wrong |= new & (self.free & ~left | self.walls)
         return agreed, clashed + wrong.bit_count()
 
     def _locate(self, expected: Glimpse) -> Glimpse | None:
@@ -192,7 +253,7 @@ class WorldGraph:
         self.version += 1
         best, most = expected if agreed > clashed else None, float(agreed)
         slips = range(-MOST_SLIP, MOST_SLIP + 1)
-        for forward, right, turn in product(slips, slips, range(4)):
+        for forward, right, turn in product(slips, slips, range(1 if self.physics.headless else 4)):
             pose = self.board.cell_at(expected.pose, forward, right), (expected.pose[1] + turn) % 4
             glimpse = Glimpse(self.board, pose, expected.view, self.physics.reach)
             agreed, clashed = self._agreement(glimpse)
@@ -203,6 +264,8 @@ class WorldGraph:
 
     def _merge(self, glimpse: Glimpse) -> None:
         self.pose, version, held = glimpse.pose, self.version, glimpse.view.held
+        if glimpse.view.maps_walls and self.lines.extent:
+            self._limit_walls(Extent.CELL)
         if held != thing_of(self.held):
             self.held = _carried(held)
             self.version += 1
@@ -210,6 +273,8 @@ class WorldGraph:
             if newly_free & self.all_walls:
                 self.version += 1
                 self.walls &= ~newly_free
+                if self.lines.extent == Extent.MAP and self.physics.room_walls:
+                    self._limit_walls(Extent.ROOM)
             if vanished := glimpse.clear & self.occupied:
                 self._lift_all(vanished)
             self.free |= newly_free & ~self.occupied
@@ -226,23 +291,25 @@ class WorldGraph:
 
     def _add_walls(self, glimpse: Glimpse) -> None:
         in_doorway = self.pose[0] in self.items
-        new_line = self.lines.trusted and self.lines.report(self.pose, glimpse.view.walls, in_doorway=in_doorway)
+        new_line = self.lines.extent and self.lines.report(self.pose, glimpse.view.walls, in_doorway=in_doorway)
         if new_line or glimpse.walls & ~self.all_walls:
             self.version += 1
         if vanished := glimpse.walls & self.occupied:
             self._lift_all(vanished)
+        if glimpse.view.maps_walls:
+            self.sight.reconsider(glimpse.walls & ~self.walls)
         self.walls |= glimpse.walls
         self.free &= ~glimpse.walls
 
     def _infer_lines(self) -> None:
-        if self.lines.trusted:
+        if self.lines.extent:
             set_in_wall = self.physics.set_in_wall
             doors = [cell for cell, item in self.items.items() if set_in_wall(item.thing)]
-            if changed := self.lines.infer(doors, self.free, self.walls):
+            if changed := self.lines.infer(doors, self.free, self.walls, self.occupied):
                 self.sight.reconsider(changed)
 
     def _infer_walls(self) -> None:
-        self.all_walls = self.walls | (self.lines.cells & ~(self.free | self.occupied))
+        self.all_walls = self.walls | self.unreported | (self.lines.cells & ~(self.free | self.occupied))
 
     def _put(self, item: Item, cell: int) -> None:
         item.cell, bit = cell, 1 << cell
@@ -260,4 +327,5 @@ class WorldGraph:
 
     def _lift_all(self, cells: Cells) -> None:
         for cell in [cell for cell in self.items if cells >> cell & 1]:
+            self.vanished.append(self.items[cell])
             self._lift(cell)

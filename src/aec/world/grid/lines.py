@@ -1,6 +1,7 @@
 """Walls are straight, so one cell of wall stands for a whole column or row."""
 
 from collections.abc import Iterable
+from enum import IntEnum
 
 from aec.world.grid.board import Board, Cells, Pose
 
@@ -8,11 +9,17 @@ COLUMN, ROW = AXES = 0, 1
 """A heading runs along the axis `heading % 2`."""
 
 
-class WallLines:
-    """The columns and rows that walls are taken to run along. There are none unless they are `trusted`."""
+class Extent(IntEnum):
+    """How far a reported wall is taken to run."""
 
-    def __init__(self, board: Board, *, trusted: bool = True) -> None:
-        self._board, self.trusted = board, trusted
+    CELL, ROOM, MAP = range(3)
+
+
+class WallLines:
+    """The columns and rows that walls are taken to run along."""
+
+    def __init__(self, board: Board, extent: Extent) -> None:
+        self._board, self.extent = board, extent
         self._reported: list[Cells] = [0, 0]
         self.columns: Cells = 0
         self.rows: Cells = 0
@@ -36,7 +43,7 @@ class WallLines:
     def is_reported(self, cell: int) -> bool:
         return bool((self._reported[COLUMN] | self._reported[ROW]) >> cell & 1)
 
-    def infer(self, doors: Iterable[int], free: Cells, walls: Cells) -> Cells:
+    def infer(self, doors: list[int], free: Cells, walls: Cells, occupied: Cells) -> Cells:
         """Walls run on where they were reported, and through a door once open floor rules out the other direction.
 
         Returns the cells of the lines that have come or gone.
@@ -47,6 +54,10 @@ class WallLines:
                 possible = self.possible_axes(door, free, walls)
                 if len(possible) == 1:
                     lines[possible[0]] |= self._board.line(door, possible[0])
+        if self.extent == Extent.ROOM:
+            door_cells = sum(1 << door for door in doors)
+            lines = self._around_rooms(free | occupied & ~door_cells, walls | door_cells)
+            lines[ROW] |= door_cells & ~lines[COLUMN]
         changed = (lines[COLUMN] ^ self.columns) | (lines[ROW] ^ self.rows)
         if changed:
             self.columns, self.rows = lines
@@ -64,6 +75,19 @@ class WallLines:
         between_columns = self._board.ray(one, 1 if across > 0 else 3, max(abs(across) - 1, 0))
         between_rows = self._board.ray(one, 2 if down > 0 else 0, max(abs(down) - 1, 0))
         return bool(between_columns & self.columns or between_rows & self.rows)
+
+    def _around_rooms(self, floor: Cells, solid: Cells) -> list[Cells]:
+        """Each stretch of connected floor has walls of its own, which end where they meet one another."""
+        board, lines, left = self._board, [0, 0], floor
+        within = board.inside & ~floor
+        while left:
+            room = board.flood(left.bit_length() - 1, floor)
+            left &= ~room
+            seeds = [(room << step | room >> step) & solid for step in (1, board.size)]
+            longest = [board.extend(seeds[axis], axis, within) for axis in AXES]
+            for axis in AXES:
+                lines[axis] |= board.extend(seeds[axis], axis, within, longest[1 - axis])
+        return lines
 
     def _floor_beside(self, cell: int, axis: int, free: Cells, walls: Cells) -> bool:
         """Whether open floor lies within two cells along the axis, with no wall between."""

@@ -24,10 +24,11 @@ def find_route(
 ) -> Route | None:
     """The cheapest way to any of the goal poses, by a breadth-first search that moves whole sets of cells at once.
 
-    `tolls` maps an extra cost to cells that are not walkable now, but can be made so by an agent that faces them.
+    `tolls` maps an extra cost to the cells that have it. An agent that can turn enters those only by stepping forward.
     """
     edges, tolls = _edges(board, moves), tolls or {}
     gates = sum(tolls.values())
+    walkable &= ~gates
     visited, arriving = [0, 0, 0, 0], [0, 0, 0, 0]
     arriving[start[1]] = 1 << start[0]
     layers: list[Poses] = []  # The poses that were first reached at each cost.
@@ -48,7 +49,7 @@ def find_route(
             for step in steps:
                 moved = cells << step if step > 0 else cells >> -step
                 later[heading] |= moved & walkable
-                if moved & gates and step == board.steps[heading]:
+                if moved & gates and (step == board.steps[heading] or not turns):
                     for toll, tolled in tolls.items():
                         if entered := moved & tolled:
                             delayed.setdefault(len(layers) + toll, [0, 0, 0, 0])[heading] |= entered
@@ -96,7 +97,7 @@ def _move_into(
             toll = extra
             break
     for action, motion in moves:
-        if not motion.turn and (motion.forward == 1 or not toll):
+        if not motion.turn and (motion.forward == 1 or not toll or not any(other.turn for _, other in moves)):
             before = board.cell_at(pose, -motion.forward, -motion.right)
             if layers[cost - 1 - toll][heading] >> before & 1:
                 return action, (before, heading), cost - 1 - toll

@@ -18,8 +18,9 @@ class Cone:
     def __init__(self, board: Board, heading: int, reach: Reach) -> None:
         self._eye = (max(reach) + 1) * (board.size + 1)
         self._ahead, self._aside = board.steps[heading], abs(board.steps[heading - 3])
-        offsets = product(range(reach.ahead + 1), range(-reach.aside, reach.aside + 1))
+        offsets = product(range(-reach.behind, reach.ahead + 1), range(-reach.aside, reach.aside + 1))
         self._cells = sum(1 << board.cell_at((self._eye, heading), *offset) for offset in offsets)
+        self._back = -self._ahead * bool(reach.behind)
         self._lit = lru_cache(PATTERNS_IN_RAM)(self._spread)
 
     def visible(self, cell: int, opaque: Cells) -> Cells:
@@ -27,11 +28,11 @@ class Cone:
         return self._lit(nearby) << cell >> self._eye
 
     def _spread(self, opaque: Cells) -> Cells:
-        """Sight spreads from the eye, sideways and forward, through whatever is not opaque."""
+        """Sight spreads from the eye, sideways and along the view, through whatever is not opaque."""
         visible = lit = 1 << self._eye
         while lit:
             lit |= lit << self._aside | lit >> self._aside
-            lit = (lit | shift(lit, self._ahead)) & self._cells & ~visible
+            lit = (lit | shift(lit, self._ahead) | shift(lit, self._back)) & self._cells & ~visible
             visible |= lit
             lit &= ~opaque
         return visible
@@ -67,10 +68,10 @@ class Sight:
                 else:
                     self._seen |= cells
 
-    def seen(self, all_walls: Cells, lines: Cells, cones: list[Cone]) -> Cells:
+    def seen(self, all_walls: Cells, doors: Cells, cones: list[Cone]) -> Cells:
         for look in self._waiting:
             (cell, heading), closed = look
-            self._covered[look] = cells = cones[heading].visible(cell, all_walls | (closed & lines))
+            self._covered[look] = cells = cones[heading].visible(cell, all_walls | (closed & doors))
             self._seen |= cells
         self._waiting.clear()
         return self._seen
