@@ -34,10 +34,8 @@ def command(
 ) -> None:
     """Record an environment's expert on training's episodes. Those that it fails are counted and left out."""
     from aec.cli.progress import progress
-    from aec.core.contract import TextEnv
     from aec.core.files import require_folder
-    from aec.core.loop import episode_seed
-    from aec.envs.experts import expert_recording
+    from aec.envs.experts import expert_recordings
     from aec.memory.recordings import recording_line
 
     if as_json and not (memory or out):
@@ -56,12 +54,9 @@ def command(
         lines = None if memory or out else stdout
         try:
             with progress("Demonstrating", episodes, "episode") as observer:
-                for index in range(episodes):
-                    drawn = episode_seed(seed, index, learning=True, enumerated=TextEnv(made).enumerated)
-                    recording = expert_recording(made, drawn)
-                    success = bool(recording.transitions) and recording.transitions[-1].success
-                    observer.count(success)
-                    if not success:
+                for recording in expert_recordings(made, episodes, seed):
+                    observer.count(recording is not None)
+                    if recording is None:
                         continue
                     kept.append(len(recording.transitions))
                     recordings += [recording] if learner else []

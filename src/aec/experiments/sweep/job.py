@@ -24,6 +24,7 @@ from aec.core.contract import TextEnv
 from aec.core.errors import AecError
 from aec.core.settings import parse_settings
 from aec.envs import make
+from aec.envs.experts import expert_recordings
 from aec.experiments.sweep.plan import STANDARD, Run
 from aec.experiments.sweep.results import FORMAT_VERSION, Evaluation, Record, failure
 from aec.experiments.trace import Tracer
@@ -38,7 +39,7 @@ def perform(run: Run, scratch: Path | None = None) -> Outcome:
     """Carry out a run. Whatever goes wrong becomes its record's `error`."""
     try:
         with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder, redirect_stdout(sys.stderr):
-            memory = Path(folder, "memory") if run.frames else None
+            memory = Path(folder, "memory") if run.frames or run.demonstrations else None
             with _cache_in(Path(folder, "cache")) if run.cold_cache else nullcontext():
                 record = _train_and_test(run, memory)
             return record, memory.read_bytes() if memory and run.keep_memory else None
@@ -63,6 +64,10 @@ def _train_and_test(run: Run, memory: Path | None) -> Record:
         episodes = run.checkpoint_episodes or run.episodes
         curve = _Curve(run, partial(_score, agent, run.envs[-1], run.env_args, episodes, run.seed))
         training = None
+        for name in dict.fromkeys(run.envs) if run.demonstrations else ():
+            with closing(make(name, **run.env_args)) as made:
+                recordings = expert_recordings(made, run.demonstrations, run.seed)
+                agent.learn_from([recording for recording in recordings if recording])
         if run.frames:
             envs = [partial(make, env, **run.env_args) for env in run.envs]
             training = agent.learn(envs, run.frames, run.seed, [curve])

@@ -32,9 +32,10 @@ class Trial(Struct, frozen=True, omit_defaults=True):
 
 
 class RunSettings(Struct, frozen=True, kw_only=True):
-    """What the runs of one grid share."""
+    """What the runs of one grid share. The `demonstrations` of each environment's expert come before the `frames`."""
 
     frames: Count
+    demonstrations: Count = 0
     variant: str = ""
     options: dict[str, Any] = {}
     env_args: dict[str, Any] = {}
