@@ -50,7 +50,34 @@ def as_markup(text):
     return "Page:\n" + "\n".join(rows), handles
 
 
-RENDERINGS = {"json": as_json, "markup": as_markup}
+def as_prose(text):
+    """Rows with no attribute's name, for listed commands."""
+    rows, handles = [], {}
+    for number, tag, said, attributes in elements(text):
+        notes = ", ".join(key if value is True else value for key, value in attributes.items() if value)
+        rows.append(f"{number}: {tag} {f'{said!r} ' * bool(said)}({notes})" if number else repr(said))
+        handles |= {number: number} if number else {}
+    return "\n".join(rows), handles
+
+
+RENDERINGS = {"json": as_json, "markup": as_markup, "commands": as_prose}
+
+
+def commands(mission, text):
+    """Each listed command with its call. A field may take what the mission quotes, or one of its words."""
+    texts = dict.fromkeys(re.findall(r'"(.*?)"', mission) or re.findall(r"[\w/]+", mission))
+    found, lists = {}, []
+    for number, tag, said, attributes in (row for row in elements(text) if row[0]):
+        found[f"click {number}"] = {"name": "click", "arguments": {"element": number}}
+        lists += [number] * (tag == "select")
+        if tag == "option":
+            found[f'pick "{said}" in {lists[-1]}'] = {
+                "name": "select",
+                "arguments": {"element": lists[-1], "option": said},
+            }
+        for one in texts if tag in ("input", "textarea") and "value" in attributes else ():
+            found[f'write "{one}" into {number}'] = {"name": "type", "arguments": {"element": number, "text": one}}
+    return found
 
 
 def tools(handles):
@@ -74,23 +101,31 @@ class Rendered(gymnasium.Wrapper):
 
     def __init__(self, env, rendering):
         super().__init__(env)
-        self._render = RENDERINGS[rendering]
+        self._render, self._listed = RENDERINGS[rendering], rendering == "commands"
 
     def reset(self, **keywords):
-        observation, _ = self.env.reset(**keywords)
-        return self._seen(observation), {"tools": tools(self._handles)}
+        return self._seen(self.env.reset(**keywords)[0])
 
     def step(self, action):
-        name = next(own for own, other in NAMES.items() if other == action["name"])
-        arguments = action["arguments"]
-        element = next((own for own, other in self._handles.items() if other == arguments["target"]), None) or 0
-        rest = {"text" if name == "type" else "option": arguments["content"]} if name != "click" else {}
-        observation, *outcome, info = self.env.step({"name": name, "arguments": {"element": element} | rest})
-        return self._seen(observation), *outcome, info | {"tools": tools(self._handles)}
+        observation, *outcome, own = self.env.step(self._commands[action] if self._listed else self._call(**action))
+        observation, info = self._seen(observation)
+        return observation, *outcome, info | {"success": own["success"]}
 
     def expert(self):
-        return (reworded(call, self._handles) for call in self.env.get_wrapper_attr("expert")())
+        for call in self.env.get_wrapper_attr("expert")():
+            if self._listed:
+                yield next(command for command, own in self._commands.items() if own == call)
+            else:
+                yield reworded(call, self._handles)
+
+    def _call(self, name, arguments):
+        name = next(own for own, other in NAMES.items() if other == name)
+        element = next((own for own, other in self._handles.items() if other == arguments["target"]), None) or 0
+        rest = {"text" if name == "type" else "option": arguments["content"]} if name != "click" else {}
+        return {"name": name, "arguments": {"element": element} | rest}
 
     def _seen(self, observation):
         text, self._handles = self._render(observation["text"])
-        return observation | {"text": text}
+        self._commands = commands(**observation) if self._listed else {}
+        info = {"actions": list(self._commands)} if self._listed else {"tools": tools(self._handles)}
+        return observation | {"text": text}, info

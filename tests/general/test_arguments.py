@@ -64,6 +64,17 @@ def test_a_number_of_another_size_is_not_sure(agent):
     assert not sure(-15)
 
 
+def test_a_reply_that_lacks_a_field_is_not_sure(agent):
+    player, rng, info = agent(), Random(0), offering(x=TEXT)
+
+    def sure(**fields):
+        call = {"name": "file", "arguments": {"x": (code := f"K{rng.randrange(10**5)}")}}
+        return show(player, f"File {code}.", info, call, json.dumps({"status": "open", **fields})).sure
+
+    assert [sure(approved=True) for _ in range(80)][-1]
+    assert not sure()
+
+
 def test_a_tool_that_writes_is_not_tried_on_a_strange_request(agent):
     player, info = agent(), offering(x=TEXT)
     show(player, "Drop order ID-1.", info, {"name": "file", "arguments": {"x": "ID-1"}})

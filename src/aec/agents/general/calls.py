@@ -9,14 +9,13 @@ import numpy as np
 from msgspec import structs
 
 from aec.agents.general import tuning
-from aec.agents.general.trees import Floats
+from aec.agents.general.trees import Floats, Forest
 from aec.agents.step import Choice, Option
 from aec.core.errors import InputError
 from aec.core.records import Call, Percept
 from aec.core.tools import is_valid, random_call
 from aec.world.features import Candidate, Description, Feature, Situation
 from aec.world.tools.arguments import COMPOSE, UnfillableError
-from aec.world.tools.pages import PageWorld
 from aec.world.tools.world import ToolWorld
 
 if TYPE_CHECKING:
@@ -34,16 +33,22 @@ def softmax(scores: Floats) -> Floats:
     return odds / odds.sum()
 
 
+def ranked(session: "Session", ranker: Forest, state: Situation) -> Floats:
+    """The chance that a teacher would take each option. On a page, what left it as it is now is passed over."""
+    scores = ranker.predict(state.context, [option.description for option in state.options])
+    if session.page_world and session.uses("freshness"):
+        scores = scores - tuning.SIGNIFICANCE * np.array([option.repeats for option in state.options])
+    return softmax(scores)
+
+
 def propose(session: "Session", world: ToolWorld, state: Situation) -> tuple[Situation, Floats | None]:
     """The state with whole calls as its options, and the chance that a teacher would make each."""
     ranker, starts, rng = session.task.learned.fit.ranker, state.options, session.rng
-    on_page = isinstance(world, PageWorld) and world.page is not None
+    on_page = session.page_world is not None
     # On a page, the agent's own wins teach it whole steps.
     taught = ranker is not None and (session.is_taught or (on_page and session.uses("practice")))
     if ranker and taught:
-        scores = ranker.predict(state.context, [option.description for option in starts])
-        repeats = np.array([option.repeats for option in starts]) * session.uses("freshness")
-        chances = softmax(scores - tuning.SIGNIFICANCE * repeats)
+        chances = ranked(session, ranker, state)
         order = [(at, False) for at in np.argsort(-chances, kind="stable")[:MOST_FILLED].tolist()]
         order += [(order[0][0], True), (_drawn(starts, 1, rng)[0], True)] if session.experiments else []
     else:

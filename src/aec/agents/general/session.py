@@ -25,7 +25,8 @@ from aec.world.numbers import Numbers
 from aec.world.places.world import PlaceWorld
 from aec.world.relations import OTHER
 from aec.world.text.tokens import words
-from aec.world.tools.pages import PageWorld
+from aec.world.tools.page_commands import PageCommands
+from aec.world.tools.page_tools import PageTools
 from aec.world.tools.world import ToolWorld
 
 if TYPE_CHECKING:
@@ -116,7 +117,7 @@ class Session:
         ranker = self.task.learned.fit.ranker
         if isinstance(self.world, ToolWorld) or ranker is None:
             return self._chances
-        return calls.softmax(ranker.predict(state.context, [option.description for option in state.options]))
+        return calls.ranked(self, ranker, state)
 
     def may_try(self) -> list[int]:
         """The options that may be taken just to see what they do."""
@@ -136,6 +137,10 @@ class Session:
     @property
     def is_taught(self) -> bool:
         return self.task.learned.taught
+
+    @property
+    def page_world(self) -> PageTools | PageCommands | None:
+        return self.world if isinstance(self.world, PageTools | PageCommands) and self.world.page else None
 
     @property
     def experiments(self) -> bool:
@@ -225,9 +230,9 @@ class Session:
         """A teacher's choices are imitated. So are the arguments of a call that was tried, if its episode is won."""
         if transition.source == "teacher":
             return self.world.contrasts(state, taken)
-        if isinstance(self.world, PageWorld) and self.world.page and self.uses("practice"):
+        if (page := self.page_world) and self.uses("practice"):
             self.trajectory.on_page = True
-            return self.world.practised(taken)
+            return page.practised(state, taken)
         return self.world.among_arguments() if isinstance(self.world, ToolWorld) and not self.is_taught else []
 
     def _lesson(self, contrast: Contrast) -> Lesson:

@@ -22,7 +22,8 @@ from aec.world.places.world import Geography, PlaceWorld, Readers
 from aec.world.text.commands import Command
 from aec.world.text.lines import Line, sentences
 from aec.world.tools.listing import handle_key
-from aec.world.tools.pages import PageWorld
+from aec.world.tools.page_commands import PageCommands, page_key
+from aec.world.tools.page_tools import PageTools
 from aec.world.tools.world import Constants, Sources, ToolWorld
 
 TOPIC = "forms"
@@ -46,7 +47,7 @@ class Worlds:
         self._readers = Readers(SceneryReader(parts.prose_reader), lru_cache(65536)(self._likeness))
 
     def watchers(self, opening: Percept) -> list[Whereabouts]:
-        if opening.tools:
+        if opening.tools or self._page_key(opening):
             return []
         first = self.whereabouts(opening)
         more = isinstance(first, Locator) and self._options.uses_prior("destinations")
@@ -64,11 +65,13 @@ class Worlds:
 
     def make(self, opening: Percept, whereabouts: Whereabouts | None) -> CommandWorld | ToolWorld:
         if opening.tools:
-            if self._options.uses_prior("elements") and (key := handle_key(opening.text)):
-                return PageWorld(opening, self.lore.sources, self.lore.constants, key)
+            if key := self._page_key(opening):
+                return PageTools(opening, self.lore.sources, self.lore.constants, key)
             return ToolWorld(opening, self.lore.sources, self.lore.constants)
         if self._augmenter or not self._options.augment:
             return FactWorld(opening, self._augmenter() if self._augmenter else RawText())
+        if key := self._page_key(opening):
+            return PageCommands(opening, key)
         if isinstance(whereabouts, Destinations) and self._options.working_memory:
             return DestinationWorld(opening, whereabouts, self._readers, self.lore.geography)
         if whereabouts and whereabouts.place and self._options.working_memory:
@@ -80,6 +83,11 @@ class Worlds:
             self.lore.geography.learn(world)
         elif isinstance(world, ToolWorld):
             world.add_sources()
+
+    def _page_key(self, opening: Percept) -> str | None:
+        if self._graph or not self._options.uses_prior("elements"):
+            return None
+        return handle_key(opening.text) if opening.tools else page_key(opening)
 
     def _likeness(self, one: str, other: str) -> float:
         if not self._options.uses_prior("meaning"):

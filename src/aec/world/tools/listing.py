@@ -2,29 +2,30 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
 from aec.world.text.records import split_data
-from aec.world.text.tokens import clean, shape
+from aec.world.text.tokens import clean, has_digit, shape
 
 MOST_ROWS = 1_000
+WIDEST_GAP = 10
+"""Between one handle and the next, on average."""
 
 Phrase = tuple[str, str]
 """A key and its value. A value without a key has its form in place of one, such as QUOTED."""
-QUOTED, BARE, MARKED = "the text", "a word", "the number"
+QUOTED, BARE, RUN, MARKED = "the text", "a word", "the words", "the number"
 
 _PART = re.compile(
     r"""(?:(?P<key>[^\W\d][\w-]*)(?:=|:\ (?=["'])))?
         (?: "(?P<double>(?:[^"\\]|\\.)*)" | (?<!\w)'(?P<single>(?:[^'\\]|\\.)*)'(?!\w) | (?<==)(?P<plain>[^\s,;)\]>]*) )
     | >(?P<inner>[^<>"=]+)(?=<|$) | </\w+>
-    | (?P<marked>(?<![^[(\#@{])[a-zA-Z]{0,3}-?\d+\b)
-    | (?P<bare>[^\s"<>()[\]{}|,;:]+)""",
+    | (?<![^[({])[\#@]?(?P<marked>[a-zA-Z]{0,3}-?\d+\b)
+    | (?P<bare>[^\s"<>()[\]{}|,;:]*[^\s"<>()[\]{}|,;:./])""",
     re.VERBOSE,
 )
-_HANDLE = re.compile(r"[a-zA-Z]{0,4}[-_]?\d{1,9}")
+_HANDLE = re.compile(r"[a-zA-Z]{0,4}[-_]??(-?\d{1,9})")
 _TAG = re.compile(r"(?=<\w)")
 
 
@@ -35,22 +36,32 @@ class Row(NamedTuple):
     depth: int
     handle: str = ""
 
+    @property
+    def sort(self) -> str:
+        """What it is, such as a button."""
+        return self.phrases[0][1]
+
 
 @lru_cache(64)
 def handle_key(text: str) -> str | None:
-    """The key that most rows have, with a different number in each. There is none if the text is no such list."""
-    rows, found = [row.phrases for row in _rows(text)], defaultdict[tuple[str, str], list[str]](list)
+    """The key under which the rows are numbered, if the text is a page.
+
+    Its numbers are dealt out in turn, unlike those that name records, and its rows are not plain prose.
+    """
+    rows, found = [row.phrases for row in _rows(text)], defaultdict[tuple[str, str], list[int]](list)
     for phrases in rows:
         for key, value in dict(reversed([one for one in phrases if _HANDLE.fullmatch(one[1])])).items():
-            found[key, shape(value.lstrip("-"))].append(value)
+            found[key, shape(value.lstrip("-"))].append(int(_HANDLE.sub(r"\1", value)))
     # A single row with a number in it is more likely prose, unless the number is set off.
     counts = {
-        key: len(values)
-        for (key, _), values in found.items()
-        if len(set(values)) == len(values) >= max(len(rows) / 4, 2 if key in (BARE, QUOTED) else 1)
+        key: len(numbers)
+        for (key, _), numbers in found.items()
+        if len(set(numbers)) == len(numbers) >= max(len(rows) / 4, 2 if key in (BARE, QUOTED) else 1)
+        and max(numbers) - min(numbers) < WIDEST_GAP * len(numbers)
     }
-    listed = (key for phrases in rows for key, _ in phrases if 2 * counts.get(key, 0) > max(counts.values()))
-    return next(listed) if counts and len(rows) <= MOST_ROWS else None
+    keys, most = [key for phrases in rows for key, _ in phrases], max(counts.values(), default=0)
+    own = next((key for key in keys if 2 * counts.get(key, 0) > most), None)
+    return own if len(rows) <= MOST_ROWS and (own != BARE or set(keys) - {BARE, RUN, MARKED}) else None
 
 
 @lru_cache(64)
@@ -58,7 +69,10 @@ def listing(text: str, key: str) -> tuple[Row, ...]:
     found = []
     for phrases, depth, _ in _rows(text)[:MOST_ROWS]:
         own = next((one for one in phrases if one[0] == key and _HANDLE.fullmatch(one[1])), None)
-        found.append(Row(tuple(one for one in phrases if one is not own), depth, own[1] if own else ""))
+        rest = [one for one in phrases if one is not own]
+        # The first phrase should say what the row is, which a number does not.
+        at = next((at for at, (_, value) in enumerate(rest) if not has_digit(value[-1:]) or value[0].isalpha()), 0)
+        found.append(Row((*rest[at:], *rest[:at]), depth, own[1] if own else ""))
     return tuple(row for row in found if row.phrases)
 
 
@@ -71,24 +85,29 @@ def _rows(text: str) -> list[Row]:
             rows.append(Row(own, path.count("[]")))
     if len(rows) < 2:
         lines = (_TAG.split(line) if len(_TAG.findall(line)) > 1 else [line] for line in text.split("\n"))
-        rows = [Row(_phrases(line.strip()), len(line) - len(line.lstrip())) for line in chain.from_iterable(lines)]
+        rows = [
+            Row(_phrases(line.strip().removeprefix("- ")), len(line) - len(line.lstrip()))
+            for line in chain.from_iterable(lines)
+        ]
     return [row for row in rows if row.phrases]
 
 
 @lru_cache(8192)
 def _phrases(line: str) -> tuple[Phrase, ...]:
-    return tuple(_parts(line))
-
-
-def _parts(line: str) -> Iterator[Phrase]:
     """Bare words are given one by one, and those after the first also together, as they may be an unquoted text."""
-    bare = []
+    if not re.search(r"""["'=]""", line):
+        if len(cells := line.strip("| ").split(" | ")) > 1:
+            return tuple((f"cell {at}", cell.strip()) for at, cell in enumerate(cells, 1))
+        if len(fields := re.findall(r"(?:^|, )([^\W\d]\w*): ?([^,]*)", line)) > 1:
+            return tuple(fields)
+    found, bare = [], []
     for part in _PART.finditer(line):
         if (form := part.lastgroup) == "bare":
-            bare += [part] * (part[0] not in "-*./")
-            yield from [(BARE, part[0])] * (part[0] not in "-*./")
+            bare.append(part)
+            found.append((BARE, part[0]))
         elif form:
             value = part[form].strip() if form == "inner" else re.sub(r"""\\(["'\\])""", r"\1", part[form])
-            yield part["key"] or (MARKED if form == "marked" else QUOTED), value
-    if len(bare) > 2 and not re.search(r"""["'=|]""", rest := line[bare[1].start() : bare[-1].end()]):
-        yield QUOTED, rest
+            found.append((part["key"] or (MARKED if form == "marked" else QUOTED), value))
+    if len(bare) > 2 and all(key in (BARE, MARKED) for key, _ in found):
+        found.append((RUN, line[bare[1].start() : bare[-1].end()]))
+    return tuple(found)

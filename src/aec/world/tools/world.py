@@ -170,16 +170,19 @@ class ToolWorld:
     def wording(self) -> set[Pair]:
         """A tool's own text counts as wording too, so that a tool that has changed is unfamiliar.
 
-        So does the size of a number, since a rule for tens says little of millions.
+        So does the size of a number, since a rule for tens says little of millions, and the set of a record's
+        fields, so that one that is missing is noticed.
         """
         tools = {(tool.name, f"#{_digest(tool)}") for tool in self.transcript.percept.tools}
         lines = chain.from_iterable(reply.lines for reply in islice(reversed(self.notes.replies.values()), 1))
-        amounts = [(key, value) for line in islice(lines, MOST_LEFT) for key, value in line.fields]
+        records = [line for line in islice(lines, MOST_LEFT) if line.fields]
+        layouts = {(f"{line.path}fields", " ".join(sorted({key for key, _ in line.fields}))) for line in records}
+        amounts = [(key, value) for line in records for key, value in line.fields]
         amounts += [(MISSION, float(found)) for found in _AMOUNT.findall(self.transcript.percept.mission)]
         sizes = {
             (key, _size(value)) for key, value in amounts if isinstance(value, int | float) and type(value) is not bool
         }
-        return self.transcript.wording(()) | tools | sizes
+        return self.transcript.wording(()) | tools | sizes | layouts
 
     def graph(self) -> GraphView:
         return GraphView()

@@ -1,0 +1,81 @@
+"""Learning to act on the elements of a page, however it is written."""
+
+import pytest
+from doubles import HashEncoder, RuleReader
+from screens import Settings
+
+import aec
+from aec.core.records import Percept
+from aec.envs.experts import expert_recording
+from aec.world.tools.listing import handle_key, listing
+from aec.world.tools.page_commands import page_key
+
+
+def taught(env, count, **options):
+    agent = aec.Agent(reader=RuleReader(), encoder=HashEncoder(), **options)
+    agent.learn_from([expert_recording(env, 2 * at) for at in range(count)])
+    return agent
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[7] button "Sign in"\n[8] a "Help"',
+        "[7] button Sign in\n[8] a Help",
+        "#7 button: Sign in\n#8 a: Help",
+        "7: <button class='x'>Sign in</button>\n8: <a>Help</a>",
+        '<div><button ref="7">Sign in</button><a ref="8">Help</a></div>',
+        "7 | button | Sign in\n8 | a | Help",
+        "ref: 7, tag: button, text: Sign in\nref: 8, tag: a, text: Help",
+        '[{"up": 1, "ref": 7, "tag": "button", "text": "Sign in"}, {"up": 1, "ref": 8, "tag": "a", "text": "Help"}]',
+    ],
+)
+def test_rows_are_read_in_any_layout(text):
+    first, second = (row for row in listing(text, handle_key(text)) if row.handle)
+    assert (first.handle, first.sort, second.handle) == ("7", "button", "8")
+    assert "Sign in" in dict(first.phrases).values()
+
+
+@pytest.mark.parametrize(
+    "text", ["", "You have 3 keys.", "Bay 1 is full.\nBay 2 is free.", '[{"id": 1042, "a": 0}, {"id": 7731, "a": 0}]']
+)
+def test_prose_and_records_are_no_page(text):
+    assert handle_key(text) is None
+
+
+def test_a_menu_of_sentences_is_no_page():
+    assert page_key(Percept("Order.", "1. Black tea\n2. Coffee", ("choose 1", "choose 2"))) is None
+
+
+@pytest.mark.parametrize(("writer", "listed"), [("tree", False), ("json", False), ("table", True), ("markup", True)])
+def test_a_screen_is_learned_from_ten_demonstrations(writer, listed):
+    env = Settings(writer, listed)
+    assert aec.evaluate(taught(env, 10), env, 20, 0).success >= 0.95
+
+
+def test_practice_makes_up_for_too_few_demonstrations():
+    env = Settings()
+    agent = taught(env, 2)
+    before = aec.evaluate(agent, env, 20, 0).success
+    agent.learn(env, 200, 0)
+    assert before < 0.9 <= aec.evaluate(agent, env, 20, 0).success
+
+
+def test_a_page_is_not_tried_without_a_demonstration_or_leave():
+    with pytest.raises(aec.InputError, match="experiment=true"):
+        aec.Agent(reader=RuleReader(), encoder=HashEncoder()).learn(Settings(read_only=False), 5, 0)
+
+
+def test_a_reply_that_is_no_page_gives_its_values():
+    info = {"tools": [{"name": name, "parameters": {"properties": {"x": {}}, "required": ["x"]}} for name in "ab"]}
+    agent = aec.Agent(reader=RuleReader(), encoder=HashEncoder())
+    for at in range(8):
+        opening = {
+            "mission": "Get the code of Ada.",
+            "text": f'[1] a "{"Bo" if at % 2 else "Ada"}"\n[2] a "{"Ada" if at % 2 else "Bo"}"',
+        }
+        calls = [{"name": "a", "arguments": {"x": str(1 + at % 2)}}, {"name": "b", "arguments": {"x": f"K{at}7"}}]
+        with agent.episode(opening, info) as episode:
+            for last, call in enumerate(calls):
+                assert at < 6 or episode.advise().action == call
+                episode.observe(opening | {"text": f"The code is K{at}7."}, last, bool(last), False, info, action=call)
