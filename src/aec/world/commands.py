@@ -42,7 +42,7 @@ class CommandWorld:
         self.progress = -1
         """The last step that paid or showed something new."""
         self.name_words: set[str] = set()
-        self._seen = {opening.actions}
+        self._seen = {frozenset(opening.actions)}
         self._names: dict[object, tuple[Features, str]] = {}
         self._identities: dict[object, Features] = {}
         self._actions: tuple[str, ...] = ()
@@ -82,9 +82,9 @@ class CommandWorld:
         if transition.done:
             return Effect()
         told = self.transcript.hear(deed, brief_role, before.text)
-        if progressed := told or bool(transition.reward) or after.actions not in self._seen:
+        if progressed := told or bool(transition.reward) or frozenset(after.actions) not in self._seen:
             self.progress = deed.step
-        self._seen.add(after.actions)
+        self._seen.add(frozenset(after.actions))
         self._names.clear()
         self._list(after)
         return Effect(idle=not progressed and len(self.tries["", command.text]) > 1)
@@ -143,6 +143,8 @@ class CommandWorld:
             # The verb may also be a word of the name.
             if any(_has(line.words, second, beyond=name) for line in (*self.notes.asking(name), *read)):
                 found[Feature("together", slot, "", f"‹{other}›" if other else "the verb")] = 1
+            if not other and any(_has(line.words, second, beyond=name) for line in self.notes.just_naming(name)):
+                found[Feature("verb", 0, f"the last reply, with ‹{slot}›")] = 1
             if other and not set(name).isdisjoint(second):
                 found[Feature("alike", slot, "", f"‹{other}›")] = len(set(name) & set(second))
         return found

@@ -104,6 +104,12 @@ class Notes:
         found = (note for note in islice(reversed(rarest.values()), MOST_SEARCHED) if find(name, note.line.words) >= 0)
         return list(islice(found, MOST_MENTIONS))
 
+    def just_naming(self, name: Words) -> list[Line]:
+        """The lines of the last reply that have this name."""
+        last = next(reversed(self.replies.values()), None)
+        found = last.lines[:MOST_SEARCHED] if last and name[0] in last.spread else ()
+        return [line for line in found if find(name, line.words) >= 0]
+
     @property
     def links(self) -> dict[Line, Link]:
         if self._links is None:

@@ -83,7 +83,7 @@ class Locator:
 
     def __init__(self, reader: HeadingReader, opening: Percept, known: list[str]) -> None:
         self._reader, self._before, self._known = reader, opening, known
-        self._leads = _leads(opening.text)
+        self._leads, self._listed = _leads(opening.text), set(opening.actions)
         self.heading = _framed(opening.text, known)
         if not self.heading and BLANK in known:
             self.heading = reader.first(self._leads)
@@ -112,7 +112,7 @@ class Locator:
             return
         # The model is asked only when the text behaves as a place's would: a long one stays, or a like one follows.
         stays = all(lead in shown for lead in self._leads[:1])
-        scene = stays and len(shown) >= SCENE and percept.actions != before.actions
+        scene = stays and len(shown) >= SCENE and set(percept.actions) != self._listed
         if (scene or _alike([lead for lead in self._leads if lead not in shown], _leads(percept.text))) and (
             start := self._reader.first(self._leads)
         ):
@@ -124,7 +124,7 @@ class Locator:
     def _next(self, old: Heading, before: Percept, after: Percept) -> Heading | None:
         if heading := _framed(after.text, [old.frame, *self._known]):
             return heading
-        may_have_moved = after.actions != before.actions and not _acknowledges(after.text, before.actions)
+        may_have_moved = set(after.actions) != set(before.actions) and not _acknowledges(after.text, before.actions)
         return self._reader.first(_leads(after.text)) if may_have_moved else None
 
 

@@ -84,7 +84,7 @@ class PlaceWorld(CommandWorld):
         self._named: defaultdict[Words, dict[tuple[str, int], tuple[Features, str]]] = defaultdict(dict)
         self._errands: dict[str, list[Command]] = {}
         self._sentences: set[str] = set()
-        self._states = {(self.map.here.name, opening.actions, frozenset(sentences(opening.text)))}
+        self._states = {(self.map.here.name, frozenset(opening.actions), frozenset(sentences(opening.text)))}
         self._cancelled: set[int] = set()
         """The steps that were undone, and those that undid them."""
         super().__init__(opening)
@@ -150,7 +150,7 @@ class PlaceWorld(CommandWorld):
     def update(self, transition: Transition) -> Effect:
         command, after, origin = self.parse(transition.action), transition.percept, self.map.here
         needs, earlier = self._needs(command, origin), self._last_changes(command, origin)
-        relisted = after.actions != self.transcript.percept.actions
+        relisted = set(after.actions) != set(self.transcript.percept.actions)
         if not transition.done:
             self.whereabouts.follow(after)
         moved = self.whereabouts.place != origin.name
@@ -176,7 +176,7 @@ class PlaceWorld(CommandWorld):
         if told := [] if changed else self._news_in(after.text, reply):
             self.transcript.note(command.text, Reply(told, deed.step, deed.form, brief_role, deed.names))
             news.update(*(line.words for line in told))
-        state = self.map.here.name, after.actions, view
+        state = self.map.here.name, frozenset(after.actions), view
         returned = changed and not moved and state in self._states
         undoes = max(earlier, default=None) if returned else None
         self._states.add(state)
