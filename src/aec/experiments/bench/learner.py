@@ -12,9 +12,17 @@ import gymnasium
 
 from aec.api import Agent
 from aec.experiments.bench import Ratio
+from aec.experiments.bench.processes import run_python
 
 YOUNG = 3000
 FATES = {"arrived broken": "replace", "was lost": "refund", "is late": "reassure"}
+
+_OPEN_AND_ACT = """
+import sys, aec
+from aec.experiments.bench.learner import Desk
+with aec.Agent(memory=sys.argv[1]) as agent:
+    assert agent.episode(*Desk().reset(seed=1), learn=False).act().startswith("track")
+"""
 
 Reply = tuple[dict[str, str], float, bool, bool, dict[str, Any]]
 
@@ -65,21 +73,24 @@ class Catalogue(gymnasium.Env[Any, Any]):
 def run(large: bool) -> list[Ratio]:
     old = 100_000 if large else 15_000
     with TemporaryDirectory() as folder:
-        late, early = (_training_cost(Path(folder, f"{age}.db"), age) for age in (old, YOUNG))
+        with Agent(memory=Path(folder, "old.db")) as aged, Agent(memory=Path(folder, "young.db")) as young:
+            aged.learn(Desk, old)
+            young.learn(Desk, YOUNG)
+            late, early = _training_cost(aged), _training_cost(young)
+        opening = min(run_python("-c", _OPEN_AND_ACT, Path(folder, "old.db")).cpu_seconds for _ in range(3))
     (read, decided), (read_less, decided_less) = _tool_costs(100, 100_000), _tool_costs(10, 10_000)
     return [
         Ratio(f"a training step after {old:,} frames / after {YOUNG:,}", late, early, "us a step", "<= 1.5"),
+        Ratio("starting Python, opening the older memory and acting / a second", opening, 1, "s", "<= 1"),
         Ratio("a decision among 100 tools with 100 KB / among 10 with 10 KB", decided, decided_less, "us", "<= 5"),
         Ratio("the same, with reading the reply", read + decided, read_less + decided_less, "us"),
     ]
 
 
-def _training_cost(path: Path, age: int) -> float:
-    with Agent(memory=path) as agent:
-        agent.learn(Desk, age)
-        began = process_time()
-        agent.learn(Desk, YOUNG)
-        return (process_time() - began) / YOUNG * 1e6
+def _training_cost(agent: Agent) -> float:
+    began = process_time()
+    agent.learn(Desk, YOUNG)
+    return (process_time() - began) / YOUNG * 1e6
 
 
 def _tool_costs(tools: int, characters: int) -> tuple[float, float]:
