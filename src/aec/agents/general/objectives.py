@@ -41,7 +41,7 @@ class Pairs:
         return forest.predict_rows(self._stack, self.contexts, self.options)
 
     def design(self, names: dict[int, Feature], support: int) -> Design:
-        return Design(self.rows, self.contexts, self.options, self.episodes, support, names)
+        return Design(self.rows, np.array([self.contexts, self.options]), self.episodes, support, names)
 
 
 def regress(design: Design, targets: Floats, passed_over: Floats, groups: Integers, significance: float) -> list[Tree]:
@@ -66,7 +66,7 @@ def regress(design: Design, targets: Floats, passed_over: Floats, groups: Intege
 
 def classify(design: Design, losses: Floats) -> list[Tree]:
     """The log-odds that a step loses the episode. Options that were passed over say nothing of that."""
-    rest = design.matrix.shape[0] - len(losses)
+    rest = design.height - len(losses)
     padded, weights = np.pad(losses, (0, rest)), np.pad(np.ones(len(losses)), (0, rest))
 
     def loss(odds: Floats) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aec.agents.general import tuning
+from aec.agents.general.columns import Columns
 from aec.agents.general.rows import Floats as Floats
 from aec.agents.general.rows import Index, Stack, factorise, row_of
 from aec.agents.general.rows import Integers as Integers
@@ -97,73 +98,32 @@ class Forest(msgspec.Struct, dict=True, eq=False):
         return tested, keys, limits.astype(np.float32), absent, *walk
 
 
-class Design:
-    """The columns that trees may test: each feature that recurs, alone and crossed with each of an option's keys.
-
-    "Refund when lost, replace when broken" has no effect of its own for a greedy tree to find, but its crosses do.
-    """
+class Design(Columns):
+    """Fits trees to its columns. A feature must recur in `support` episodes, or in fewer while there are few."""
 
     def __init__(
-        self,
-        rows: Sequence[Row],
-        contexts: Integers,
-        options: Integers,
-        episodes: Integers,
-        support: int,
-        names: dict[int, Feature],
+        self, rows: Sequence[Row], pairs: Integers, episodes: Integers, support: int, names: dict[int, Feature]
     ) -> None:
-        from scipy import sparse
-
+        super().__init__(rows, pairs, episodes, min(support, 1 + len(np.unique(episodes)) // 8))
         self._names = names
-        stack = Stack(rows)
-        unique, inverse = factorise(stack.ids)
-        # Hashes differ between processes. The order in which features were met does not.
-        first = np.full(len(unique), len(inverse))
-        np.minimum.at(first, inverse, np.arange(len(inverse)))
-        order = first.argsort()
-        self.ids, columns = unique[order], order.argsort()[inverse]
-        described = sparse.csr_array((stack.values(), (stack.owners, columns)), shape=(len(rows), len(unique)))
-        plain = described[contexts] + described[options]
-        least = min(support, 1 + len(np.unique(episodes)) // 8)
-        witnesses = sparse.csr_array((np.ones(len(episodes)), (episodes, np.arange(len(episodes)))))
-
-        def recurs(matrix: Any) -> NDArray[np.bool]:
-            return np.bincount((witnesses @ (matrix != 0).tocsr()).indices, minlength=matrix.shape[1]) >= least
-
-        recurring = np.flatnonzero(is_recurring := recurs(plain))
-        kept = recurring[_distinct(plain[:, recurring])]
-        plain = plain[:, kept].tocsr()
-        blocks, tested, key_columns = [plain], [kept], [np.full(len(kept), -1)]
-        lengths = np.diff(plain.indptr)
-        for keys in np.array([rows[at].keys for at in options.tolist()]).T:
-            key = order.argsort()[unique.searchsorted(keys)]
-            wanted = is_recurring[key].repeat(lengths)
-            codes, cells = factorise((key.repeat(lengths) * len(kept) + plain.indices)[wanted])
-            at = np.arange(len(options)).repeat(lengths)[wanted]
-            crossed = sparse.csc_array((plain.data[wanted], (at, cells)), shape=(len(options), len(codes)))
-            common = recurs(crossed)
-            blocks.append(crossed[:, common])
-            tested.append(kept[codes[common] % max(len(kept), 1)])
-            key_columns.append(codes[common] // max(len(kept), 1))
-        matrix = sparse.hstack(blocks, format="csc")
-        distinct = _distinct(matrix)
-        self.matrix = matrix[:, distinct]
-        self.tested, self.keys = np.concatenate(tested)[distinct], np.concatenate(key_columns)[distinct]
 
     def fit(self, loss: Loss, base: float, settings: Settings, *, exact: bool) -> list["Tree"]:
         """With `exact`, the leaves' values are fitted again together, since pruning stops boosting short of them."""
         import xgboost
 
-        predictions, trees = np.full(self.matrix.shape[0], base), list[Tree]()
+        predictions, trees = np.full(self.height, base), list[Tree]()
         # What a thing happens to be called is offered only for what its relations leave unexplained.
-        related = np.array([self._names[id].kind not in IDENTITIES for id in self.ids[self.tested].tolist()], bool)
-        for stage in range(MOST_STAGES if self.matrix.shape[1] else 0):
+        features, inverse = np.unique(self.tested, return_inverse=True)
+        related = np.array([self._names[id].kind not in IDENTITIES for id in self.ids[features].tolist()], bool)[
+            inverse
+        ]
+        for stage in range(MOST_STAGES if len(self.tested) else 0):
             own = settings(predictions, stage)
             gradient, curvature = loss(predictions)
             columns = self._promising(
                 gradient, curvature, related | (stage > 0 or "gamma" not in own or not related.any())
             )
-            data = xgboost.DMatrix(self.matrix[:, columns].tocsr(), nthread=1)
+            data = xgboost.DMatrix(self.matrix(columns), nthread=1)
             booster, start = xgboost.Booster(_XGBOOST | own, [data]), predictions
             for at in range(MOST_ROUNDS):
                 booster.boost(data, at, grad=gradient, hess=curvature)
@@ -216,20 +176,10 @@ class Design:
         """The columns that best explain the gradient, half of them uncrossed, since trees can cross those."""
         if allowed.sum() <= MOST_COLUMNS:
             return np.flatnonzero(allowed)
-        centred = gradient - gradient.sum() / curvature.sum() * curvature
-        present, squares = self._powers
-        gains = np.zeros(self.matrix.shape[1])
-        for values, squared in ((present, present), (self.matrix, squares)):
-            spread = squared.T @ curvature - (values.T @ curvature) ** 2 / curvature.sum()
-            gains = np.maximum(gains, (values.T @ centred) ** 2 / (spread.clip(0) + curvature.mean()))
-        ranked = np.argsort(-gains.astype(np.float32), kind="stable")
+        ranked = np.argsort(-self.gains(gradient, curvature).astype(np.float32), kind="stable")
         ranked = ranked[allowed[ranked]]
         half = MOST_COLUMNS // 2
         return np.sort(np.concatenate([ranked[self.keys[ranked] < 0][:half], ranked[self.keys[ranked] >= 0][:half]]))
-
-    @cached_property
-    def _powers(self) -> tuple[Any, Any]:
-        return (self.matrix != 0).astype(np.float64), self.matrix.astype(np.float64).power(2)
 
 
 class Tree(NamedTuple):
@@ -256,9 +206,3 @@ def _mixed(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Scrambled, so that sums of different ones are not equal."""
     numbers = numbers * np.uint64(0x9E3779B97F4A7C15)
     return (numbers ^ numbers >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
-
-
-def _distinct(matrix: Any) -> Integers:
-    """The first of each set of equal columns."""
-    fingerprints = matrix.T @ np.random.default_rng(0).random(matrix.shape[0])
-    return np.sort(np.unique(fingerprints, return_index=True)[1])
