@@ -15,10 +15,12 @@ from aec.core.records import Percept, Transition
 from aec.world import relations
 from aec.world.commands import CommandWorld
 from aec.world.features import Candidate, Description, Effect, Feature, Situation
-from aec.world.places.destinations import Destinations, DestinationWorld
+from aec.world.places.destination_world import DestinationWorld
+from aec.world.places.destinations import Destinations
+from aec.world.places.geography import Geography
 from aec.world.places.headings import HeadingReader, Locator, Whereabouts
 from aec.world.places.scenery import SceneryReader
-from aec.world.places.world import Geography, PlaceWorld, Readers
+from aec.world.places.world import PlaceWorld, Readers
 from aec.world.text.commands import Command
 from aec.world.text.lines import Line, sentences
 from aec.world.tools.listing import handle_key

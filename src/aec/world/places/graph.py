@@ -34,15 +34,15 @@ class PlaceGraph:
         self.places = {start: self.here}
         self.round_trips: list[tuple[str, str]] = []
         self._ways_back = ways_back
-        self._taken: dict[tuple[str, str], str] = {}
+        self.taken: dict[tuple[str, str], str] = {}
 
     def arrive(self, name: str, exit: str, actions: tuple[str, ...], step: int) -> None:
         origin, new = self.here, name not in self.places
         self.here = self.places.setdefault(name, Place(name, step))
         origin.exits[exit], origin.left = name, step
-        if (origin.name, name) not in self._taken and (there := self._taken.get((name, origin.name))):
+        if (origin.name, name) not in self.taken and (there := self.taken.get((name, origin.name))):
             self.round_trips += [(there, exit), (exit, there)]
-        self._taken[origin.name, name] = exit
+        self.taken[origin.name, name] = exit
         if (back := self._ways_back.get(exit)) in actions and (new or origin.name not in self.here.exits.values()):
             self.here.exits.setdefault(back, origin.name)
 

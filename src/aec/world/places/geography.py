@@ -1,0 +1,48 @@
+"""What episodes among places have shown, which tells later ones what to offer."""
+
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from aec.world.places.names import alike
+
+if TYPE_CHECKING:
+    from aec.world.places.world import PlaceWorld
+
+MOST_PRECEDENTS = 20
+
+
+class Geography(Struct):
+    """What episodes have shown of such worlds: forms of heading, ways back, and what held things are used on."""
+
+    frames: list[str] = []
+    round_trips: dict[str, dict[str, int]] = {}
+    uses: dict[str, dict[str, list[str]]] = {}
+    """For each two-name form that has paid, its second names, each with the latest first names that it paid for."""
+    fittings: list[str] = []
+    """The forms in which a held thing has worked on one that is named like it."""
+    prerequisites: dict[str, list[str]] = {}
+    """For each form, what was in hand in every episode in which it came to be listed."""
+    paid: set[str] = set()
+    """The forms that have been rewarded."""
+
+    def ways_back(self) -> dict[str, str]:
+        """For each move, the command that has undone it most of the time."""
+        trips = self.round_trips.items()
+        return {out: back for out, backs in trips for back, n in backs.items() if 2 * n > sum(backs.values())}
+
+    def learn(self, world: "PlaceWorld") -> None:
+        self.frames += [frame for frame in world.whereabouts.frames if frame not in self.frames]
+        for out, back in world.map.round_trips:
+            backs = self.round_trips.setdefault(out, {})
+            backs[back] = backs.get(back, 0) + 1
+        self.paid.update(deed.form for deed in world.transcript.deeds if deed.reward > 0)
+        for form, held in world.unlocked.items():
+            self.prerequisites[form] = [thing for thing in self.prerequisites.get(form, held) if thing in held]
+        for deed, slot in world.inventory.uses:
+            first, second = map(" ".join, deed.names)
+            if slot == 1 and deed.reward > 0:
+                firsts = self.uses.setdefault(deed.form, {}).setdefault(second, [])
+                firsts[:] = [*(one for one in firsts if one != first), first][-MOST_PRECEDENTS:]
+            if slot == 2 and alike(*deed.names) and deed.form not in self.fittings:
+                self.fittings.append(deed.form)
