@@ -1,8 +1,10 @@
 """The one loop. Frames, episodes and success mean the same thing here for every agent."""
 
+import gc
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from contextlib import contextmanager
 from hashlib import blake2b
 from itertools import count
 from queue import SimpleQueue
@@ -18,6 +20,8 @@ from aec.core.records import Decision, EpisodeResult, Percept, Recording, Transi
 
 ROUND = 128
 """Steps that parallel lanes take between writes to memory. Writing only then, in lane order, makes a run repeat."""
+COLLECTED_AFTER = 30_000
+"""New objects between collections of garbage, in training. At Python's 700, a growing memory is searched too often."""
 
 
 class Moment(Struct, frozen=True):
@@ -103,6 +107,17 @@ class Lane:
                 yield ending
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    young, *older = gc.get_threshold()
+    gc.set_threshold(young and max(young, COLLECTED_AFTER), *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, *older)
+
+
+@_collecting_seldom()
 def train(
     policy: Policy, envs: Sequence[TextEnv], frames: int, seed: int, max_steps: int, observers: Sequence[Observer] = ()
 ) -> list[EpisodeResult]:
