@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
-NEED_TORCH = ("torch", "baselines", "dev")
+NEED_TORCH = ("baselines", "dev")
 
 
 def python_in(folder: Path, install) -> Path:
@@ -37,7 +37,7 @@ def install_base(python: Path) -> bool:
 
 
 def install_for_tests(python: Path) -> bool:
-    """Every extra that this platform has. CI must have them all."""
+    """Every part of the extra `all` that this platform has. CI must have them all."""
     import tomllib
 
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["optional-dependencies"]
