@@ -21,7 +21,7 @@ MOVES = (("left", Motion(turn=3)), ("right", Motion(turn=1)), ("on", Motion(forw
 class KnownPhysics:
     reach, straight_walls, slip_cost = Reach(6, 3), True, DOUBT_COST
 
-    room_walls, all_round, headless, moving = True, False, False, frozenset()
+    room_walls, all_round, sees_all, headless, moving = True, False, False, False, frozenset()
 
     def passable(self, thing):
         return "open" in thing.traits

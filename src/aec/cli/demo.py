@@ -1,3 +1,4 @@
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from aec.experiments.trace import Trace
 
 SHOWN_STEPS = 40
+EPISODES_PER_CONTROL = 10
 
 
 @click.command("demo")
@@ -49,12 +51,15 @@ def command(
         say(f"2. An episode that it has never met. Mission: {tracer.traces[0].mission}\n")
         _say_episode(tracer.traces[0])
 
-        say(f"3. Scores on {episodes:,} fresh episodes.\n")
+        # A control wanders until the episode is cut off, so its episodes take far longer.
+        few = ceil(episodes / EPISODES_PER_CONTROL)
+        say(f"3. Scores on {episodes:,} fresh episodes, and for the two controls on the first {few:,}.\n")
         rows: list[list[object]] = [["  ", "Agent", "Success", "Mean steps"]]
         players = {f"aec-plus after {frames:,} frames": learner, "aec-plus, empty memory": novice, "random": chance}
         for label, player in players.items():
-            with progress(label, episodes, "episode") as observer:
-                results.append(result := evaluate(player, make, episodes, seed, [observer]))
+            count = episodes if player is learner else few
+            with progress(label, count, "episode") as observer:
+                results.append(result := evaluate(player, make, count, seed, [observer]))
             rows.append(["", label, f"{result.success:.2f}", result.mean_steps and f"{result.mean_steps:.1f}"])
     say_table(rows)
     _say_costs(results)

@@ -29,7 +29,7 @@ class FrontierExplorer:
     def choose(self, off_limits: Iterable[Item]) -> str:
         """`off_limits` are things that it may not open to get through."""
         actions, graph, planner = self._episode.percept.actions, self._episode.graph, self._episode.planner
-        controls = self._episode.knowledge.body.controls(actions)
+        controls = self._episode.knowledge.motion_model.controls(actions)
         if self._curious and (untried := self._untried(controls.in_place)):
             return self._rng.choice(untried)
         state = (graph.pose, graph.held, graph.closed)
@@ -38,11 +38,11 @@ class FrontierExplorer:
                 # It has been brought back here, so its route leads in a circle.
                 return self._rng.choice(controls.moves)[0]
             self._left.add(state)
-            planner.moves, planner.recipes.actions = controls.moves, controls.in_place
+            planner.moves, planner.operators.actions = controls.moves, controls.in_place
             barred = frozenset(off_limits)
             for poses in (Frontier(graph).viewpoints(), [graph.walkable] * 4):
                 goals = [cells & ~visited for cells, visited in zip(poses, self._visited, strict=True)]
-                plan = planner.reach(goals, "explore", barred, errands=False)
+                plan = planner.reach(goals, "explore", barred, subgoals=False)
                 if plan and (action := plan.route.actions[0] if plan.route.actions else plan.action):
                     return action
             self._visited = [0] * 4

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from aec.agents.spatial.counts import Table
 from aec.agents.spatial.options import SpatialOptions
-from aec.agents.spatial.tuning import MOST_TOLL
+from aec.agents.spatial.tuning import MOST_PENALTY
 from aec.agents.spatial.vocabulary import ENTER, Event
 from aec.language.facts import Thing
 
@@ -49,9 +49,9 @@ class Costs:
         return sorted(action for action, counts in self._endings.rows.items() if counts[True] > counts[False])
 
     def risk(self, look: Thing) -> int:
-        """The toll on the cells next to such a thing."""
+        """The penalty on the cells next to such a thing."""
         counts = self._hazards.rows.get(look)
-        return round(MOST_TOLL * counts[True] / counts.total()) if counts and self._options.uses("hazards") else 0
+        return round(MOST_PENALTY * counts[True] / counts.total()) if counts and self._options.uses("hazards") else 0
 
     @cached_property
     def worth(self) -> dict[Deed, int]:
@@ -60,7 +60,7 @@ class Costs:
         means = {deed: fmean(counts.keys(), counts.values()) for deed, counts in rows.items()}
         step = max((mean for (_, event), mean in means.items() if event == ENTER and mean <= 0), default=0)
         steps = {
-            deed: (mean - step) / -step if step else mean and mean / abs(mean) * MOST_TOLL
+            deed: (mean - step) / -step if step else mean and mean / abs(mean) * MOST_PENALTY
             for deed, mean in means.items()
         }
-        return {deed: round(max(min(gain, MOST_TOLL), -MOST_TOLL)) for deed, gain in steps.items() if deed[0]}
+        return {deed: round(max(min(gain, MOST_PENALTY), -MOST_PENALTY)) for deed, gain in steps.items() if deed[0]}

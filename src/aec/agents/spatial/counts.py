@@ -31,6 +31,7 @@ class Table(Generic[K, V]):
         self._memory, self._topic, self._name, self._stored = memory, topic, name, stored
         self.rows: dict[K, Counter[V]] = dict(stored.get(name, ()))
         self.runs: dict[K, Counter[V]] = dict(stored.get(name + RUN, ()))
+        self._said: dict[tuple[K, float], tuple[Counter[V], Recalled]] = {}
         self.outdated = False
         """Whether this episode has shown that an entry no longer holds."""
 
@@ -72,9 +73,13 @@ class Table(Generic[K, V]):
 
     def recalled(self, key: K, value: float, similarity: float) -> Recalled:
         counts, write = self[key], self._topic.write_outcome
+        said, earlier = self._said.get((key, value), (None, None))
+        if earlier and said is counts and earlier.similarity == similarity:
+            return earlier
         evidence = "; ".join(f"{write(outcome)} ({n} of {counts.total()})" for outcome, n in counts.most_common())
         evidence = evidence or "never tried here; inferred from similar cases"
-        return Recalled(*self._topic.write(key), value, evidence, similarity)
+        self._said[key, value] = counts, (recalled := Recalled(*self._topic.write(key), value, evidence, similarity))
+        return recalled
 
     def named_rows(self) -> dict[str, Rows]:
         return {self._name: self.rows, self._name + RUN: self.runs}

@@ -29,7 +29,9 @@ class Belief:
                 chance = 0
             elif motion == STILL:
                 chance = chances(known, faced, before.held, action).get(event, 0)
-                if known.body.motion(action) == STILL and not known.effects.outcomes(faced, before.held, action):
+                if known.motion_model.motion(action) == STILL and not known.effects.outcomes(
+                    faced, before.held, action
+                ):
                     chance = 1 if event == NOTHING else max(chance, LIKELY)  # A guess from similar cases is no test.
             else:
                 chance = 1
@@ -43,7 +45,7 @@ class Belief:
     def forecasts(self, faced: Thing | None, held: Thing | None, action: str) -> set[tuple[Motion | None, Event]]:
         """What the leader and its rivals expect of an action. If they agree, there is one forecast."""
         expected = ((known, chances(known, faced, held, action)) for known in (self.leader, *self.rivals))
-        return {(known.body.motion(action), max(events, key=events.__getitem__)) for known, events in expected}
+        return {(known.motion_model.motion(action), max(events, key=events.__getitem__)) for known, events in expected}
 
     def is_harmless(self, faced: Thing, held: Thing | None, action: str) -> bool:
         """Whether the action is known not to do away with the thing, whichever set holds."""
@@ -54,7 +56,9 @@ class Belief:
 
 def chances(known: Knowledge, faced: Thing | None, held: Thing | None, action: str) -> dict[Event, float]:
     events: dict[Event, float] = {}
-    for chance, tried, event in known.effects.prospects(faced, held) if known.body.motion(action) == STILL else ():
+    for chance, tried, event in (
+        known.effects.predictions(faced, held) if known.motion_model.motion(action) == STILL else ()
+    ):
         if tried == action:
             events[event.broadly] = events.get(event.broadly, 0) + chance
     return events | {NOTHING: 1 - sum(events.values())}
@@ -62,7 +66,7 @@ def chances(known: Knowledge, faced: Thing | None, held: Thing | None, action: s
 
 def _motion(known: Knowledge, view: View, action: str) -> Motion | None:
     """The motion to expect from here, where something may be in the way."""
-    motion = known.body.motion(action)
+    motion = known.motion_model.motion(action)
     way = motion and motion.way
     return (
         STILL

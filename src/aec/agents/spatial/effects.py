@@ -16,7 +16,7 @@ Key = tuple[Situation, str]
 Counts = Mapping[Key, Counter[Event]]
 
 
-class Prospect(NamedTuple):
+class Prediction(NamedTuple):
     chance: float
     action: str
     event: Event
@@ -41,12 +41,12 @@ class Effects:
             self._situations[faced, held] = Situation(faced and look(faced), held and look(held), sharing)
         return self._situations[faced, held]
 
-    def prospects(self, faced: Thing | None, held: Thing | None) -> list[Prospect]:
+    def predictions(self, faced: Thing | None, held: Thing | None) -> list[Prediction]:
         """What may be brought about here, the likeliest first."""
         situation = self._recalled_as(faced, held)
-        if situation not in self._prospects:
-            self._prospects[situation] = self._estimate(situation)
-        return self._prospects[situation]
+        if situation not in self._predictions:
+            self._predictions[situation] = self._estimate(situation)
+        return self._predictions[situation]
 
     def outcomes(
         self, faced: Thing | None, held: Thing | None, action: str, *, roughly: bool = False
@@ -70,7 +70,7 @@ class Effects:
         if action == WALKING:  # It is no one action, so it says nothing of which dynamics hold.
             self.table.add(key, event)
             self._index(*key, event, 1)
-            self._prospects.clear()
+            self._predictions.clear()
             return
         # An action may be lost, but no noise hands its effect to another action.
         self._missed[key[0], event].discard(action)
@@ -83,11 +83,11 @@ class Effects:
             self._reindex()
         else:
             self._index(*key, event, 1)
-            self._prospects.clear()
+            self._predictions.clear()
 
     def _reindex(self) -> None:
         self._levels = defaultdict[Hashable, defaultdict[str, Counter[Event]]](lambda: defaultdict(Counter))
-        self._prospects: dict[Situation, list[Prospect]] = {}
+        self._predictions: dict[Situation, list[Prediction]] = {}
         self._situations: dict[tuple[Thing | None, Thing | None], Situation] = {}
         self._ever_held: set[Thing] = set()
         self.changing: set[str] = set()
@@ -135,10 +135,10 @@ class Effects:
         if situation.held:
             self._ever_held.add(situation.held)
 
-    def _estimate(self, situation: Situation) -> list[Prospect]:
+    def _estimate(self, situation: Situation) -> list[Prediction]:
         """Each level's counts refine the estimate of the one above, so thin evidence leans on similar cases."""
         coarsest, *finer = (self._level(key) for key in self._keys(situation))
-        prospects = []
+        predictions = []
         for action, events in coarsest.items():
             for event in events.keys() - {NOTHING}:
                 chance = events[event] / events.total() * (BACKOFF if finer else 1)
@@ -148,8 +148,8 @@ class Effects:
                 if self._is_unproven_tool(situation, action, event):
                     chance *= BACKOFF * BACKOFF
                 if chance >= POSSIBLE:
-                    prospects.append(Prospect(chance, action, event))
-        return sorted(prospects, reverse=True)
+                    predictions.append(Prediction(chance, action, event))
+        return sorted(predictions, reverse=True)
 
     def _is_unproven_tool(self, situation: Situation, action: str, event: Event) -> bool:
         if not situation.sharing or situation.held not in self._ever_held:

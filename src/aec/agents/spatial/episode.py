@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from aec.agents.spatial.body import Controls
 from aec.agents.spatial.dynamics import Belief
 from aec.agents.spatial.knowledge import GridMemory, Knowledge
+from aec.agents.spatial.motion_model import Controls
+from aec.agents.spatial.operators import Operators
 from aec.agents.spatial.planner import Planner
 from aec.agents.spatial.progress import Progress
-from aec.agents.spatial.recipes import Recipes
 from aec.agents.spatial.tracker import NO_EFFECT, Tracker, is_won
 from aec.agents.spatial.tuning import PATIENCE, SURE
 from aec.agents.spatial.vocabulary import Verdict
@@ -41,8 +41,8 @@ class GridEpisode:
 
     def controls(self) -> Controls:
         """The actions to plan with: those listed now, and those that are listed only where they apply."""
-        controls = self.knowledge.body.controls(self._actions())
-        self.planner.moves, self.planner.recipes.actions = controls.moves, controls.in_place
+        controls = self.knowledge.motion_model.controls(self._actions())
+        self.planner.moves, self.planner.operators.actions = controls.moves, controls.in_place
         return controls
 
     def refused(self, action: str) -> bool:
@@ -72,12 +72,12 @@ class GridEpisode:
         """How well the map served. Steps that go astray count against it only in an episode that failed."""
         steps, tracker = recording.transitions, self.tracker
         won = any(map(is_won, steps)) or sum(step.reward for step in steps) > 0
-        votes = sum(self.knowledge.body.motions[action].total() for action in self._actions())
+        votes = sum(self.knowledge.motion_model.motions[action].total() for action in self._actions())
         astray = tracker.foreseen < SURE and votes > PATIENCE * PATIENCE
         return "unexplained" if tracker.unexplained or (astray and not won) else "won" if won else "failed"
 
     def _actions(self) -> tuple[str, ...]:
-        actions, intermittent = self.percept.actions, self.knowledge.body.intermittent
+        actions, intermittent = self.percept.actions, self.knowledge.motion_model.intermittent
         return tuple(dict.fromkeys(actions + intermittent)) if intermittent else actions
 
     def _begin(self) -> None:
@@ -106,7 +106,7 @@ class GridEpisode:
         self.percept, self.effect, self._is_new = self._start.percept, NO_EFFECT, new
         self.tracker = Tracker(self.knowledge, self.percept.mission, self._first[0], self._actions(), learning=learning)
         self.graph = self.tracker.graph
-        self.planner = Planner(self.graph, Recipes(self.knowledge, self.tracker), self.knowledge)
+        self.planner = Planner(self.graph, Operators(self.knowledge, self.tracker), self.knowledge)
         self._set_mission(self._first[1])
         for step in self._history:
             self._apply(step)
@@ -118,7 +118,7 @@ class GridEpisode:
         transition, view, mission = step
         earlier, self.percept = self.percept, transition.percept
         if self._start.learning and earlier.actions != self.percept.actions and not transition.done:
-            self.knowledge.body.relisted(earlier.actions, self.percept.actions)
+            self.knowledge.motion_model.relisted(earlier.actions, self.percept.actions)
         self.effect = self.tracker.track(transition, view, self._actions())
         if self.progress.update(self.effect, transition):
             self.graph.version += 1

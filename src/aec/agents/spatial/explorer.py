@@ -31,6 +31,13 @@ class GridExplorer:
     def explore(self, state: State, estimates: Sequence[Estimate]) -> Choice:
         world, remembered = self._world, [estimate.option for estimate in estimates]
         options = [option for option in (*remembered, *state.options) if isinstance(option, GridOption)]
+        if (
+            not remembered
+            and (ongoing := world.ongoing())
+            and ongoing.plan.looking
+            and ongoing.action in state.percept.actions
+        ):
+            return Choice(ongoing, "explore")
         if not self._episode.controls().moves:
             return self._at_random("no action is known to move the agent")
         if world.is_circling() and self._rng.random() < RANDOM_STEP:
@@ -47,7 +54,7 @@ class GridExplorer:
         return self._at_random("nothing remembered or untried helps")
 
     def _choose(self, best: GridOption | None) -> GridOption | None:
-        world, search, pursuit = self._world, Search(self._episode), self._world.pursuit
+        world, search, mission_planner = self._world, Search(self._episode), self._world.mission_planner
         if self._episode.knowledge.options.recogniser == "always":
             return best
         if best and best.plan.least == LIKELY:
@@ -55,26 +62,26 @@ class GridExplorer:
         if ongoing := world.ongoing():
             return ongoing
         self._episode.planner.least = LIKELY
-        if plan := search.look_around(errands=False):
-            early = self._episode.knowledge.options.uses("early_fetch") and pursuit.pick_up_early()
+        if plan := search.look_around(subgoals=False):
+            early = self._episode.knowledge.options.uses("early_fetch") and mission_planner.pick_up_early()
             return world.offer(early or plan)
         if not best and self._is_held_up():
             return None
         self._episode.planner.least = POSSIBLE
-        return best or world.offer(search.look_around(errands=True) or search.look_harder() or self._retry(search))
+        return best or world.offer(search.look_around(subgoals=True) or search.look_harder() or self._retry(search))
 
     def _retry(self, search: Search) -> Plan | None:
         """Go through what has been tried, the least tried first, and come to doubt the map and the reading."""
-        pursuit, tracker, graph = self._world.pursuit, self._episode.tracker, self._episode.graph
+        mission_planner, tracker, graph = self._world.mission_planner, self._episode.tracker, self._episode.graph
         experimenting = self._episode.knowledge.options.uses("experiments")
         for tries in range(PATIENCE):
             while not graph.doubted and tries >= (SETTLED if graph.lines.extent == Extent.MAP else 1):
                 graph.doubt_walls()
                 tracker.clear_failures()
-                if plan := search.look_around(errands=True):
+                if plan := search.look_around(subgoals=True):
                     return plan
-            plan = pursuit.retry(tries, loosely=False) or (search.experiment(tries) if experimenting else None)
-            if plan := plan or pursuit.retry(tries, loosely=True) or pursuit.move_on():
+            plan = mission_planner.retry(tries, loosely=False) or (search.experiment(tries) if experimenting else None)
+            if plan := plan or mission_planner.retry(tries, loosely=True) or mission_planner.move_on():
                 return plan
         tracker.attempts.clear()
         tracker.clear_failures()
@@ -83,9 +90,9 @@ class GridExplorer:
     def _needs_front(self, state: State) -> bool:
         """Curiosity might spoil a thing that the mission names, so it waits while memory has a use for that thing."""
         plans = [option.plan for option in state.options if isinstance(option, GridOption)]
-        return any(map(Search(self._episode).spares, self._episode.graph.at_hand)) and not self._world.pursuit.stumped(
-            plans
-        )
+        return any(
+            map(Search(self._episode).is_needed, self._episode.graph.at_hand)
+        ) and not self._world.mission_planner.has_no_guess(plans)
 
     def _is_held_up(self) -> bool:
         """Whether a thing that moves is near enough to be what is in the way, so that it is best to wait."""
@@ -98,7 +105,7 @@ class GridExplorer:
         episode = self._episode
         actions, unsafe = episode.percept.actions, episode.knowledge.costs.fatal_actions()
         if episode.planner.moves:
-            free = episode.planner.free_moves().values()
+            free = episode.planner.free_moves(risks_only=True).values()
             unsafe += [action for action, _ in episode.planner.moves if action not in free]
         safe = [action for action in actions if action not in unsafe]
         return Choice(Option(self._rng.choice(safe or actions), f"act at random: {reason}"), "random")

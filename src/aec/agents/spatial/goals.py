@@ -40,6 +40,10 @@ class Goals:
         meaning = self.meaning(verb)
         return meaning if meaning and meaning.is_own else None
 
+    def failures(self, verb: str, deed: Event) -> int:
+        rows = self.table.rows.items()
+        return sum(counts[False] for (known, done), counts in rows if known == verb and done.counts_as(deed))
+
     def record(self, verb: str, deed: Event, *, completed: bool) -> None:
         self.table.weigh((verb, deed), completed, uneventful=not completed)
         self._meanings = {}

@@ -41,7 +41,7 @@ class Grids:
                 return True
             with grid.lock:
                 snapshot = grid.snapshot()
-                moves = grid.known(snapshot, snapshot.dynamics[0]).body.controls(percept.actions).moves
+                moves = grid.known(snapshot, snapshot.dynamics[0]).motion_model.controls(percept.actions).moves
             return len(moves) > 1 and (not any(map(str.isdigit, text)) or reader.scene(text) != Scene())
         except UnreadableGridError:
             return False
@@ -61,5 +61,5 @@ class Grids:
         poor = counts["unexplained"] >= RIVAL_RUN + counts["won"] or counts["failed"] >= PATIENCE * GIVE_UP * (
             1 + counts["won"]
         )
-        if poor and not known.body.controls(opening.actions).turns:
+        if poor and not known.motion_model.controls(opening.actions).turns:
             raise UnreadableGridError("A map of this text does not foretell what happens.")

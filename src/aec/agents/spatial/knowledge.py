@@ -10,11 +10,11 @@ from threading import RLock
 from typing import Any
 
 from aec.agents.spatial import topics
-from aec.agents.spatial.body import Body
 from aec.agents.spatial.costs import Costs
 from aec.agents.spatial.counts import RUN, Rows, Table, load
 from aec.agents.spatial.effects import Effects
 from aec.agents.spatial.goals import Goals
+from aec.agents.spatial.motion_model import MotionModel
 from aec.agents.spatial.options import SpatialOptions
 from aec.agents.spatial.things import Things
 from aec.agents.spatial.topics import EFFECT, GOAL, MOTION, K, Topic, V
@@ -55,7 +55,7 @@ class Knowledge:
             return made
 
         others = [snapshot.rows.get(_name(EFFECT, other), {}) for other in snapshot.dynamics if other != dynamics]
-        self.body = Body(table(MOTION), table(topics.SIGHT), table(topics.LISTING))
+        self.motion_model = MotionModel(table(MOTION), table(topics.SIGHT), table(topics.LISTING))
         self.things = Things(table(topics.PASSAGE), table(topics.PLACEMENT), snapshot.states, grid.options)
         self.effects = Effects(table(EFFECT), others, self.things, grid.options)
         self.goals = Goals(table(GOAL), table(topics.WORD), grid.options)
@@ -65,7 +65,7 @@ class Knowledge:
     @property
     def outdated(self) -> bool:
         """Whether an action has been shown not to do what this set of dynamics says."""
-        return self.body.motions.outdated or self.effects.table.outdated
+        return self.motion_model.motions.outdated or self.effects.table.outdated
 
 
 class GridMemory:

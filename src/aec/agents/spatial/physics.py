@@ -3,7 +3,7 @@
 from collections import Counter
 
 from aec.agents.spatial.knowledge import Knowledge
-from aec.agents.spatial.tuning import DOUBT_COST, GIVE_UP, LIKELY, POSSIBLE
+from aec.agents.spatial.tuning import DOUBT_COST, GIVE_UP, LIKELY, POSSIBLE, SETTLED
 from aec.agents.spatial.vocabulary import ENTER, TAKE, WALKING, Situation
 from aec.language.facts import Thing
 from aec.world.grid.view import View
@@ -14,16 +14,21 @@ class LearnedPhysics:
 
     def __init__(self, knowledge: Knowledge, mission: str) -> None:
         self._mission, self._movers = mission, knowledge.movers
-        self._body, self._things, self._effects = knowledge.body, knowledge.things, knowledge.effects
+        self._motion_model, self._things, self._effects = knowledge.motion_model, knowledge.things, knowledge.effects
         self.set_in_wall, self._uses = knowledge.things.set_in_wall, knowledge.options.uses
         self.straight_walls, self.room_walls = self._uses("straight_walls"), self._uses("room_walls")
-        self.slip_cost, self.reach = DOUBT_COST, self._body.reach(all_round=False)
-        self.headless = self.all_round = False
+        self.slip_cost, self.reach = DOUBT_COST, self._motion_model.reach(all_round=False)
+        self.headless = self.all_round = self.sees_all = False
         rows = self._movers.rows.items()
-        self._suspects = {thing: counts for (text, thing), counts in rows if text == mission}
-        self.moving = {thing for thing, counts in self._suspects.items() if counts[True] > POSSIBLE * counts.total()}
+        self._remembered = {thing: counts for (text, thing), counts in rows if text == mission}
+        self.moving = {
+            thing
+            for thing, counts in self._remembered.items()
+            if counts[True] >= max(SETTLED, POSSIBLE * counts.total())
+        }
         """What moves of itself. That is kept by mission, since one kind of thing may move in one game only."""
         self.moved: set[Thing] = set()
+        self._shifted: set[Thing] = set()
         self.entered: set[Thing] = set()
         """What has been stood on in this episode, while the memory had nothing on it."""
         self.carried: Thing | None = None
@@ -32,19 +37,21 @@ class LearnedPhysics:
 
     def adapt(self, view: View, actions: tuple[str, ...]) -> None:
         """Tell from the view and the known moves whether the agent sees all round, and whether it has a heading."""
-        controls = self._body.controls(actions)
+        controls = self._motion_model.controls(actions)
         if view.behind or view.scene.position or (controls.sidesteps and not controls.turns):
             self.all_round = self._uses("all_round")
         self.headless = self.all_round and not controls.turns
+        self.sees_all = self.all_round and self._motion_model.sees_all
         self.carried = view.held if self.headless else None
-        self.reach = self._body.reach(all_round=self.all_round)
+        self.reach = self._motion_model.reach(all_round=self.all_round)
 
     def saw_move(self, things: set[Thing]) -> None:
-        self.moving |= things
-        self.moved |= things
+        self.moved |= things & self._shifted
+        self._shifted |= things  # Once may be a mistake about the agent's own motion.
+        self.moving |= self.moved
 
     def survey(self) -> None:
-        for thing in sorted(self.moved | self._suspects.keys(), key=str):
+        for thing in sorted(self.moved | self._remembered.keys(), key=str):
             self._movers.add((self._mission, thing), thing in self.moved)
 
     def passable(self, thing: Thing) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 
 from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.roles import WinningRoles
-from aec.agents.spatial.tracker import StepEffect, is_won
+from aec.agents.spatial.tracker import NO_EFFECT, StepEffect, is_won
 from aec.agents.spatial.tuning import PATIENCE
 from aec.agents.spatial.vocabulary import ENTER, FACE, NOTHING, PLACE, Event, lacking
 from aec.core.records import Transition
@@ -42,6 +42,7 @@ class Progress:
             self._stages.append([Task(one, one.verb if options.augment else text, last=last) for one in stage])
         self.tasks = [task for stage in self._stages for task in stage]
         self._handled: Deeds = []
+        self._matching: dict[Wanted, tuple[int, list[Item]]] = {}
         self._rereading = options.uses("rereading")
         # Doing only the last of several things must nearly always have been enough.
         self.roles = WinningRoles(text, graph, knowledge, PATIENCE if len(self.tasks) > 1 else 1)
@@ -56,13 +57,17 @@ class Progress:
 
     def matching(self, wanted: Wanted, *, loosely: bool = False) -> list[Item]:
         """The known items that fit. `loosely`, and if none does, those that come nearest."""
+        if not loosely and wanted is not WINNER:
+            version, items = self._matching.get(wanted, (-1, []))
+            if version != self._graph.version:
+                items = [item for item in self._graph.known_items if self.fits(wanted, item)]
+                self._matching[wanted] = self._graph.version, items
+            return items
         items = self._graph.known_items
         if wanted is WINNER:
             tried = {item for deed, item in self.shortcut.tried if deed == self.shortcut.aim} if self.shortcut else ()
             support = {item: self.roles.support(item) for item in items if item not in tried}
             return [item for item, wins in support.items() if 0 < wins == max(support.values())]
-        if not loosely:
-            return [item for item in items if self.fits(wanted, item)]
         fewest = min((len(lacking(wanted.words, item.thing)) for item in items), default=0)
         return [item for item in items if len(lacking(wanted.words, item.thing)) == fewest]
 
@@ -85,6 +90,8 @@ class Progress:
 
     def update(self, effect: StepEffect, transition: Transition) -> bool:
         """Take in a step. True if it bore on the mission."""
+        if effect is NO_EFFECT and not (self._graph.physics.headless or self._graph.faced):
+            return False
         deeds: Deeds = [(effect.event, effect.item)] if effect.item and effect.event != NOTHING else []
         if effect.acted_on and (
             transition.terminated or any(task.aim and task.aim.kind == "act" for task in self.pending)

@@ -6,12 +6,12 @@ from math import inf
 from random import Random
 
 from aec.agents.spatial.episode import GridEpisode
+from aec.agents.spatial.operators import Operator
 from aec.agents.spatial.planner import Plan, cells_of
-from aec.agents.spatial.recipes import Recipe
 from aec.agents.spatial.tuning import DETOUR, GIVE_UP, PATIENCE, RANDOM_STEP, SETTLED
 from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL, WALKING
 from aec.language.facts import Thing
-from aec.world.grid.frontier import Frontier, thresholds
+from aec.world.grid.frontier import Frontier, doorways
 from aec.world.grid.item import Item, thing_of
 from aec.world.grid.routes import Route
 from aec.world.grid.view import FRONT, HERE, SIDES
@@ -27,31 +27,34 @@ class Search:
         self._episode, self._planner, self._graph = episode, episode.planner, episode.graph
         self.controls, self._uses = episode.controls(), episode.knowledge.options.uses
 
-    def spares(self, item: Item | None) -> bool:
+    def is_needed(self, item: Item | None) -> bool:
         """Whether the mission may need this item, so that it must come to no harm."""
         return item is not None and self._uses("caution") and self._progress.is_named(item)
 
     def test_dynamics(self, action: str) -> Plan | None:
         """If the action might destroy a needed thing under a rival set of dynamics, a harmless way to find out."""
         belief, graph, held = self._episode.belief, self._graph, thing_of(self._graph.held)
-        if not (belief and (faced := graph.faced) and self.spares(faced)):
+        if not (belief and (faced := graph.faced) and self.is_needed(faced)):
             return None
         if len(belief.forecasts(faced.thing, held, action)) == 1 or belief.is_harmless(faced.thing, held, action):
             return None
         for item, test in product(sorted(graph.items.values(), key=graph.distance), self._episode.percept.actions):
             forecasts = belief.forecasts(item.thing, held, test)
-            harmless = not self.spares(item) or belief.is_harmless(item.thing, held, test)
-            recipe, barred = Recipe(item.thing, graph.held, test, 0), frozenset(filter(self.spares, graph.known_items))
-            if len(forecasts) > 1 and harmless and (plan := self._planner.apply(recipe, 1 << item.cell, barred)):
+            harmless = not self.is_needed(item) or belief.is_harmless(item.thing, held, test)
+            operator, barred = (
+                Operator(item.thing, graph.held, test, 0),
+                frozenset(filter(self.is_needed, graph.known_items)),
+            )
+            if len(forecasts) > 1 and harmless and (plan := self._planner.apply(operator, 1 << item.cell, barred)):
                 return plan
-        return self.look_around(errands=False)
+        return self.look_around(subgoals=False)
 
     def probe(self, rng: Random) -> str | None:
         """An action that helps to settle what the actions do. Only a free cell ahead shows a step for what it is."""
         view, controls, listed = self._tracker.view, self.controls, self._episode.percept.actions
         headless, doubtful = self._graph.physics.headless, controls.unsettled
         if headless and len(controls.moves) < len(SIDES):  # What seems to do nothing may have been stopped by the edge.
-            votes = self._knowledge.body.motions
+            votes = self._knowledge.motion_model.motions
             doubtful += tuple(action for action in controls.in_place if votes[action].total() < PATIENCE * GIVE_UP)
         if not (unsettled := [action for action in doubtful if action in listed]):
             return None
@@ -77,40 +80,40 @@ class Search:
             untried = [action for action in controls.in_place if not outcomes(faced, view.held, action, roughly=True)]
             if untried:
                 # What is expected to do something comes last, since it ends the situation.
-                eventful = {prospect.action for prospect in self._knowledge.effects.prospects(faced, view.held)}
+                eventful = {prediction.action for prediction in self._knowledge.effects.predictions(faced, view.held)}
                 return min(untried, key=lambda action: action in eventful)
         return None
 
-    def look_around(self, *, errands: bool) -> Plan | None:
+    def look_around(self, *, subgoals: bool) -> Plan | None:
         if not self._uses("frontier"):
             return None
         frontier = Frontier(self._graph)
-        if glance := self._glance(frontier):
+        if glance := self._best_single_move(frontier):
             return glance
         meanings = (self._knowledge.goals.meaning(task.key) for task in self._progress.tasks)
         # If the mission is itself about opening things, opening the wrong one may count against it.
         wary = self._uses("caution") and any(meaning and meaning.deed.kind == "change" for meaning in meanings)
-        lookouts = frontier.viewpoints()
-        lookouts[self._graph.pose[1]] &= ~(1 << self._graph.pose[0])
-        plan = self._planner.reach(lookouts, LOOKING, errands=errands, toll=DETOUR if wary else 1)
+        viewpoints = frontier.viewpoints()
+        viewpoints[self._graph.pose[1]] &= ~(1 << self._graph.pose[0])
+        plan = self._planner.reach(viewpoints, LOOKING, subgoals=subgoals, penalty=DETOUR if wary else 1)
         return plan and plan._replace(looking=plan.action is None)
 
     def look_harder(self) -> Plan | None:
         """Look behind what is still closed, then repeat whatever has ever turned up another thing."""
         graph, planner = self._graph, self._planner
-        if plan := planner.reach(thresholds(graph), "look behind what is closed"):
+        if plan := planner.reach(doorways(graph), "look behind what is closed"):
             return plan
         for item in graph.known_items:
-            for tool, action in product(dict.fromkeys((graph.held, None)), planner.recipes.actions):
+            for tool, action in product(dict.fromkeys((graph.held, None)), planner.operators.actions):
                 held = thing_of(tool)
                 revealing = self._knowledge.effects.outcomes(item.thing, held, action)[REVEAL]
                 if (
                     revealing
                     and self._tracker.physics.failures(item.thing, held, action) < GIVE_UP
-                    and not self.spares(item)
+                    and not self.is_needed(item)
                 ):
-                    recipe = Recipe(item.thing, tool, action, 0)
-                    if plan := planner.put_down() if item is graph.held else planner.apply(recipe, 1 << item.cell):
+                    operator = Operator(item.thing, tool, action, 0)
+                    if plan := planner.put_down() if item is graph.held else planner.apply(operator, 1 << item.cell):
                         return plan
         return None
 
@@ -122,24 +125,24 @@ class Search:
             cells = cells_of(items) if items else graph.free & ~(1 << graph.pose[0])
             walkable = faced and (tool is graph.held or graph.physics.headless)
             untried = walkable and self._tries_at(faced, held, WALKING) <= most_tries
-            if untried and (plan := planner.apply(Recipe(faced, tool, WALKING, 0), cells)):
+            if untried and (plan := planner.apply(Operator(faced, tool, WALKING, 0), cells)):
                 return plan
             fatal = self._knowledge.costs.fatal_actions()
             tries = {action: self._tries_at(faced, held, action) for action in controls.in_place if action not in fatal}
-            if faced and any(map(self.spares, items)):
-                for prospect in self._knowledge.effects.prospects(faced, held):
-                    if prospect.event.broadly == REMOVE and prospect.action in tries:
-                        tries[prospect.action] += GIVE_UP
+            if faced and any(map(self.is_needed, items)):
+                for prediction in self._knowledge.effects.predictions(faced, held):
+                    if prediction.event.broadly == REMOVE and prediction.action in tries:
+                        tries[prediction.action] += GIVE_UP
             action = min(tries, key=tries.__getitem__, default=None)
             if (
                 action
                 and tries[action] <= most_tries
-                and (plan := planner.apply(Recipe(faced, tool, action, 0), cells))
+                and (plan := planner.apply(Operator(faced, tool, action, 0), cells))
             ):
                 return plan
         return None
 
-    def _glance(self, frontier: Frontier) -> Plan | None:
+    def _best_single_move(self, frontier: Frontier) -> Plan | None:
         """The single move that shows the most, if any shows something new."""
         graph, moves = self._graph, self._planner.free_moves()
         most, pose = max(zip(map(frontier.novelty, moves), moves, strict=True), default=(0, graph.pose))
@@ -147,11 +150,11 @@ class Search:
 
     def _setups(self) -> Iterator[tuple[list[Item], Item | None]]:
         """Things to face, each with something to hold. First comes what is named or cannot be carried off."""
-        graph, recipes, situation = self._graph, self._planner.recipes, self._knowledge.effects.situation
+        graph, operators, situation = self._graph, self._planner.operators, self._knowledge.effects.situation
         groups: dict[Thing, list[Item]] = {}
         for item in sorted(graph.items.values(), key=graph.distance):
             groups.setdefault(item.thing, []).append(item)
-        portable = [items for items in groups.values() if recipes.portable(items[0])]
+        portable = [items for items in groups.values() if operators.portable(items[0])]
         vital = [
             items
             for thing, items in groups.items()

@@ -13,7 +13,7 @@ from aec.language.facts import Thing
 from aec.world.grid.board import Pose
 from aec.world.grid.graph import WorldGraph
 from aec.world.grid.item import Item, thing_of
-from aec.world.grid.view import FRONT, HERE, MOTIONS, SIDES, STILL, Motion, View, displaced, fit
+from aec.world.grid.view import FRONT, HERE, MAX_REACH, MOTIONS, SIDES, STILL, Motion, View, displaced, fit
 
 
 class StepEffect(NamedTuple):
@@ -39,7 +39,7 @@ class Tracker:
         self, knowledge: Knowledge, mission: str, view: View, actions: tuple[str, ...], *, learning: bool
     ) -> None:
         self._knowledge, self._learning = knowledge, learning
-        self._furthest: Counter[str] = Counter()
+        self._first, self._furthest = view, Counter[str]()
         self._steps = self.surprises = 0
         self._ended = self.unexplained = False
         """Whether something that the text does not report has stopped the agent, moved it or lost it the episode."""
@@ -67,27 +67,30 @@ class Tracker:
     def track(self, transition: Transition, after: View, actions: tuple[str, ...]) -> StepEffect:
         """Update the map after an action."""
         before, graph, known, action = self.view, self.graph, self._knowledge, transition.action
-        self._measure(after, actions)
         self._steps, self._ended = self._steps + 1, transition.terminated
-        expected = known.body.motion(action)
+        self._measure(after, actions)
+        expected = known.motion_model.motion(action)
         way = expected and expected.way
-        met = graph.at(way) if way else None
+        met = graph.at(way) if way and way in before.things else None
         watchful = self._learning and (transition.terminated or known.costs.matter)
         near = self._beside(way) if way and watchful else []
-        changed = before.scene != after.scene
-        if changed and before.held == after.held and not transition.done and known.options.uses("movers"):
-            self._find_movers(before, after, expected)
-        if self.physics.moving:
+        changed, physics = before.scene != after.scene, self.physics
+        watching = changed and before.held == after.held and not transition.done
+        if physics.moving:
             graph.lift_moving()
+        known_items = len(graph.items)
         if transition.terminated and expected and way and ((met and changed) or not (after.things or after.walls)):
             # The last text often tells only how it ended.
             graph.pose = graph.after(expected)
             effect = StepEffect(ENTER, met) if met else NO_EFFECT
-        elif (
-            changed and expected and expected != STILL and not self.physics.headless and graph.confirms(expected, after)
-        ):
+        elif changed and expected and expected != STILL and not physics.headless and graph.confirms(expected, after):
+            if watching and len(graph.items) > known_items:
+                self._find_movers(before, after, expected)
             effect = self._moved(action, expected, before, sure=True)
         else:
+            if watching:
+                self._find_movers(before, after, expected)
+                graph.lift_moving()
             effect = self._infer(action, before, after)
         if self._learning:
             self._count_costs(transition, effect, way, met, near)
@@ -97,7 +100,7 @@ class Tracker:
 
     def refused(self, action: str) -> bool:
         """An action that is not listed here does nothing here. False if the map cannot account for that."""
-        motion, view = self._knowledge.body.motion(action), self.view
+        motion, view = self._knowledge.motion_model.motion(action), self.view
         if motion is None or motion.turn or not (motion == STILL or motion.way in view.things or self.physics.headless):
             return False
         self._stayed(action, view, view)
@@ -106,8 +109,8 @@ class Tracker:
     def survey(self) -> None:
         """At the episode's end, note how far the view reached, and which kinds of thing were set in walls."""
         graph, things = self.graph, self._knowledge.things
-        for way in ("around",) if self.physics.all_round else ("ahead", "aside"):
-            self._knowledge.body.surveyed(way, self._furthest[way])
+        for way in ("around", "by steps", "for more") if self.physics.all_round else ("ahead", "aside"):
+            self._knowledge.motion_model.surveyed(way, self._furthest[way])
         self.physics.survey()
         items = graph.known_items
         for look, in_wall in dict.fromkeys((things.look(item.thing), graph.placement(item)) for item in items):
@@ -116,19 +119,30 @@ class Tracker:
 
     def _measure(self, view: View, actions: tuple[str, ...]) -> None:
         self.view = view
-        self.physics.adapt(view, actions)
+        if self._learning or self.physics.all_round or view.behind or view.scene.position or not self._steps:
+            self.physics.adapt(view, actions)
         if self._learning:
-            sights = {"around": view.radius} if self.physics.all_round else {"ahead": view.ahead, "aside": view.aside}
+            sights = {"ahead": view.ahead, "aside": view.aside}
+            if self.physics.all_round:
+                marks = view.marks((), walls=True)
+                steps = min(max((abs(ahead) + abs(aside) for ahead, aside in marks), default=0), MAX_REACH)
+                sights = {"around": view.radius, "by steps": steps}
+                first = self._first.scene
+                self._furthest["for more"] |= len(marks) > len(first.things) + len(first.walls) or any(
+                    thing.kind not in {other.kind for other in first.things.values()} for thing in view.things.values()
+                )
             for way, cells in sights.items():
                 if cells > self._furthest[way]:
                     self._furthest[way] = cells
-                    self._knowledge.body.saw(way, cells)
+                    self._knowledge.motion_model.saw(way, cells)
                     self.physics.adapt(view, actions)
 
     def _beside(self, way: tuple[int, int]) -> list[Item]:
         return [item for forward, right in SIDES if (item := self.graph.at((way[0] + forward, way[1] + right)))]
 
     def _find_movers(self, before: View, after: View, expected: Motion | None) -> None:
+        if not self._knowledge.options.uses("movers") or {*before.things.values()}.isdisjoint(after.things.values()):
+            return
         physics, told = self.physics, _told_motion(before, after)
         if told:
             physics.saw_move(displaced(before, after, told, physics.reach))
@@ -156,11 +170,11 @@ class Tracker:
             for look in dict.fromkeys(things.look(item.thing) for item in near):
                 costs.neared(look, lost=lost)
             self.unexplained |= lost and not near
-        elif effect.event == NOTHING and self._knowledge.body.motion(transition.action) == STILL:
+        elif effect.event == NOTHING and self._knowledge.motion_model.motion(transition.action) == STILL:
             costs.idled(transition.action, lost=lost)
 
     def _infer(self, action: str, before: View, after: View) -> StepEffect:
-        graph, expected = self.graph, self._knowledge.body.motion(action)
+        graph, expected = self.graph, self._knowledge.motion_model.motion(action)
         motion, sure = self._motion(expected, before, after)
         self.surprises += motion != expected and not (motion == STILL and self.physics.headless)
         if motion is None:
@@ -251,12 +265,12 @@ class Tracker:
 
     def _stayed(self, action: str, before: View, after: View) -> StepEffect:
         graph, knowledge, headless = self.graph, self._knowledge, self.physics.headless
-        expected, at_hand = knowledge.body.motion(action), tuple(graph.at_hand)
+        expected, at_hand = knowledge.motion_model.motion(action), tuple(graph.at_hand)
         way = expected.way if expected else None if headless else FRONT
         event, item, faced = self._handle(before, after)
         # A step that is blocked says nothing about the action, and neither does a view with nothing in it.
         # A step that is listed only where it applies would not have been listed in front of an obstacle.
-        stepping = expected is not None or action not in knowledge.body.intermittent
+        stepping = expected is not None or action not in knowledge.motion_model.intermittent
         blocked = event == NOTHING and stepping and (way in before.things or way in before.walls)
         self._stops[graph.pose, action] += headless
         if way and headless and not blocked and event == NOTHING:
@@ -285,7 +299,7 @@ class Tracker:
         for offset in graph.handled if before.scene != after.scene else ():
             item, thing = graph.at(offset), before.scene.things.get(offset)
             event = event_between(before, after, offset, thing_of(item) if offset == HERE else None)
-            if event == TAKE or (event != NOTHING and thing not in self.physics.moving):
+            if event.kind in ("take", "change") or (event != NOTHING and thing not in self.physics.moving):
                 thing = thing or (thing_of(item) if event == TAKE else None)
                 item = graph.held if event == PLACE else item
                 graph.change(offset, after, same_item=event.kind == "change")
@@ -318,7 +332,7 @@ class Tracker:
             self.graph.version += 1
 
     def _vote(self, action: str, motion: Motion | None) -> None:
-        if self._knowledge.body.vote(action, motion, unseen_edges=self.physics.headless):
+        if self._knowledge.motion_model.vote(action, motion, unseen_edges=self.physics.headless):
             self.clear_failures()
 
 

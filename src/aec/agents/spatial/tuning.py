@@ -12,7 +12,7 @@ BACKOFF = 0.5  # What indirect evidence, such as a coarser key's, is worth besid
 AFTER_FAILURE = 0.7  # Scales an outcome's chance for each failure in a row within an episode.
 RANDOM_STEP = 0.5  # The chance of a random move where the agent's own choice leads nowhere.
 DETOUR = 12  # The steps that a route counts for fetching a tool, moving a thing, or a risky opening.
-MOST_TOLL = DETOUR * GIVE_UP  # The steps that a route counts for a sure loss, and for any cost at most.
+MOST_PENALTY = DETOUR * GIVE_UP  # The steps that a route counts for a sure loss, and for any cost at most.
 
 SIMILAR_VERB = 0.35  # The cosine from which a known verb suggests what a new one asks for.
 SIMILAR_THING = 0.8  # The cosine from which a known kind of thing stands in for a new one.

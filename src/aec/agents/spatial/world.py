@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Hashable
 
 from aec.agents.spatial.episode import GridEpisode
+from aec.agents.spatial.mission_planner import MissionPlanner
 from aec.agents.spatial.planner import Plan
-from aec.agents.spatial.pursuit import Pursuit
 from aec.agents.spatial.tuning import GIVE_UP
+from aec.agents.spatial.vocabulary import Event
 from aec.agents.step import Option, State
 from aec.core.records import GraphView, Recording, Transition
 from aec.memory import Step
+from aec.world.grid.board import Pose
 from aec.world.grid.frontier import Frontier
 from aec.world.grid.rooms import describe
 
@@ -29,18 +31,23 @@ class GridWorld:
         self._visits: Counter[Hashable] = Counter()
         self._steps: list[Step] = []
         self._plan: Plan | None = None
-        self._planned_at = -1
+        self._checked: Pose | None = None
+        self._planned_at, self._most_visits = -1, 0
         self._take_up_mission()
-        self._abstraction = self.pursuit.abstraction()
+        self._abstraction = self.mission_planner.abstraction()
 
     def augment(self) -> State:
         return State(self.episode.percept, self._abstraction, self.options())
 
     def options(self) -> list[GridOption]:
         episode, listed = self.episode, self.episode.percept.actions
+        if (ongoing := self.ongoing()) and ongoing.action in listed:
+            return [ongoing] if ongoing.plan.least else []
         for _ in range(MOST_REFUSALS):
             moves, ongoing = episode.controls().moves, self.ongoing()
-            plans = [ongoing.plan] * bool(ongoing.plan.least) if ongoing else self.pursuit.plans() if moves else []
+            plans = (
+                [ongoing.plan] * bool(ongoing.plan.least) if ongoing else self.mission_planner.plans() if moves else []
+            )
             options = [option for plan in plans if (option := self.offer(plan))]
             if not any(episode.refused(option.action) for option in options if option.action not in listed):
                 return [option for option in options if option.action in listed]
@@ -62,26 +69,36 @@ class GridWorld:
         plan, graph = self._plan, self.episode.graph
         if plan is None or self._planned_at != graph.version:
             return None
-        end = plan.route.poses[-1]
-        return None if plan.looking and (graph.pose == end or not Frontier(graph).novelty(end)) else self.offer(plan)
+        if plan.looking and self._checked != graph.pose:
+            end = plan.route.poses[-1]
+            if graph.pose == end or not Frontier(graph).novelty(end):
+                self._plan = None
+                return None
+            self._checked = graph.pose
+        return self.offer(plan)
 
     def is_circling(self) -> bool:
         """Whether it must plan anew from a state where it has done so again and again."""
         mapping = self.episode.knowledge.options.working_memory
-        return mapping and self._visits[self._state()] >= GIVE_UP and not self.ongoing()
+        return (
+            mapping and self._most_visits >= GIVE_UP and self._visits[self._state()] >= GIVE_UP and not self.ongoing()
+        )
 
     def update(self, transition: Transition) -> None:
         episode = self.episode
         plan = next((option.plan for option in reversed(self._offered) if option.action == transition.action), None)
         if plan is None or plan is not self._plan:
-            self._visits[self._state()] += 1
-            self.pursuit.adopt(plan)
+            self._visits[state := self._state()] += 1
+            self._most_visits = max(self._most_visits, self._visits[state])
+            self.mission_planner.adopt(plan)
         self._plan, self._planned_at, self._offered = plan, episode.graph.version, []
+        self._checked = None
         episode.update(transition)
-        if episode.progress is not self.pursuit.progress:
+        if episode.progress is not self.mission_planner.progress:
             self._take_up_mission()
-        self.pursuit.note(episode.effect)
-        before, self._abstraction = self._abstraction, self.pursuit.abstraction()
+        if episode.effect.item:
+            self.mission_planner.handled.add((episode.effect.item, Event(episode.effect.event.kind)))
+        before, self._abstraction = self._abstraction, self.mission_planner.abstraction()
         if self._learning:
             self._steps.append(Step(before, transition.action, transition.reward, self._abstraction))
 
@@ -93,7 +110,7 @@ class GridWorld:
 
     def _take_up_mission(self) -> None:
         episode = self.episode
-        self.pursuit = Pursuit(episode.progress, episode.knowledge, episode.planner)
+        self.mission_planner = MissionPlanner(episode.progress, episode.knowledge, episode.planner)
         self._plan = None
 
     def _state(self) -> Hashable:

@@ -2,7 +2,7 @@
 
 import gymnasium
 
-NAMES = ("RandomLake", "Swamp", "Patrol", "Vault", "Signpost")
+NAMES = ("RandomLake", "Swamp", "Scree", "Patrol", "Vault", "Signpost")
 
 
 def register() -> None:

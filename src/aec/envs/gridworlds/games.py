@@ -41,6 +41,21 @@ class Swamp(Gridworld):
         return {"bog": -10, "coin": 15, "camp": 20}.get(thing, -1), thing == "camp" or None
 
 
+class Scree(Gridworld):
+    """Steps are free, and the flag pays 10. A scree slope costs 3."""
+
+    mission = "Get to the flag."
+
+    def lay_out(self) -> None:
+        self.scatter(["flag"], [cell for cell in self.cells if cell[0] == self.size - 1])
+        self.scatter(["scree slope"] * 24, self.cells)
+
+    def play(self, action: int) -> tuple[float, bool | None]:
+        before, self.position = self.position, self.beside(self.position, action)
+        thing = self.things.get(self.position, "") if self.position != before else ""
+        return {"scree slope": -3, "flag": 10}.get(thing, 0), thing == "flag" or None
+
+
 class Patrol(Gridworld):
     """After each move, four guards step at random. Meeting one loses."""
 

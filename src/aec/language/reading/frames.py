@@ -14,9 +14,9 @@ def compose(found: Sequence[Sighting]) -> tuple[Scene, int]:
     Coordinates need the agent's own. The compass needs its heading, if other things are placed from its point of view.
     Where a heading is given, the scene is turned so that it lies forward.
     """
-    position = next((one for one in found if one.role == "position"), None)
-    heading = next((one for one in found if one.role == "heading"), None)
-    frames = {one.frame for one in found if one.thing and one.offset}
+    about_agent = {one.role: one for one in reversed(found) if one.thing is None}
+    position, heading = about_agent.get("position"), about_agent.get("heading")
+    frames = {one.frame for one in found if one.thing is not None}
     things, walls, held, unplaced = {}, set(), None, 0
     for thing, offset, role, _, frame in found:
         if not thing:

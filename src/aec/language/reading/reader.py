@@ -11,9 +11,9 @@ from aec.core.usage import Cost, Usage
 from aec.language.facts import Mission, Scene, UnreadableGridError
 from aec.language.reading.frames import ABSOLUTE, compose
 from aec.language.reading.missions import stages
+from aec.language.reading.prefilter import Cue, Prefilter
 from aec.language.reading.readings import Readings
 from aec.language.reading.scenes import Sighting, sightings
-from aec.language.reading.screen import Cue, Screen
 from aec.language.reading.tags import ROLE, UnreadableError
 from aec.language.reading.words import sentences, split_words
 
@@ -40,7 +40,7 @@ class ModelReader:
         self._sentence = lru_cache(TEXTS_IN_RAM)(self._read_sentence)
         self._line = lru_cache(TEXTS_IN_RAM)(self._read_line)
         self._mission = lru_cache(TEXTS_IN_RAM)(self._read_mission)
-        self._screen = Screen()
+        self._prefilter = Prefilter()
         self._spatial_lines: set[str] = set()
         self._lock = Lock()
         self._sentences = _Tally(usage, "text", LEAST_SENTENCES_TO_STOP, advice)
@@ -49,12 +49,12 @@ class ModelReader:
     def is_spatial(self, text: str) -> bool:
         if not self._spatial_lines.isdisjoint(text.splitlines()):
             return True
-        candidates, total = self._screen.candidates(text)
+        candidates, total = self._prefilter.candidates(text)
         self._sentences.count(total)
         misleading: list[Cue] = []
         found: list[Sighting] = []
         for sentence, cue in candidates.items():
-            ask = not self._screen.doubts(cue)
+            ask = not self._prefilter.doubts(cue)
             own = self._read_sentence(sentence, ask=ask)
             found += own or ()
             if _is_spatial(found):
@@ -64,7 +64,7 @@ class ModelReader:
                 self._sentences.count(0, [sentence])
             elif not any(one.measured for one in own or ()):
                 misleading.append(cue)
-        self._screen.misled_by(misleading)
+        self._prefilter.count_false_alarms(misleading)
         return False
 
     def scene(self, text: str) -> Scene:

@@ -18,7 +18,7 @@ class Frontier:
         known = graph.known | graph.unreported
         if not self._doubted:
             known |= (lines.columns & lines.rows) | graph.sight.seen(graph.all_walls, doors, self._cones)
-        self._unseen = self._board.inside & ~known
+        self._unseen = 0 if graph.physics.sees_all and not self._doubted else self._board.inside & ~known
 
     def viewpoints(self) -> Poses:
         """The poses with a clear way to an unseen cell in range: first forward and then sideways, or else straight."""
@@ -38,7 +38,12 @@ class Frontier:
             for _ in range(reach.ahead or 1):
                 cells |= (cells >> ahead if ahead > 0 else cells << -ahead) & clear
             poses.append((cells | beside[heading % 2]) & clear)
-        return [poses[0] | poses[1] | poses[2] | poses[3]] * 4 if reach.behind else poses
+        if not reach.behind:
+            return poses
+        near = self._unseen
+        for _ in range(reach.steps):
+            near |= board.around(near) & clear
+        return [(poses[0] | poses[1] | poses[2] | poses[3]) & near] * 4
 
     def novelty(self, pose: Pose) -> int:
         """How many cells not yet seen should come into view from this pose."""
@@ -52,7 +57,7 @@ class Frontier:
         return (cells & self._unseen).bit_count()
 
 
-def thresholds(graph: WorldGraph) -> Poses:
+def doorways(graph: WorldGraph) -> Poses:
     """The poses that face a cell beside a closed door, where that cell was only ever presumed to be in view."""
     doors = graph.closed & graph.lines.cells
     return graph.facing(graph.board.around(doors) & graph.walkable & ~(graph.free | graph.occupied))

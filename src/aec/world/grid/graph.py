@@ -5,9 +5,9 @@ from typing import Protocol
 
 from aec.language.facts import Thing
 from aec.world.grid.board import Cells, Pose, Poses, board_of
-from aec.world.grid.glimpse import Glimpse
 from aec.world.grid.item import Item, thing_of
 from aec.world.grid.lines import Extent, WallLines
+from aec.world.grid.projection import Projection
 from aec.world.grid.sight import Sight
 from aec.world.grid.view import FRONT, HERE, SIDES, Motion, Reach, View
 
@@ -25,6 +25,8 @@ class Physics(Protocol):
     room_walls: bool
     """Whether walls may end at the corners of their room."""
     all_round: bool
+    sees_all: bool
+    """Whether the first view has the whole map."""
     headless: bool
     """Whether the agent steps every way and never turns."""
     moving: set[Thing]
@@ -55,7 +57,9 @@ class WorldGraph:
 
     def restart(self, view: View) -> None:
         """Give up the map, and begin a new one from this view."""
-        while self.board.size < min(VIEWS_ACROSS * max(view.radius, *self.physics.reach), LARGEST_BOARD):
+        while self.board.size < min(
+            VIEWS_ACROSS * max(view.radius, self.physics.reach.ahead, self.physics.reach.aside), LARGEST_BOARD
+        ):
             self.board = board_of(self.board.size * 2)
         self.pose = self.start = (self.board.centre, 0)
         self.anchored = False
@@ -76,7 +80,7 @@ class WorldGraph:
         self._closed: Cells = 0
         self._closed_version = -1
         self.version += 1
-        self._merge(Glimpse(self.board, self.pose, view, self.physics.reach))
+        self._merge(Projection(self.board, self.pose, view, self.physics.reach))
 
     @property
     def faced(self) -> Item | None:
@@ -150,23 +154,23 @@ class WorldGraph:
 
     def confirms(self, motion: Motion, view: View) -> bool:
         """If the map plainly shows that this motion led to this view, make the motion and add the view."""
-        glimpse = self._glimpse_after(motion, view)
-        if glimpse is None:
+        projection = self._projection_after(motion, view)
+        if projection is None:
             return False
-        agreed, clashed = self._agreement(glimpse)
+        agreed, clashed = self._agreement(projection)
         if clashed or not agreed:
             return False
-        self._merge(glimpse)
+        self._merge(projection)
         return True
 
     def see(self, motion: Motion, view: View) -> None:
         """Make a motion and add the view. If that contradicts the map, find the pose that it fits, or begin again."""
-        expected = self._glimpse_after(motion, view)
+        expected = self._projection_after(motion, view)
         if expected is None:
             self.board = board_of(min(self.board.size * 2, LARGEST_BOARD))
             self.restart(view)
-        elif glimpse := self._locate(expected):
-            self._merge(glimpse)
+        elif projection := self._locate(expected):
+            self._merge(projection)
         else:
             self.restart(view)
 
@@ -216,17 +220,17 @@ class WorldGraph:
             self.lines = WallLines(self.board, extent)
         self.version += 1
 
-    def _glimpse_after(self, motion: Motion, view: View) -> Glimpse | None:
+    def _projection_after(self, motion: Motion, view: View) -> Projection | None:
         """The view from where the motion leads, or None if that is too near the board's edge."""
         pose, reach = self.after(motion), self.physics.reach
-        if self.board.fits(pose[0], max(view.radius, *reach) + MOST_SLIP):
-            return Glimpse(self.board, pose, view, reach)
+        if self.board.fits(pose[0], max(view.radius, reach.ahead, reach.aside) + MOST_SLIP):
+            return Projection(self.board, pose, view, reach)
         return None
 
-    def _agreement(self, glimpse: Glimpse) -> tuple[int, int]:
-        """How many of the glimpse's facts agree with the map, and how many clash."""
+    def _agreement(self, projection: Projection) -> tuple[int, int]:
+        """How many of the projection's facts agree with the map, and how many clash."""
         agreed = clashed = new = 0
-        for cell, thing in glimpse.things.items():
+        for cell, thing in projection.things.items():
             if thing in self.physics.moving:
                 continue
             if (item := self.items.get(cell)) is None:
@@ -235,18 +239,18 @@ class WorldGraph:
                 agreed += 1
             else:
                 clashed += 1
-        agreed += (glimpse.walls & (self.walls | self.lines.cells)).bit_count()
-        wrong = glimpse.walls & (self.free | self.occupied)
+        agreed += (projection.walls & (self.walls | self.lines.cells)).bit_count()
+        wrong = projection.walls & (self.free | self.occupied)
         # What the agent stood on may have been used up, or not have been mentioned.
         left = 1 << self.pose[0] if self.physics.all_round else 0
-        wrong |= glimpse.clear & (self.walls | self.occupied & ~left)
-        wrong |= (1 << glimpse.pose[0]) & self.walls
+        wrong |= projection.clear & (self.walls | self.occupied & ~left)
+        wrong |= (1 << projection.pose[0]) & self.walls
         if new:
             wrong |= new & (self.free & ~left | self.walls)
         return agreed, clashed + wrong.bit_count()
 
-    def _locate(self, expected: Glimpse) -> Glimpse | None:
-        """The expected glimpse if it fits, else the best one from a pose nearby, else the first if it mostly fits."""
+    def _locate(self, expected: Projection) -> Projection | None:
+        """The expected one if it fits, else the best from a pose nearby, else the first if it mostly fits."""
         agreed, clashed = self._agreement(expected)
         if not clashed:
             return expected
@@ -255,51 +259,51 @@ class WorldGraph:
         slips = range(-MOST_SLIP, MOST_SLIP + 1)
         for forward, right, turn in product(slips, slips, range(1 if self.physics.headless else 4)):
             pose = self.board.cell_at(expected.pose, forward, right), (expected.pose[1] + turn) % 4
-            glimpse = Glimpse(self.board, pose, expected.view, self.physics.reach)
-            agreed, clashed = self._agreement(glimpse)
+            projection = Projection(self.board, pose, expected.view, self.physics.reach)
+            agreed, clashed = self._agreement(projection)
             score = agreed - self.physics.slip_cost * (abs(forward) + abs(right) + bool(turn))
             if not clashed and score > most:
-                best, most = glimpse, score
+                best, most = projection, score
         return best
 
-    def _merge(self, glimpse: Glimpse) -> None:
-        self.pose, version, held = glimpse.pose, self.version, glimpse.view.held
-        if glimpse.view.maps_walls and self.lines.extent:
+    def _merge(self, projection: Projection) -> None:
+        self.pose, version, held = projection.pose, self.version, projection.view.held
+        if projection.view.maps_walls and self.lines.extent:
             self._limit_walls(Extent.CELL)
         if held != thing_of(self.held):
             self.held = _carried(held)
             self.version += 1
-        if newly_free := (glimpse.clear | 1 << self.pose[0]) & ~self.free:
+        if newly_free := (projection.clear | 1 << self.pose[0]) & ~self.free:
             if newly_free & self.all_walls:
                 self.version += 1
                 self.walls &= ~newly_free
                 if self.lines.extent == Extent.MAP and self.physics.room_walls:
                     self._limit_walls(Extent.ROOM)
-            if vanished := glimpse.clear & self.occupied:
+            if vanished := projection.clear & self.occupied:
                 self._lift_all(vanished)
             self.free |= newly_free & ~self.occupied
-        for cell, thing in glimpse.things.items():
+        for cell, thing in projection.things.items():
             item = self.items.get(cell)
             if item is None or item.thing != thing:
                 self._put(Item(thing, cell), cell)
-        if glimpse.walls & ~self.walls:
-            self._add_walls(glimpse)
+        if projection.walls & ~self.walls:
+            self._add_walls(projection)
         if self.version != version:
             self._infer_lines()
             self._infer_walls()
         self.sight.look(self.pose, self.closed)
 
-    def _add_walls(self, glimpse: Glimpse) -> None:
+    def _add_walls(self, projection: Projection) -> None:
         in_doorway = self.pose[0] in self.items
-        new_line = self.lines.extent and self.lines.report(self.pose, glimpse.view.walls, in_doorway=in_doorway)
-        if new_line or glimpse.walls & ~self.all_walls:
+        new_line = self.lines.extent and self.lines.report(self.pose, projection.view.walls, in_doorway=in_doorway)
+        if new_line or projection.walls & ~self.all_walls:
             self.version += 1
-        if vanished := glimpse.walls & self.occupied:
+        if vanished := projection.walls & self.occupied:
             self._lift_all(vanished)
-        if glimpse.view.maps_walls:
-            self.sight.reconsider(glimpse.walls & ~self.walls)
-        self.walls |= glimpse.walls
-        self.free &= ~glimpse.walls
+        if projection.view.maps_walls:
+            self.sight.reconsider(projection.walls & ~self.walls)
+        self.walls |= projection.walls
+        self.free &= ~projection.walls
 
     def _infer_lines(self) -> None:
         if self.lines.extent:

@@ -20,14 +20,14 @@ class Route(NamedTuple):
 
 
 def find_route(
-    board: Board, start: Pose, goals: Poses, moves: Moves, walkable: Cells, tolls: Mapping[int, Cells] | None = None
+    board: Board, start: Pose, goals: Poses, moves: Moves, walkable: Cells, penalties: Mapping[int, Cells] | None = None
 ) -> Route | None:
     """The cheapest way to any of the goal poses, by a breadth-first search that moves whole sets of cells at once.
 
-    `tolls` maps an extra cost to the cells that have it. An agent that can turn enters those only by stepping forward.
+    `penalties` maps an extra cost to the cells that have it. An agent that turns enters those only forwards.
     """
-    edges, tolls = _edges(board, moves), tolls or {}
-    gates = sum(tolls.values())
+    edges, penalties = _edges(board, moves), penalties or {}
+    gates = sum(penalties.values())
     walkable &= ~gates
     visited, arriving = [0, 0, 0, 0], [0, 0, 0, 0]
     arriving[start[1]] = 1 << start[0]
@@ -42,7 +42,7 @@ def find_route(
                 continue
             layer[heading] = cells
             if reached := cells & goals[heading]:
-                return _trace(board, layers, (reached.bit_length() - 1, heading), moves, tolls)
+                return _trace(board, layers, (reached.bit_length() - 1, heading), moves, penalties)
             visited[heading] |= cells
             for turned in turns:
                 later[turned] |= cells
@@ -50,9 +50,9 @@ def find_route(
                 moved = cells << step if step > 0 else cells >> -step
                 later[heading] |= moved & walkable
                 if moved & gates and (step == board.steps[heading] or not turns):
-                    for toll, tolled in tolls.items():
-                        if entered := moved & tolled:
-                            delayed.setdefault(len(layers) + toll, [0, 0, 0, 0])[heading] |= entered
+                    for penalty, penalised in penalties.items():
+                        if entered := moved & penalised:
+                            delayed.setdefault(len(layers) + penalty, [0, 0, 0, 0])[heading] |= entered
         arriving = later
     return None
 
@@ -70,18 +70,18 @@ def _edges(board: Board, moves: Moves) -> list[tuple[int, list[int], list[int]]]
     ]
 
 
-def _trace(board: Board, layers: list[Poses], end: Pose, moves: Moves, tolls: Mapping[int, Cells]) -> Route:
+def _trace(board: Board, layers: list[Poses], end: Pose, moves: Moves, penalties: Mapping[int, Cells]) -> Route:
     """Walk back from the end."""
     poses, actions, cost = [end], [], len(layers) - 1
     while cost:
-        action, pose, cost = _move_into(board, layers, poses[-1], cost, moves, tolls)
+        action, pose, cost = _move_into(board, layers, poses[-1], cost, moves, penalties)
         poses.append(pose)
         actions.append(action)
     return Route(poses[::-1], actions[::-1], len(layers) - 1)
 
 
 def _move_into(
-    board: Board, layers: list[Poses], pose: Pose, cost: int, moves: Moves, tolls: Mapping[int, Cells]
+    board: Board, layers: list[Poses], pose: Pose, cost: int, moves: Moves, penalties: Mapping[int, Cells]
 ) -> tuple[str, Pose, int]:
     """The action that reached a pose at this cost, with the pose and the cost before it.
 
@@ -91,14 +91,14 @@ def _move_into(
     for action, motion in moves:
         if motion.turn and layers[cost - 1][(heading - motion.turn) % 4] >> cell & 1:
             return action, (cell, (heading - motion.turn) % 4), cost - 1
-    toll = 0
-    for extra, tolled in tolls.items():
-        if tolled >> cell & 1:
-            toll = extra
+    penalty = 0
+    for extra, penalised in penalties.items():
+        if penalised >> cell & 1:
+            penalty = extra
             break
     for action, motion in moves:
-        if not motion.turn and (motion.forward == 1 or not toll or not any(other.turn for _, other in moves)):
+        if not motion.turn and (motion.forward == 1 or not penalty or not any(other.turn for _, other in moves)):
             before = board.cell_at(pose, -motion.forward, -motion.right)
-            if layers[cost - 1 - toll][heading] >> before & 1:
-                return action, (before, heading), cost - 1 - toll
+            if layers[cost - 1 - penalty][heading] >> before & 1:
+                return action, (before, heading), cost - 1 - penalty
     raise AssertionError("Every pose in a layer was reached from an earlier one.")

@@ -16,10 +16,14 @@ class Cone:
     """
 
     def __init__(self, board: Board, heading: int, reach: Reach) -> None:
-        self._eye = (max(reach) + 1) * (board.size + 1)
+        self._eye = (max(reach.ahead, reach.aside) + 1) * (board.size + 1)
         self._ahead, self._aside = board.steps[heading], abs(board.steps[heading - 3])
         offsets = product(range(-reach.behind, reach.ahead + 1), range(-reach.aside, reach.aside + 1))
-        self._cells = sum(1 << board.cell_at((self._eye, heading), *offset) for offset in offsets)
+        self._cells = sum(
+            1 << board.cell_at((self._eye, heading), *offset)
+            for offset in offsets
+            if not 0 < reach.steps < sum(map(abs, offset))
+        )
         self._back = -self._ahead * bool(reach.behind)
         self._lit = lru_cache(PATTERNS_IN_RAM)(self._spread)
 

@@ -18,11 +18,12 @@ MAX_REACH = 30
 
 
 class Reach(NamedTuple):
-    """How far the text reports things. A view that reaches `behind` is all round."""
+    """How far the text reports things. A view that reaches `behind` is all round, up to `steps` steps away."""
 
     ahead: int
     aside: int
     behind: int = 0
+    steps: int = 0
 
     def covers(self, forward: int, right: int) -> bool:
         return -self.behind <= forward <= self.ahead and abs(right) <= self.aside

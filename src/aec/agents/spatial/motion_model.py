@@ -20,18 +20,21 @@ class Controls(NamedTuple):
     """Whether it can step some other way than forward."""
 
 
-class Body:
+class MotionModel:
     def __init__(self, motions: Table[str, Motion | None], sights: Table[str, int], listings: Table[str, bool]) -> None:
         self.motions, self._sights, self._listings = motions, sights, listings
         self._settled = {action: _settle(votes) for action, votes in motions.rows.items()}
         self._controls: tuple[tuple[str, ...], Controls] | None = None
         self.intermittent = tuple(sorted(listings.rows))
         """The actions that are listed only where they apply."""
-        self._reaches = {way: _usual(sights[way]) for way in ("ahead", "aside", "around")}
+        self._reaches = {way: _usual(sights[way]) for way in ("ahead", "aside", "around", "by steps")}
+        later = sights["for more"]
+        self.sees_all = later[0] >= SETTLED * (1 + later[1])
+        """Whether views all round have as a rule shown no more things than the episode's first."""
 
     def reach(self, *, all_round: bool) -> Reach:
-        ahead, aside, around = self._reaches.values()
-        return Reach(around, around, around) if all_round else Reach(ahead, aside)
+        ahead, aside, around, steps = self._reaches.values()
+        return Reach(around, around, around, steps) if all_round else Reach(ahead, aside)
 
     def motion(self, action: str) -> Motion | None:
         """What the action does to the pose: STILL if nothing, and None if that is not settled yet."""

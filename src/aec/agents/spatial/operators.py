@@ -11,7 +11,7 @@ from aec.language.facts import Thing
 from aec.world.grid.item import Item, thing_of
 
 
-class Recipe(NamedTuple):
+class Operator(NamedTuple):
     """Face `faced` while holding `tool`, or nothing, and take `action`."""
 
     faced: Thing | None
@@ -20,24 +20,24 @@ class Recipe(NamedTuple):
     chance: float
 
 
-class Recipes:
+class Operators:
     def __init__(self, knowledge: Knowledge, tracker: Tracker) -> None:
         self._knowledge, self._tracker, self._graph = knowledge, tracker, tracker.graph
         self.actions: tuple[str, ...] = ()
         """The actions allowed now that leave the agent in place."""
-        self._openings: dict[Item, Recipe] = {}
+        self._openings: dict[Item, Operator] = {}
         self._openings_version = -1
-        self._known_openings: dict[Hashable, Recipe | None] = {}
+        self._known_openings: dict[Hashable, Operator | None] = {}
 
-    def at_hand(self, faced: Thing | None, wanted: Callable[[Event], bool], least: float = LIKELY) -> Recipe | None:
-        """A recipe that needs only what is held now."""
+    def at_hand(self, faced: Thing | None, wanted: Callable[[Event], bool], least: float = LIKELY) -> Operator | None:
+        """An operator that needs only what is held now."""
         return self.holding(faced, self._graph.held, wanted, least)
 
     def holding(
         self, faced: Thing | None, tool: Item | None, wanted: Callable[[Event], bool], least: float
-    ) -> Recipe | None:
+    ) -> Operator | None:
         held, failures, best = thing_of(tool), self._tracker.physics.failures, None
-        for chance, action, event in self._knowledge.effects.prospects(faced, held):
+        for chance, action, event in self._knowledge.effects.predictions(faced, held):
             if (
                 chance >= least
                 and wanted(event)
@@ -45,20 +45,22 @@ class Recipes:
             ):
                 chance *= AFTER_FAILURE ** failures(faced, held, action)
                 if chance >= least:
-                    best, least = Recipe(faced, tool, action, chance), chance
+                    best, least = Operator(faced, tool, action, chance), chance
         return best
 
-    def best(self, item: Item, wanted: Callable[[Event], bool], least: float) -> Recipe | None:
-        """The recipe at hand if it is likely, else the likeliest with empty hands or with any known thing as a tool."""
-        if recipe := self.at_hand(item.thing, wanted) or self.holding(item.thing, None, wanted, LIKELY):
-            return recipe
+    def best(self, item: Item, wanted: Callable[[Event], bool], least: float) -> Operator | None:
+        """The one at hand if it is likely, else the likeliest with empty hands or with any known thing as a tool."""
+        if operator := self.at_hand(item.thing, wanted) or self.holding(item.thing, None, wanted, LIKELY):
+            return operator
         graph = self._graph
         tools = [None, graph.held, *(other for other in graph.items.values() if other is not item)]
-        recipes = (recipe for tool in tools if (recipe := self.holding(item.thing, tool, wanted, least)))
-        usable = (recipe for recipe in recipes if recipe.tool in (None, graph.held) or self.portable(recipe.tool))
-        return max(usable, key=lambda recipe: recipe.chance, default=None)
+        operators = (operator for tool in tools if (operator := self.holding(item.thing, tool, wanted, least)))
+        usable = (
+            operator for operator in operators if operator.tool in (None, graph.held) or self.portable(operator.tool)
+        )
+        return max(usable, key=lambda operator: operator.chance, default=None)
 
-    def openings(self) -> dict[Item, Recipe]:
+    def openings(self) -> dict[Item, Operator]:
         """The things in the way that can be made passable with the hands as they are."""
         graph = self._graph
         if self._openings_version != graph.version:
@@ -92,7 +94,7 @@ class Recipes:
         """Walking into a thing may be fatal, so it is never planned on the evidence of other kinds."""
         return action == WALKING and event in self._knowledge.effects.outcomes(faced, held, WALKING)
 
-    def _opening(self, thing: Thing) -> Recipe | None:
+    def _opening(self, thing: Thing) -> Operator | None:
         key = (thing, self._graph.held, self._tracker.version, self.actions)
         if key not in self._known_openings:
             self._known_openings[key] = self.at_hand(thing, self.opens(thing)) if self.changeable(thing) else None

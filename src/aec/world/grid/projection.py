@@ -5,7 +5,7 @@ from aec.world.grid.board import Board, Cells, Pose
 from aec.world.grid.view import Reach, View
 
 
-class Glimpse:
+class Projection:
     __slots__ = ("clear", "pose", "things", "view", "walls")
 
     def __init__(self, board: Board, pose: Pose, view: View, reach: Reach) -> None:

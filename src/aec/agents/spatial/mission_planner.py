@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from itertools import product
 
 from aec.agents.spatial.knowledge import Knowledge
+from aec.agents.spatial.operators import Operator
 from aec.agents.spatial.planner import Plan, Planner, cells_of
 from aec.agents.spatial.progress import Progress, Task
-from aec.agents.spatial.recipes import Recipe
-from aec.agents.spatial.tracker import StepEffect
 from aec.agents.spatial.tuning import GIVE_UP, LIKELY, POSSIBLE
 from aec.agents.spatial.vocabulary import CHANGE, ENTER, FACE, PLACE, REMOVE, TAKE, Event, takes
 from aec.world.grid.item import Item
@@ -17,21 +16,17 @@ GUESSES = (FACE, TAKE, CHANGE, ENTER)
 """What a verb that has never been rewarded might ask for, the most harmless first."""
 
 
-class Pursuit:
+class MissionPlanner:
     def __init__(self, progress: Progress, knowledge: Knowledge, planner: Planner) -> None:
         self.progress, self._goals, self._planner, self._graph = progress, knowledge.goals, planner, planner.graph
-        self._costs, self._look = knowledge.costs, knowledge.things.look
-        self._collected: set[tuple[Item, Event]] = set()
+        self._costs, self._things = knowledge.costs, knowledge.things
+        self.handled: set[tuple[Item, Event]] = set()
         self._focus: Task | None = None
 
     def plans(self) -> list[Plan]:
         """A reward that is worth its detour comes before the mission, which may end the episode."""
         plans = self._mission_plans()
         return [detour] if self._costs.rewards.rows and (detour := self._detour(plans)) else plans
-
-    def note(self, effect: StepEffect) -> None:
-        if effect.item:
-            self._collected.add((effect.item, Event(effect.event.kind)))
 
     def _detour(self, plans: list[Plan]) -> Plan | None:
         graph, best, most = self._graph, None, 0
@@ -40,8 +35,8 @@ class Pursuit:
             items = graph.items.values() if worth > 0 else ()
             for item in items:
                 if (
-                    self._look(item.thing) == look
-                    and (item, deed) not in self._collected
+                    self._things.look(item.thing) == look
+                    and (item, deed) not in self.handled
                     and (plan := self._do(deed, [item]))
                 ):
                     onward = 0
@@ -101,7 +96,7 @@ class Pursuit:
                 return self._planner.bring_about(self.progress.matching(clause.target), takes)
         return None
 
-    def stumped(self, plans: Sequence[Plan]) -> bool:
+    def has_no_guess(self, plans: Sequence[Plan]) -> bool:
         """Whether some clause that is due has a verb of unknown meaning, and nothing is planned for it."""
         unknown = any(self._goals.own_meaning(task.key) is None for task in self.progress.pending)
         return unknown and not any(plan.action and not plan.route.actions for plan in plans)
@@ -136,7 +131,7 @@ class Pursuit:
             return (*GUESSES[1:], FACE)
         endings = [Event("act", (action,)) for action in self._costs.fatal_actions()]
         # Where a wrong guess ends the episode, they take turns.
-        return sorted((*GUESSES, *endings), key=lambda deed: endings and self._goals.table[task.key, deed][False])
+        return sorted((*GUESSES, *endings), key=lambda deed: self._goals.failures(task.key, deed) if endings else 0)
 
     def _plan_task(self, task: Task) -> Plan | None:
         tool, graph = self.progress.roles.tool, self._graph
@@ -154,6 +149,8 @@ class Pursuit:
     def _plan_deed(self, task: Task, deed: Event, most_tries: int, *, loosely: bool = False) -> Plan | None:
         fitting = self.progress.matching(task.clause.target, loosely=loosely)
         items = [item for item in fitting if task.tried.get((deed, item), 0) <= most_tries]
+        if loosely and deed == ENTER:
+            items = [item for item in items if not self._things.walks(item.thing)["harms"]]
         if not items:
             return None
         if deed == PLACE and task.clause.anchor:
@@ -168,10 +165,10 @@ class Pursuit:
             return planner.put_down()
         items = [item for item in items if item is not graph.held]
         if deed == ENTER:
-            items = [item for item in items if not planner.recipes.blocked_by(item.thing)]
+            items = [item for item in items if not planner.operators.blocked_by(item.thing)]
             return planner.enter(items) if items else None
         if deed.kind == "act":
-            return planner.apply(Recipe(None, graph.held, deed.gained[0], 1), cells_of(items))
+            return planner.apply(Operator(None, graph.held, deed.gained[0], 1), cells_of(items))
         if deed == FACE:
             plan = planner.face(items) if items else None
             if plan and plan.action is None and not plan.route.actions:
@@ -186,7 +183,7 @@ class Pursuit:
         plan = planner.bring_about([item for item in items if item not in already], lambda event: event.counts_as(deed))
         # A thing that is in the wanted state already has to leave it before it can be brought there.
         undo = planner.bring_about(already, lambda event: event.kind == "change") if already else None
-        return min(filter(None, (plan, undo)), key=lambda plan: plan.route.cost + len(plan.recipes), default=None)
+        return min(filter(None, (plan, undo)), key=lambda plan: plan.route.cost + len(plan.operators), default=None)
 
 
 def _whereabouts(forward: int, right: int) -> str:

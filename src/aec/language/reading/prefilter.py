@@ -22,7 +22,7 @@ Cue = tuple[tuple[str, str], ...]
 """A sentence's directions and units, each with the word before it."""
 
 
-class Screen:
+class Prefilter:
     """A sentence may give an offset if it has a number and a direction of the examples, or a pair of coordinates.
 
     The model decides, and is soon no longer asked about a turn of phrase that has misled it.
@@ -54,7 +54,7 @@ class Screen:
     def doubts(self, cue: Cue) -> bool:
         return self._false_alarms[cue] >= MOST_FALSE_ALARMS
 
-    def misled_by(self, cues: list[Cue]) -> None:
+    def count_false_alarms(self, cues: list[Cue]) -> None:
         self._false_alarms.update(cues)
 
 
