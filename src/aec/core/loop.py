@@ -189,6 +189,7 @@ def evaluate(
     return [results[index] for index in range(episodes)]
 
 
+@_collecting_seldom()
 def replay(policy: Policy, recordings: Sequence[Recording]) -> None:
     """Learn from episodes that someone else played."""
     for recording in recordings:

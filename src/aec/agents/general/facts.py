@@ -50,7 +50,7 @@ def plain(text: str, names: Sequence[str] = ()) -> str:
         if after and first in _PLAIN:
             source = "the opening text" if rest == OPENING else f"the reply to {_verb(rest)}"
             return f"what {'fits the mission' if first == 'picked' else 'was read'} in {source}"
-        return _PLAIN.get(inner, inner)
+        return _PLAIN.get(inner) or re.sub(r"^picked ", "the fitting ", inner).replace("[].", " ").replace("  ", " ")
 
     while _PLACEHOLDER.search(text):
         text = _PLACEHOLDER.sub(spelt, text)
@@ -140,7 +140,9 @@ class Facts:
             return about, feature.source.endswith((note.reply.role, note.reply.form)), named
 
         best = max((note for note in found if fits(note.line)), key=aptness, default=None)
-        return best if best and (aptness(best)[0] or not name or self._transcript.percept.tools) else None
+        # An argument that is a list or an object goes by its own name, which no line has.
+        unread = not name or (self._transcript.percept.tools and not notes.naming(name))
+        return best if best and (unread or aptness(best)[0]) else None
 
     @cached_property
     def _shown(self) -> list[Note]:
@@ -169,6 +171,7 @@ _MISSION, _TEXT = Reply(()), Reply(())
 
 def _phrase(feature: Feature, names: Sequence[str], value: float) -> str:
     text = plain(feature.phrase([*map(quoted, names)], value), names).replace("#", "number")
+    text = re.sub(r"\blen\(([^()]*)\)", lambda match: f"the number of {match[1] or 'records'}", text)
     return _NTH_NUMBER.sub(lambda match: f"{_NTH[int(match[1]) - 1]} number", text)
 
 
