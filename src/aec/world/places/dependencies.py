@@ -33,6 +33,10 @@ class Dependencies:
     def needs_of_a_win(self) -> set[int]:
         """A win may rest on anything that was done to what the mission names, though no command showed it."""
         deeds = [deed for deed in self._transcript.deeds[:-1] if deed.step not in self.cancelled]
+        last = self._transcript.deeds[-1]
+        if len(last.names) > 1 and not is_asked_for(self._transcript.notes, last.names[0]):
+            # The mission singles out no thing, so the win may rest on all that went the same way.
+            return {deed.step for deed in deeds if (deed.form, deed.names[1:]) == (last.form, last.names[1:])}
         firsts = {deed.action: deed for deed in reversed(deeds) if len(deed.names) + deed.effective > 1}
         movable = (deed for deed in firsts.values() if deed.names[0] not in self._inventory.fixed)
         return {deed.step for deed in movable if is_asked_for(self._transcript.notes, deed.names[0])}
