@@ -1,6 +1,7 @@
 """MiniWoB++ from scripted demonstrations and practice. Run it again to go on where it stopped.
 
 python benchmarks/web.py results.jsonl --seeds 0 1 2 --frames 2000 --episodes 100
+python benchmarks/web.py controls.jsonl --demonstrations 0 --frames 0 --agent random
 """
 
 import argparse
@@ -24,19 +25,16 @@ text-transform use-autocomplete-nodelay""".split()  # noqa: SIM905
 
 
 def score(env, seed, given):
+    """The CPU time is the agent's process's, without the browser's."""
     began, options = time.process_time(), {"without": given.without} if given.without else {}
     # These are training seeds, and others than those of the practice.
     seeds = (episode_seed(seed, -1 - at, learning=True) for at in range(given.demonstrations))
-    with aec.Agent(**options) as agent:
+    with aec.Agent(given.agent, **options) as agent:
         agent.learn_from([expert_recording(env, one) for one in seeds])
         if given.frames:
             agent.learn(env, given.frames, seed)
         result = aec.evaluate(agent, env, given.episodes, seed)
-    found = {"success": result.success, "steps": result.mean_steps, "cpu_seconds": time.process_time() - began}
-    for control, name in (("empty", "aec-plus"), ("random", "random")) if given.controls else ():
-        with aec.Agent(name, **({"experiment": True} if control == "empty" else {})) as agent:
-            found[control] = aec.evaluate(agent, env, given.controls, seed).success
-    return found
+    return {"success": result.success, "steps": result.mean_steps, "cpu_seconds": time.process_time() - began}
 
 
 def main():
@@ -47,7 +45,7 @@ def main():
     parser.add_argument("--demonstrations", type=int, default=10)
     parser.add_argument("--frames", type=int, default=2000)
     parser.add_argument("--episodes", type=int, default=100)
-    parser.add_argument("--controls", type=int, default=20, help="episodes of the empty memory and the random policy")
+    parser.add_argument("--agent", default="aec-plus")
     parser.add_argument("--rendering", choices=RENDERINGS)
     parser.add_argument("--without", help="a prior to turn off")
     given = parser.parse_args()

@@ -2,7 +2,7 @@
 
 import pytest
 from doubles import HashEncoder, RuleReader
-from screens import Settings
+from phone import Settings
 
 import aec
 from aec.core.records import Percept
@@ -66,16 +66,17 @@ def test_a_page_is_not_tried_without_a_demonstration_or_leave():
         aec.Agent(reader=RuleReader(), encoder=HashEncoder()).learn(Settings(read_only=False), 5, 0)
 
 
-def test_a_reply_that_is_no_page_gives_its_values():
-    info = {"tools": [{"name": name, "parameters": {"properties": {"x": {}}, "required": ["x"]}} for name in "ab"]}
+@pytest.mark.parametrize("reply", ["The code is {}.", '[1] a "Back"\n[2] p "{}"'])
+def test_a_tool_without_an_element_takes_its_value_from_a_reply(reply):
+    info = {"tools": [{"name": name, "parameters": {"properties": {name: {}}, "required": [name]}} for name in "ab"]}
     agent = aec.Agent(reader=RuleReader(), encoder=HashEncoder())
     for at in range(8):
         opening = {
             "mission": "Get the code of Ada.",
             "text": f'[1] a "{"Bo" if at % 2 else "Ada"}"\n[2] a "{"Ada" if at % 2 else "Bo"}"',
         }
-        calls = [{"name": "a", "arguments": {"x": str(1 + at % 2)}}, {"name": "b", "arguments": {"x": f"K{at}7"}}]
+        calls = [{"name": "a", "arguments": {"a": str(1 + at % 2)}}, {"name": "b", "arguments": {"b": f"K{at}7"}}]
         with agent.episode(opening, info) as episode:
             for last, call in enumerate(calls):
                 assert at < 6 or episode.advise().action == call
-                episode.observe(opening | {"text": f"The code is K{at}7."}, last, bool(last), False, info, action=call)
+                episode.observe(opening | {"text": reply.format(f"K{at}7")}, last, bool(last), False, info, action=call)

@@ -33,11 +33,13 @@ class Element:
     features: Features = field(default_factory=dict)
 
     def paired(self, span: Features) -> Features:
-        """Sets the words round a span of the mission against its label, which tells what goes in which field."""
+        """Sets the words round a text against its own label, which tells what goes in which field."""
         near = [one for one in span if one.kind == "near" and one.source[0] in "12" and one.word.isalpha()]
         found = [Feature("together", 1, one.source, f"{one.word}/{word}") for one in near for word in self.label]
         stems = {word[:STEM] for word in self.label}
         found += [Feature("alike", 1, one.source, "the label") for one in near if one.word[:STEM] in stems]
+        beside = {one.word for one in span if one.source == "beside"}
+        found += [Feature("alike", 1, "", "the label, in all its own")] * (bool(beside) and beside <= set(self.label))
         return dict.fromkeys(found, 1)
 
 

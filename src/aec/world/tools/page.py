@@ -68,9 +68,10 @@ class Page:
         """By source: its phrases and their words, and what stands out in the mission in another case."""
         phrases, words = [], []
         for one in self.elements:
+            related = one.relations | {feature: 1 for feature in one.features if feature.kind == "near"}
             for key, value in filter(all, one.row.phrases[1:] or one.row.phrases):
                 own: Features = {Feature("field", 1, "", f"{key} of {one.row.sort}"): 1}
-                phrases.append((value, own | one.relations))
+                phrases.append((value, own | related))
                 parts = re.findall(r"\w+", value) if value.count(" ") > 1 else []
                 for at, word in enumerate(parts, 1):
                     ends = {Feature("kind", 1, "", "the last word"): 1.0} if at == len(parts) else {}

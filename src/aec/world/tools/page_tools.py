@@ -23,6 +23,7 @@ class PageTools(ToolWorld):
         """For each option: the argument that names an element, its value, and the element."""
         self._options: list[Candidate] = []
         self._target: Element | None = None
+        self._offered = False
         super().__init__(opening, sources, constants)
 
     def augment(self) -> Situation:
@@ -108,17 +109,22 @@ class PageTools(ToolWorld):
 
 @lru_cache(64)
 def _pointers(tools: tuple[Tool, ...], handles: frozenset[str]) -> list[tuple[Tool, str, Schema]]:
-    """The argument by which each tool names an element, if any: one that lists handles, or that most tools have."""
-    arguments = [json.loads(tool.schema).get("properties", {}) for tool in tools]
-    shared = Counter(name for own in arguments for name in own)
+    """The argument by which each tool names an element: one that lists handles, or that most tools have.
+
+    Where that is only a guess, or the argument is optional, the tool is also offered with no element.
+    """
+    schemas = [json.loads(tool.schema) for tool in tools]
+    shared = Counter(name for schema in schemas for name in schema.get("properties", {}))
     found = []
-    for tool, own in zip(tools, arguments, strict=True):
+    for tool, schema in zip(tools, schemas, strict=True):
+        parts = {name: part for name, part in schema.get("properties", {}).items() if isinstance(part, dict)}
         fits = {
-            name: ("enum" in part, shared[name], part.get("type") == "integer")
-            for name, part in own.items()
-            if isinstance(part, dict) and part.get("type") not in ("object", "array", "boolean")
-            if (handles.issuperset(map(str, part["enum"])) if "enum" in part else shared[name] == max(shared.values()))
+            name: (shared[name], "enum" in part, part.get("type") == "integer")
+            for name, part in parts.items()
+            if part.get("type") not in ("object", "array", "boolean")
+            and (handles & set(map(str, part["enum"])) if "enum" in part else shared[name] == max(shared.values()))
         }
         name = max(fits, key=fits.__getitem__, default="")
-        found.append((tool, name, own.get(name, {})))
+        found += [(tool, name, parts[name])] if name else []
+        found += [] if shared[name] > 1 and name in schema.get("required", ()) else [(tool, "", {})]
     return found
