@@ -171,6 +171,13 @@ def test_miniwob_is_learned_and_a_dead_browser_loses_nothing(chromium, tmp_path)
             assert aec.evaluate(agent, env, 10, 0).success == 1
 
 
+def test_what_was_typed_is_gone_in_the_next_episode(chromium):
+    with closing(aec.make("MiniWoB", task="scroll-text")) as env:
+        first = env.reset(seed=0)[0]
+        assert act(env, first["text"], "type", "text-area", text="mine")[0] != first
+        assert env.reset(seed=0)[0] == first
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [

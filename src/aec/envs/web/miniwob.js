@@ -21,11 +21,22 @@ window.episode = (() => {
   };
   if (window.jQuery) jQuery.fx.off = true;
 
+  // What was typed in one episode would hide the text that the next one gives a field. Only a form's reset undoes it.
+  function resetFields() {
+    const form = Object.assign(document.body.appendChild(document.createElement("form")), { id: "aec-reset" });
+    const fields = document.querySelectorAll("input, textarea, select");
+    for (const field of fields) field.setAttribute("form", form.id);
+    form.reset();
+    for (const field of fields) field.removeAttribute("form");
+    form.remove();
+  }
+
   return {
     begin(seed) {
       timers.clear();
       aec.forget();
       document.activeElement.blur();
+      resetFields();
       Math.seedrandom(seed);
       core.setDataMode(seed % 2 ? "test" : "train");
       core.startEpisodeReal();
