@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
-NEED_TORCH = ("baselines", "dev")
+NEED_TORCH = ("torch", "baselines", "dev")
 
 
 def python_in(folder: Path, install) -> Path:
