@@ -245,7 +245,7 @@ def test_the_cap_on_calls_holds():
 
 def test_exported_readings_need_no_model_and_say_what_they_lack(reader, capsys):
     reader.scene("You see a walrus 2 steps left")
-    reader.readings.witness = met = distilled.without_model({})
+    reader.readings.recorder = met = distilled.without_model({})
     reader.scene(SCENE)
     usage = Usage(max_calls=0)
     alone = open_reader(Settings(model="no/such-model"), usage, distilled.pack(met.rows))

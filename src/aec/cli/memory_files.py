@@ -160,7 +160,7 @@ def distil(
     met = distilled.without_model({})
     with options.stdout_reserved(), options.open_agent(file, settings) as original:
         reader = open_reader(original.parts.settings, original.parts.usage, original.parts.memory.readings)
-        reader.readings.witness = met
+        reader.readings.recorder = met
         with options.open_agent(file, {**settings, "reader": reader}) as player:
             for env in envs:
                 evaluate(player, options.env_factory(env, env_args), episodes)

@@ -143,9 +143,9 @@ class Tracker:
     def _find_movers(self, before: View, after: View, expected: Motion | None) -> None:
         if not self._knowledge.options.uses("movers") or {*before.things.values()}.isdisjoint(after.things.values()):
             return
-        physics, told = self.physics, _told_motion(before, after)
-        if told:
-            physics.saw_move(displaced(before, after, told, physics.reach))
+        physics, stated = self.physics, _stated_motion(before, after)
+        if stated:
+            physics.saw_move(displaced(before, after, stated, physics.reach))
         elif displaced(before, after, expected, physics.reach) - physics.moved if expected else self._learning:
             physics.saw_move(infer_movers(before, after, physics.reach, physics.moving))
 
@@ -235,8 +235,8 @@ class Tracker:
         """The motion that took place, and whether the views show it or it is only what the action usually does."""
         reach, moving = self.physics.reach, self.physics.moving
         if before.scene.position and after.scene.position:
-            told = _told_motion(before, after)
-            return told or expected, bool(told)
+            stated = _stated_motion(before, after)
+            return stated or expected, bool(stated)
         walking = self.physics.headless and expected != STILL
         if (before.held != after.held and not walking) or (expected == STILL and before.scene == after.scene):
             return STILL, True
@@ -336,7 +336,7 @@ class Tracker:
             self.clear_failures()
 
 
-def _told_motion(before: View, after: View) -> Motion | None:
+def _stated_motion(before: View, after: View) -> Motion | None:
     """The step between two positions that the text gives."""
     old, new = before.scene.position, after.scene.position
     motion = Motion(new[0] - old[0], new[1] - old[1]) if old and new else None

@@ -31,7 +31,7 @@ class Readings:
         self._books: dict[Genre, Phrasebook] = {}
         self._teaching: set[str] = set()
         self._unanswered: set[str] = set()
-        self.witness: Readings | None = None
+        self.recorder: Readings | None = None
         """If set, it is given what it takes to read the texts that are read here from now on, and nothing else."""
 
     def read(self, genre: Genre, words: Words, interpret: Callable[[Words, Tags], Fact], *, ask: bool = True) -> Fact:
@@ -55,8 +55,8 @@ class Readings:
             self._teach(genre, key)
             reading = by_the_book()  # The familiar parts of the text keep the tags that they had.
         tags = reading[1] if reading else tuple(self.rows[key].split())
-        if self.witness is not None:
-            self.witness.note(genre, key, form, tags)
+        if self.recorder is not None:
+            self.recorder.note(genre, key, form, tags)
         return reading[0] if reading else interpret(words, tags)
 
     def note(self, genre: Genre, key: str, form: Words, tags: Tags) -> None:
@@ -71,8 +71,8 @@ class Readings:
         key = f"number: {word}"
         if key not in self.rows:
             self._ask(key, lambda: "" if (value := self._model().number(word)) is None else str(value))
-        if self.witness is not None:
-            self.witness.rows[key] = self.rows[key]
+        if self.recorder is not None:
+            self.recorder.rows[key] = self.rows[key]
         if not (value := int(self.rows[key])) and word not in ("zero", "zéro"):
             raise UnreadableError  # What a model answers for a word that is no number.
         return value
