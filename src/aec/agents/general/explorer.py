@@ -81,8 +81,11 @@ class CuriousExplorer:
         world, pairs = self._session.world, zip(state.options, appraisal.known, strict=True)
         usual = [cell.mean * tuning.WALK**one.distance * (not one.tries) for one, cell in pairs]
         hopes = np.maximum(np.maximum(appraisal.scores, usual), self._upsides(state, appraisal))
-        worth = np.where(hopes > tuning.NOISE / FEW, hopes + appraisal.values.clip(max=0) / tuning.LOSS, -np.inf)
-        option = state.options[int((worth if worth.max() > -np.inf else appraisal.scores).argmax())]
+        # What has hardly ever done good may yet do harm, as letting go of a key does.
+        useless = np.array([one.tries > FEW and one.worst >= 0 and one.mean < tuning.NOISE for one in appraisal.known])
+        hopeful = (hopes > tuning.NOISE / FEW) & ~useless
+        worth = np.where(hopeful, hopes + appraisal.values.clip(max=0) / tuning.LOSS, -np.inf)
+        option = state.options[int((worth if hopeful.any() else appraisal.scores - useless * tuning.LOSS).argmax())]
         places = world.revisits() if isinstance(world, PlaceWorld) and self._session.uses("revisits") else []
         if places and (worth.max() < tuning.NOISE or option.distance):
             name, move = places[0]

@@ -33,16 +33,20 @@ class Inventory:
             self.uses.append((deed, 1 + (deed.names[1] in self.held)))
 
     def release(self, deed: Deed, listed: Sequence[Command]) -> None:
-        """A thing has been let go if it can be taken again, or if acting on it has left no command for it."""
+        """A thing has been let go if it can be taken again, or if no command names it.
+
+        Where commands name the places, some have no use for a thing, so there only acting on it can lose it.
+        """
         names, verbs = {name.words for one in listed for name in one.names}, _verbs(listed)
         for thing, taking in list(self.held.items()):
-            if (thing not in names and thing in deed.names) or (self._parse(taking.action).verb, thing) in verbs:
+            gone = thing not in names and (thing in deed.names or not self.fixed)
+            if gone or (self._parse(taking.action).verb, thing) in verbs:
                 del self.held[thing]
 
     def take(self, deed: Deed, before: Iterable[Command], listed: Sequence[Command], place: Place) -> bool:
         """A thing is held from when acting on it swaps that command for new uses. True if it is the first time."""
         command = self._parse(deed.action)
-        if not command.names or (command.verb, thing := deed.names[0]) in _verbs(listed) or thing in self.held:
+        if not command.names or (command.verb, thing := deed.names[0]) in _verbs(listed) or self.held.keys() & deed.names:
             return False
         uses = [one for one in set(listed).difference(before) if one.names[:1] == command.names[:1]]
         fixed = thing in self.fixed or (place.scenery.kinds.get(thing) in (DOOR, CONTAINER, WAY) and len(uses) < 2)
