@@ -29,7 +29,7 @@ def test_every_direct_import_is_declared():
             elif isinstance(node, ast.ImportFrom):
                 imported.add(node.module)
     packages = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names - {"aec"}
-    providers = packages_distributions()
+    providers = {"fast_downward": ["fast-downward-textworld"], **packages_distributions()}  # CI does not compile it.
     assert not {name for name in packages if not declared & set(map(plain, providers.get(name, [name])))}
 
 

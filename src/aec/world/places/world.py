@@ -54,6 +54,7 @@ class PlaceWorld(CommandWorld):
         self._named: defaultdict[Words, dict[tuple[str, int], tuple[Features, str]]] = defaultdict(dict)
         self._remote: dict[str, list[Command]] = {}
         self._sentences: set[str] = set()
+        self._ending: Transition | None = None
         super().__init__(opening)
         self.unlocked: dict[str, list[str]] = {command.form: [] for command in self.offer.commands}
         """For each form that has come to be listed, what was in hand then."""
@@ -99,6 +100,7 @@ class PlaceWorld(CommandWorld):
         self.transcript.record(deed, after)
         self.inventory.note_use(deed)
         if transition.done:
+            self._ending = transition
             return Effect(needs | self.dependencies.needs_of_a_win() if transition.success else needs)
         before, news = self.offer.commands, {word for name in deed.names for word in name}
         self._list(after)
@@ -132,6 +134,9 @@ class PlaceWorld(CommandWorld):
         return Effect(needs, False, undoes, new_place, bool(things) and not moved, frozenset(() if moved else forms))
 
     def graph(self) -> GraphView:
+        if ending := self._ending:  # Only a viewer needs to know what the last step changed.
+            self._ending = None
+            self.update(structs.replace(ending, terminated=False, truncated=False))
         return self.map.view(self.inventory.held)
 
     def _open(self) -> None:
