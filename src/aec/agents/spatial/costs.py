@@ -30,6 +30,10 @@ class Costs:
     def matter(self) -> bool:
         return bool(self.rewards.rows or self._hazards.rows)
 
+    @property
+    def has_hazards(self) -> bool:
+        return bool(self._hazards.rows)
+
     def paid(self, deed: Deed, reward: float) -> None:
         self._paid |= reward != 0
         if self._paid or deed in self.rewards.rows:

@@ -74,8 +74,10 @@ class GridExplorer:
         """Go through what has been tried, the least tried first, and come to doubt the map and the reading."""
         mission_planner, tracker, graph = self._world.mission_planner, self._episode.tracker, self._episode.graph
         experimenting = self._episode.knowledge.options.uses("experiments")
+        # Where going near things may lose, looking again comes before trying them.
+        risky = self._episode.knowledge.costs.has_hazards and self._episode.progress.has_target()
         for tries in range(PATIENCE):
-            while not graph.doubted and tries >= (SETTLED if graph.lines.extent == Extent.MAP else 1):
+            while not graph.doubted and (risky or tries >= (SETTLED if graph.lines.extent == Extent.MAP else 1)):
                 graph.doubt_walls()
                 tracker.clear_failures()
                 if plan := search.look_around(subgoals=True):

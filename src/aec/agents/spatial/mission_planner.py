@@ -78,6 +78,8 @@ class MissionPlanner:
     def move_on(self) -> Plan | None:
         """Give up what is due, if something that comes after it can be done."""
         progress = self.progress
+        if progress.has_target() and not self._graph.doubted:
+            return None  # It may be the map that is wrong.
         tasks = [task for task in (*progress.tasks, progress.shortcut) if task]
         done, pending = [task.done for task in tasks], progress.pending
         for _ in tasks:

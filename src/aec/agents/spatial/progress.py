@@ -71,6 +71,10 @@ class Progress:
         fewest = min((len(lacking(wanted.words, item.thing)) for item in items), default=0)
         return [item for item in items if len(lacking(wanted.words, item.thing)) == fewest]
 
+    def has_target(self) -> bool:
+        """Whether what is due is known to be there: it is on the map, or has won before."""
+        return any(task is self.shortcut or self.matching(task.clause.target) for task in self.pending)
+
     def give_up(self) -> bool:
         """Leave what is due for what comes next. False if nothing does."""
         if not self._rereading or not (self.shortcut or any(task not in self.pending for task in self.tasks)):
