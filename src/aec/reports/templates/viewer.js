@@ -66,6 +66,12 @@ function turned(drawing, picture) {
   return rows.map((row) => row.join(" ").trimEnd()).join("\n").replace(ARROWS[heading], ARROWS[wanted]);
 }
 
+function counted(things) {
+  const counts = new Map();
+  for (const thing of things) counts.set(thing, (counts.get(thing) ?? 0) + 1);
+  return [...counts].map(([thing, count]) => (count > 1 ? `${thing} \u00d7 ${count}` : thing)).join(", ");
+}
+
 function drawGraph({ here, places, links, drawing }, picture) {
   byId("drawing").textContent = turned(drawing, picture);
   byId("drawing").hidden = byId("drawing-key").hidden = !drawing;
@@ -77,7 +83,7 @@ function drawGraph({ here, places, links, drawing }, picture) {
   byId("places").replaceChildren(
     ...listed.map(([place, contents]) => {
       const item = element("li", "", place === here ? "here" : "");
-      item.append(element("strong", place === here ? `${place} (here)` : place), " ", contents.join(", "));
+      item.append(element("strong", place === here ? `${place} (here)` : place), " ", counted(contents));
       return item;
     }),
   );
@@ -177,6 +183,11 @@ function listRecalled(recalled, chosen) {
   byId("no-recall").hidden = rows.length > 0;
 }
 
+// A tool call is stored as JSON, and its intent has it as people write it.
+function spelt({ action, explanation }) {
+  return (action.startsWith('{"arguments": ') && explanation.intent) || action;
+}
+
 // Position `steps.length` is the state after the last action.
 function show(wanted) {
   const last = trace.steps.length;
@@ -187,17 +198,17 @@ function show(wanted) {
     position: step ? `Step ${position + 1} of ${last}` : `After ${last} steps`,
     text: step ? step.text : trace.last_text,
     abstraction: explanation.abstraction,
-    action: step ? step.action : trace.success ? "The episode succeeded." : "The episode failed.",
+    action: step ? spelt(step) : trace.success ? "The episode succeeded." : "The episode failed.",
     source: step ? step.source + (step.reward ? `, reward ${step.reward.toFixed(2)}` : "") : "",
     critical: step ? (explanation.critical ? "critical state" : "not critical") : "",
     intent: explanation.intent,
   };
   for (const [id, text] of Object.entries(texts)) byId(id).textContent = text;
   byId("action").title = texts.action;
-  byId("intent").textContent ||= step?.action ?? "";
+  byId("intent").textContent ||= texts.action;
   // An action that is too long for its line is shown whole as the intent.
   const cut = byId("action").scrollWidth > byId("action").clientWidth;
-  byId("aim").hidden = !step || (byId("intent").textContent === step.action && !cut);
+  byId("aim").hidden = !step || (byId("intent").textContent === texts.action && !cut);
   byId("critical").classList.toggle("critical", Boolean(explanation.critical));
   byId("step").value = position;
   // A button that becomes disabled would take the focus, and so the keys, away from the viewer.
