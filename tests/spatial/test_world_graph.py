@@ -70,6 +70,11 @@ def test_an_inferred_motion_is_nearly_always_the_real_one():
     assert sum(verdicts) / len(verdicts) > 0.98
 
 
+def test_a_step_along_a_corridor_is_not_taken_for_turning_round():
+    before, after = (View(Scene(walls=frozenset({(ahead, 0), (0, 1), (0, -1)}))) for ahead in (4, 3))
+    assert infer_motion(before, after, KnownPhysics.reach)[0] == Motion(forward=1)
+
+
 def test_finds_its_pose_again_after_a_turn_that_went_the_other_way():
     ahead, left, right = Thing("lamp"), Thing("stool"), Thing("vase")
     graph = WorldGraph(KnownPhysics(), View(Scene({(2, 1): ahead, (0, -2): left, (0, 3): right})))

@@ -162,8 +162,6 @@ def fit(before: View, after: View, motion: Motion, reach: Reach, moving: Contain
         new_side = (side - motion.turn) % 4
         stepped = motion.forward * SIDES[side][0] + motion.right * SIDES[side][1]
         old, new = before.wall(side), after.wall(new_side)
-        if motion.way and not stepped and (before.in_gap or after.in_gap):
-            continue
         if old and new:
             matches += old - stepped == new
             differs = old - stepped != new
@@ -171,7 +169,7 @@ def fit(before: View, after: View, motion: Motion, reach: Reach, moving: Contain
             differs = old - stepped <= after.clear(new_side, reach)
         else:
             differs = bool(new) and new + stepped <= before.clear(side, reach)
-        clashes += differs
+        clashes += differs and not (motion.way and not stepped and (before.in_gap or after.in_gap))
     return Fit(matches, doubts, clashes)
 
 
