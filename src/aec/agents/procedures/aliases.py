@@ -11,12 +11,12 @@ Likeness = Callable[[str, str], float]
 
 
 def resolve(
-    action: str, before: Listing, after: Listing, links: Mapping[str, str], likeness: Likeness
+    action: str, before: Listing, after: Listing, links: Mapping[str, str], likeness: Likeness, *, paid: bool = False
 ) -> tuple[str, Names] | None:
     """The listed action, with the names as they were typed. None if nothing is like it, as for what is done already.
 
     It has the same head, or for a head that is never listed the one nearest in meaning. An action that is no longer
-    listed afterwards is likely to be the one that was taken.
+    listed afterwards is likely to be the one that was taken. What was `paid` for was surely one of them.
     """
     head = head_of(action)
     if action in before.actions:
@@ -27,7 +27,7 @@ def resolve(
         readings = _readings(action) if link and f" {link} " not in action else [names_of(action, link)]
         bonus = 0 if other == head else (likeness(head, other) - 1) / 2
         parsed = before.parsed(other, link)
-        gone = parsed.keys() - after.actions
+        gone = parsed.keys() - after.actions or (set(parsed) if paid and other == head and not link else set())
         for listed, names in parsed.items():
             for typed in (one for one in readings if len(one) == len(names)):
                 score = sum(map(_overlap, typed, names)) / max(len(names), 1) + bonus

@@ -77,6 +77,12 @@ def reworded(steps: Sequence[Step], rules: Rules) -> list[Step]:
     return [structs.replace(step, slots=tuple(map(slot, step.slots))) for step in steps] if rules else list(steps)
 
 
+def placed(step: Step, place: Words) -> Step:
+    """A name needs no mention of the place where it is used."""
+    slots = (structs.replace(one, name=renamed(one.name, {place: ()}) or one.name) for one in step.slots)
+    return structs.replace(step, place=place, slots=tuple(slots))
+
+
 def renamed(name: Words, rules: Rules) -> Words:
     """From left to right, with the longest rule that fits at each word."""
     found: list[str] = []

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from aec.agents.general import tuning
 from aec.agents.general.tuning import FEW
-from aec.agents.procedures.analogy import binding, closest, renamed, reworded
+from aec.agents.procedures.analogy import binding, closest, placed, renamed, reworded
 from aec.agents.procedures.atlas import Atlas
 from aec.agents.procedures.listing import head_of, names_of
 from aec.agents.procedures.matching import Embed, Matcher
@@ -30,6 +30,7 @@ class Precedent:
     """
 
     number: int
+    mission: frozenset[str]
     prior: float
     steps: list[Step]
     agreement: float = 1.0
@@ -76,7 +77,8 @@ class Following:
         scores = {action: sum(v.strength * v.precedent.weight for v in votes) for action, votes in groups.items()}
         leaders = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
         if len(leaders) == 2:
-            odds = _odds(self.watch.cues, *([(v.precedent.weight, _cues(v)) for v in groups[one]] for one in leaders))
+            cues = self.watch.cues | {f"asked {word}" for word in self._mission}
+            odds = _odds(cues, *([(v.precedent.weight, _cues(v)) for v in groups[one]] for one in leaders))
             scores[leaders[odds < 1]] *= max(odds, 1 / odds)
         total = sum(scores.values())
         return {one: (scores[one] / total, groups[one]) for one in sorted(scores, key=scores.__getitem__, reverse=True)}
@@ -111,8 +113,8 @@ class Following:
         for weight, rules, procedure in ranked:
             if weight >= ranked[0][0] * tuning.BAND**2:
                 start, steps = self._atlas.locate(procedure.opening), reworded(procedure.steps, rules)
-                steps = [structs.replace(step, place=renamed(step.place or start, rules)) for step in steps]
-                yield Precedent(procedure.number, weight / ranked[0][0], steps)
+                steps = [placed(step, renamed(step.place or start, rules)) for step in steps]
+                yield Precedent(procedure.number, frozenset(procedure.mission), weight / ranked[0][0], steps)
 
     def _voted(self) -> list[Vote]:
         if self._votes is None:
@@ -180,7 +182,7 @@ class Following:
         """For a step that is not listed: wait on if it waited for this, or else look for the thing."""
         listing, previous = self.watch.listing, precedent.steps[precedent.at - 1]
         if precedent.at and previous.times > 1 and precedent.last in listing.actions:
-            return (precedent.last, "wait") if precedent.times < previous.times + MOST_WAITED else None
+            return (precedent.last, "wait") if precedent.times < FEW * MOST_WAITED else None
         missing = {word for slot in step.slots for word in slot.name if word in self._mission}
         unknown = {word for word in missing if not self.watch.knows(word)}
         # A thing that was used, and is still here in part of its name, has changed its state.
@@ -225,7 +227,7 @@ class Following:
 
 
 def _cues(vote: Vote) -> frozenset[str]:
-    return vote.precedent.steps[vote.at].cues
+    return vote.precedent.steps[vote.at].cues | {f"asked {word}" for word in vote.precedent.mission}
 
 
 def _odds(cues: frozenset[str], *sides: Sequence[tuple[float, frozenset[str]]]) -> float:

@@ -66,12 +66,12 @@ def summarise(recording: Recording, number: int, atlas: Atlas, likeness: Likenes
     stay, named, revealed = 0, set[str](), dict[str, str]()
     for at, (transition, before, after) in enumerate(changes):
         action, cues, idle = transition.action, watch.cues, before.actions == after.actions
-        found = resolve(action, before, after, links, likeness)
+        found = resolve(action, before, after, links, likeness, paid=transition.reward > 0)
         moved = bool(found and not idle and not transition.done and head_of(found[0]) == atlas.head)
         step = None
         if found and not moved:
             head = head_of(found[0])
-            slots = _slots(*found, links[head], watch, place, named, steps[-1].slots if steps else ())
+            slots = _slots(*found, links[head], watch, named, steps[-1].slots if steps else ())
             step = Step(head, links[head], slots, place, cues, idle)
             new = {word for slot in slots for word in slot.name} - named
             for cause in {revealed[word] for word in new if word in revealed}:
@@ -99,15 +99,15 @@ def _heads(listings: Sequence[Listing]) -> list[str]:
 
 
 def _slots(
-    action: str, typed: Names, link: str, watch: Watch, place: Words, named: set[str], previous: Sequence[Slot]
+    action: str, typed: Names, link: str, watch: Watch, named: set[str], previous: Sequence[Slot]
 ) -> tuple[Slot, ...]:
     parsed, slots = watch.listing.parsed(head_of(action), link), []
     for at, (listed, said) in enumerate(zip(parsed[action], typed, strict=True)):
-        # A listed name that is no part of the typed one may be another at the next step.
-        name = said if 2 * len(set(listed) - set(said)) >= len(listed) or set(said[:2]).isdisjoint(listed) else listed
-        name, new = tuple(word for word in name if word not in place) or name, named.isdisjoint(said)
+        # A listed name that only resembles the typed one may be another at the next step.
+        whole = set(listed) <= set(said) and not set(said[:2]).isdisjoint(listed)
+        name, new = listed if whole or set(said).isdisjoint(listed) else said, named.isdisjoint(said)
         # A thing that is new may matter for what it holds, which was named just before.
-        meant = {*said, *(word for slot in previous for word in slot.name if new)} - set(place)
+        meant = {*said, *(word for slot in previous for word in slot.name if new)}
         hints = tuple(dict.fromkeys(word for word in watch.about(name) if word in meant and word not in name))
         rivals = list(dict.fromkeys(names[at] for names in parsed.values() if names[at:] and names[at] != listed))
         longer = (word for rival in rivals if all(word in rival for word in name) for word in rival if word not in name)
