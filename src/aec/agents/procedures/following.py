@@ -64,6 +64,8 @@ class Following:
         self.place = atlas.locate(words(opening.text)[:MOST_OPENING_WORDS])
         self._seen = {self.place: self.watch.listing.words}
         self._done: set[tuple[Words, str]] = set()
+        self._doubts: dict[Precedent, float] = {}
+        """The odds against those that the news has just told against."""
         self._left: Words = ()
         self._used: set[str] = set()
         self._votes: list[Vote] | None = None
@@ -80,6 +82,7 @@ class Following:
             cues = self.watch.cues | {f"asked {word}" for word in self._mission}
             odds = _odds(cues, *([(v.precedent.weight, _cues(v)) for v in groups[one]] for one in leaders))
             scores[leaders[odds < 1]] *= max(odds, 1 / odds)
+            self._doubts = {vote.precedent: max(odds, 1 / odds) for vote in groups[leaders[odds >= 1]]}
         total = sum(scores.values())
         return {one: (scores[one] / total, groups[one]) for one in sorted(scores, key=scores.__getitem__, reverse=True)}
 
@@ -88,10 +91,15 @@ class Following:
         moved = action in self._atlas.moves(before).values() and action not in transition.percept.actions
         searching = any(vote.action == action and vote.way in ("search", "reveal") for vote in votes.values())
         found = {} if moved else {one: self._align(one, action, votes.get(one)) for one in self.precedents}
+        # A list that has no way out is a question about the last action, which only some precedents were asked.
+        if self._atlas.head and not self._routes:
+            found = {precedent: at for precedent, at in found.items() if at == precedent.at}
         self.watch.follow(action, transition.percept, moved=moved)
         for precedent, vote in votes.items():
             if vote.way == "search":
                 precedent.searched.add(self.place)
+        for precedent, doubt in self._doubts.items():
+            precedent.agreement /= doubt
         for precedent, at in found.items():
             if at is not None:
                 self._advance(precedent, at, action)
@@ -106,7 +114,7 @@ class Following:
         else:
             self._done.add((self.place, action))
             self._used.update(word for name in names_of(action) for word in name if not word.isdigit())
-        self._seen[self.place], self._votes = self.watch.listing.words, None
+        self._seen[self.place], self._votes, self._doubts = self.watch.listing.words, None, {}
 
     def _choose(self, procedures: Sequence[Procedure]) -> Iterator[Precedent]:
         ranked = closest(procedures, self._mission)
