@@ -1,7 +1,7 @@
 """A world of listed commands."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import combinations
 
@@ -9,6 +9,7 @@ from aec.core.records import GraphView, Percept, Transition
 from aec.world import relations
 from aec.world.features import Candidate, Contrast, Description, Effect, Feature, Features, Situation
 from aec.world.relations import OTHER, Deed
+from aec.world.shortlist import MOST_DESCRIBED, shortlist
 from aec.world.text.commands import BARE, Command, Name, Parser
 from aec.world.text.lines import lines
 from aec.world.text.tokens import Words, find, shape
@@ -35,8 +36,13 @@ class Offer:
 
 
 class CommandWorld:
-    def __init__(self, opening: Percept) -> None:
-        self.transcript, self.parse = Transcript(opening), Parser(opening.actions)
+    """`proven` are the actions of past successes, which a shortlist keeps."""
+
+    def __init__(self, opening: Percept, proven: Collection[str] = ()) -> None:
+        self.transcript, self.parse = (
+            Transcript(opening),
+            Parser(opening.actions[:: 1 + len(opening.actions) // MOST_DESCRIBED]),
+        )
         self.notes = self.transcript.notes
         self.tries: defaultdict[tuple[str, str], list[Deed]] = defaultdict(list)
         self.progress = -1
@@ -45,7 +51,8 @@ class CommandWorld:
         self._seen = {frozenset(opening.actions)}
         self._names: dict[object, tuple[Features, str]] = {}
         self._identities: dict[object, Features] = {}
-        self._actions: tuple[str, ...] = ()
+        self._actions: Sequence[str] = ()
+        self._proven, self.is_shortlisted = proven, False
         self._list(opening)
         self._open()
 
@@ -189,12 +196,14 @@ class CommandWorld:
         return deed, _role(command, list(map(relations.brief, roles)))
 
     def _list(self, percept: Percept) -> None:
-        if percept.actions != self._actions:
-            self._actions, self.offer = percept.actions, _offer(tuple(self.parse.listed(percept.actions, percept.text)))
+        if (actions := shortlist(percept.actions, self.notes, percept.text, self._proven)) != self._actions:
+            self.is_shortlisted |= len(actions) < len(percept.actions)
+            self._actions, self.offer = actions, _offer(tuple(self.parse.listed(actions, percept.text)))
             self.name_words.update(word for command in self.offer.commands for word in _telling(command))
 
     def _open(self) -> None:
         self.transcript.note_opening()
+        self._list(self.transcript.percept)
 
 
 def _role(command: Command, roles: Sequence[str]) -> str:

@@ -29,6 +29,8 @@ from aec.core.records import Percept, Recording
 from aec.core.terminal import printable
 from aec.memory import Evidence
 from aec.migration import open_cases
+from aec.world.notes import Notes
+from aec.world.shortlist import shortlist
 from aec.world.text.commands import BARE, Parser
 from aec.world.text.tokens import words
 
@@ -217,7 +219,8 @@ class Learner:
 @lru_cache(16)
 def _keys(opening: Percept) -> tuple[frozenset[str], frozenset[str]]:
     """The forms of an opening's actions, and the words of its mission."""
-    commands = Parser(opening.actions).listed(opening.actions, opening.text)
+    actions = shortlist(opening.actions, Notes(), "", ())
+    commands = Parser(actions).listed(actions, opening.text)
     forms = {command.form for command in commands} | {tool.name for tool in opening.tools}
     forms.update(command.text for command in commands if command.form == BARE)
     return frozenset(forms), frozenset(words(opening.mission))

@@ -21,6 +21,7 @@ from aec.world.places.geography import Geography
 from aec.world.places.headings import HeadingReader, Locator, Whereabouts
 from aec.world.places.scenery import SceneryReader
 from aec.world.places.world import PlaceWorld, Readers
+from aec.world.shortlist import MOST_DESCRIBED
 from aec.world.text.commands import Command
 from aec.world.text.lines import Line, sentences
 from aec.world.tools.listing import handle_key
@@ -37,6 +38,7 @@ class Lore(Struct):
     geography: Geography = field(default_factory=Geography)
     sources: Sources = {}
     constants: Constants = {}
+    proven: dict[str, None] = {}
 
 
 class Worlds:
@@ -49,7 +51,7 @@ class Worlds:
         self._readers = Readers(SceneryReader(parts.prose_reader), lru_cache(65536)(self._likeness))
 
     def watchers(self, opening: Percept) -> list[Whereabouts]:
-        if opening.tools or self._page_key(opening):
+        if opening.tools or self._page_key(opening) or (len(opening.actions) > MOST_DESCRIBED and not self._graph):
             return []
         first = self.whereabouts(opening)
         more = isinstance(first, Locator) and self._options.uses_prior("destinations")
@@ -78,13 +80,17 @@ class Worlds:
             return DestinationWorld(opening, whereabouts, self._readers, self.lore.geography)
         if whereabouts and whereabouts.place and self._options.working_memory:
             return PlaceWorld(opening, whereabouts, self._readers, self.lore.geography)
-        return CommandWorld(opening)
+        return CommandWorld(opening, self.lore.proven)
 
     def learn(self, world: CommandWorld | ToolWorld) -> None:
+        deeds = world.transcript.deeds
         if isinstance(world, PlaceWorld):
             self.lore.geography.learn(world)
         elif isinstance(world, ToolWorld):
             world.add_sources()
+        elif world.is_shortlisted and sum(one.reward for one in deeds) > 0:
+            proven = [*self.lore.proven, *(deed.action for deed in deeds)]
+            self.lore.proven = dict.fromkeys([*dict.fromkeys(proven[::-1])][:MOST_DESCRIBED][::-1])
 
     def _page_key(self, opening: Percept) -> str | None:
         if self._graph or not self._options.uses_prior("elements"):

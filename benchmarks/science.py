@@ -1,6 +1,6 @@
 """ScienceWorld's 30 tasks in one memory, from gold paths on the train split. Run it again to go on where it stopped.
 
-python benchmarks/scienceworld.py --out science --gold 20 --variations 10
+python benchmarks/science.py --out science --gold 20 --variations 10
 """
 
 import argparse
