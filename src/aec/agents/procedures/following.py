@@ -79,8 +79,11 @@ class Following:
         scores = {action: sum(v.strength * v.precedent.weight for v in votes) for action, votes in groups.items()}
         leaders = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
         if len(leaders) == 2:
-            cues = self.watch.cues | {f"asked {word}" for word in self._mission}
-            odds = _odds(cues, *([(v.precedent.weight, _cues(v)) for v in groups[one]] for one in leaders))
+            sides = [groups[one] for one in leaders]
+            odds = _odds(self.watch.cues, *([(v.precedent.weight, _cues(v)) for v in side] for side in sides))
+            if odds == 1:  # A word of the mission tells them apart by chance more often than news do.
+                missions = ([(v.precedent.weight, v.precedent.mission) for v in side] for side in sides)
+                odds = _odds(frozenset(self._mission), *missions)
             scores[leaders[odds < 1]] *= max(odds, 1 / odds)
             self._doubts = {vote.precedent: max(odds, 1 / odds) for vote in groups[leaders[odds >= 1]]}
         total = sum(scores.values())
@@ -235,7 +238,7 @@ class Following:
 
 
 def _cues(vote: Vote) -> frozenset[str]:
-    return vote.precedent.steps[vote.at].cues | {f"asked {word}" for word in vote.precedent.mission}
+    return vote.precedent.steps[vote.at].cues
 
 
 def _odds(cues: frozenset[str], *sides: Sequence[tuple[float, frozenset[str]]]) -> float:
