@@ -94,9 +94,9 @@ def imitate(sample: Sequence[Trajectory], names: dict[int, Feature]) -> Forest |
     lessons: list[tuple[int, Lesson]] = [
         (at, lesson)
         for at, one in enumerate(sound)
-        for visit in one.visits
+        for visit in one.without_detours()
         for lesson in visit.lessons
-        if len(lesson.options) > len(lesson.chosen) and (visit.source == "teacher" or not visit.effect.idle)
+        if len(lesson.options) > len(lesson.chosen)
     ]
     if not lessons:
         return None

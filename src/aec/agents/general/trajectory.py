@@ -104,6 +104,14 @@ class Trajectory:
         rewards = [visit.reward for visit in self.visits]
         return [*rewards[:-1], 1.0] if self.success and not any(rewards) else rewards
 
+    def without_detours(self) -> Iterator[Visit]:
+        """On a page, the agent's own steps that only led back to a page that it had been on are left out."""
+        last, resume = {visit.states[0]: at for at, visit in enumerate(self.visits) if self.on_page}, 0
+        for at, visit in enumerate(self.visits):
+            resume = last.get(visit.states[0], at) if at > resume or not at else resume
+            if at == resume or visit.source == "teacher":
+                yield visit
+
     def passed_over(self) -> Iterator[tuple[Row, Row, str]]:
         """Among places, the rivals that a success did without, each with its context and its role."""
         taken = {visit.action for visit in self.visits}
