@@ -19,7 +19,7 @@ from urllib.parse import urlsplit
 from aec.core.errors import InputError, RunError
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-START_TIMEOUT = 60
+START_TIMEOUT = 60.0
 PORTS = {"http": 80, "https": 443}
 
 _FLAGS = (

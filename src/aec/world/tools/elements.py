@@ -102,7 +102,7 @@ def _relate(elements: Sequence[Element], request: Request, spread: Counter[Phras
 
 def _rank(elements: Sequence[Element], anchors: Sequence[list[str]]) -> None:
     """Of phrases that differ only in their amounts, the least and the greatest stand out, as if they were named."""
-    columns = defaultdict(dict[int, list[float]])
+    columns: defaultdict[str, dict[int, list[float]]] = defaultdict(dict)
     for at, one in enumerate(elements):
         for key, value in one.row.phrases:
             if len(value) <= LONGEST_NAME and (amounts := _AMOUNT.findall(value.replace(",", ""))):
