@@ -55,6 +55,8 @@ class Grids:
 
     def _require_good_maps(self, opening: Percept) -> None:
         """Where the text leaves out what matters, or moves slip, counting exact states does better than a map."""
+        if self._grid.options.grid_without != "none":
+            return  # An ablation is about the grid, however it does.
         snapshot = self._grid.snapshot()
         known = self._grid.known(snapshot, snapshot.dynamics[0])
         counts = known.verdicts[task_of(opening)]

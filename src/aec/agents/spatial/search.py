@@ -71,6 +71,7 @@ class Search:
             thing = view.things.get(motion.way) if motion.way in graph.handled else None
             if thing and not self._tries_at(thing, view.held, WALKING):
                 return action
+        near: list[Thing | None]
         if headless:
             is_obstacle = self._knowledge.things.is_obstacle
             near = [item.thing for item in graph.at_hand if item is graph.at(HERE) or is_obstacle(item.thing)]

@@ -179,4 +179,15 @@ WORD = Topic[str, bool](
     _WORDS,
 )
 OUTCOMES: tuple[Topic[Any, Any], ...] = (EFFECT, GOAL, WORD, ROLE, REWARD)
-ALL = (MOTION, SIGHT, LISTING, PASSAGE, PLACEMENT, HAZARD, ENDING, MOVER, VERDICT, *OUTCOMES)
+ALL: tuple[Topic[Any, Any], ...] = (
+    MOTION,
+    SIGHT,
+    LISTING,
+    PASSAGE,
+    PLACEMENT,
+    HAZARD,
+    ENDING,
+    MOVER,
+    VERDICT,
+    *OUTCOMES,
+)

@@ -161,7 +161,7 @@ class Tracker:
         lost = transition.terminated and not is_won(transition)
         if not transition.terminated:
             if way:
-                costs.paid((met and things.look(met.thing), ENTER), transition.reward)
+                costs.paid((things.look(met.thing) if met else None, ENTER), transition.reward)
             elif effect.item:
                 costs.paid((things.look(effect.item.thing), Event(effect.event.kind)), transition.reward)
         elif met and (lost or effect.event == ENTER):

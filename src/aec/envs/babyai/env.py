@@ -135,7 +135,7 @@ class BabyAIText(gymnasium.Wrapper[Observation, Any, Any, Any]):
         view, reward, terminated, truncated, _ = self._level.step(effect)
         observation, info = self._tell(view)
         if terminated or truncated:
-            info["success"] = bool(reward > 0)
+            info["success"] = float(reward) > 0
         return observation, float(reward), terminated, truncated, info
 
     def expert(self) -> Iterator[str]:

@@ -69,7 +69,7 @@ class Patrol(Gridworld):
     def play(self, action: int) -> tuple[float, bool | None]:
         self.position = self.beside(self.position, action)
         for cell in [cell for cell, name in self.things.items() if name == "guard" and cell != self.position]:
-            if (to := self.beside(cell, self.np_random.integers(len(STEPS)))) not in self.things:
+            if (to := self.beside(cell, int(self.np_random.integers(len(STEPS))))) not in self.things:
                 self.things[to] = self.things.pop(cell)
         won = {"guard": False, "exit": True}.get(self.things.get(self.position, ""))
         return bool(won), won
