@@ -3,8 +3,8 @@
 import gc
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from contextlib import contextmanager
+from functools import partial
 from hashlib import blake2b
 from itertools import count
 from queue import SimpleQueue
