@@ -34,6 +34,7 @@ class ScienceWorldEnv(Adventure):
             require_count("variations", variations)
         self.tasks, self._most, self._setting = [task] if task else TASKS, variations, "easy" if easy else ""
         self._variations: dict[tuple[str, str], list[int]] = {}
+        self._score = 0.0
         self.engine = Engine()
 
     def variations(self, task: str, fold: str) -> list[int]:
