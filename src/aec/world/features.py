@@ -25,7 +25,7 @@ PHRASES = {
     # One of its names or arguments
     "is": "{slot} is {word}",
     "word": "{slot} has the word {word}",
-    "shape": "{slot} looks like {word}",
+    "shape": '{slot} has the pattern "{word}"',
     "kind": "{slot} is {word}",
     "asked": "the mission names {slot} {word}",
     "asked near": 'the mission has "{word}" {source} {slot}',
