@@ -40,6 +40,8 @@ def command(
 
     if as_json and not (memory or out):
         raise InputError("--json needs standard output for itself. Add --out or --memory.")
+    if agent.get("max_steps"):
+        raise InputError("An expert is not cut off by --max-steps. Use the environment's own limit, with --env-arg.")
     if not memory and any(agent.values()):
         raise InputError("An agent's options apply only with --memory. Add it, or leave them out.")
     if out:

@@ -30,7 +30,8 @@ def refit(
     games = {one.visits[0].states[0]: at for at, one in enumerate(sample) if one.has_places}
     witness = {one: games.get(one.visits[0].states[0], at) for at, one in enumerate(sample)}
     taken = [(witness[one], v.context, v.options[0], cell) for (one, v), cell in zip(steps, cells, strict=True)]
-    taken += [(witness[one], *rival[:2], f"{rival[2]}\n") for one in sample for rival in one.passed_over()]
+    for one in sample if sample[-1].has_places else ():
+        taken += [(witness[one], *rival[:2], f"{rival[2]}\n") for rival in one.passed_over()]
     rows = Pairs((at, context, [option]) for at, context, option, _ in taken)
     design, groups = (
         rows.design(names, max(FEW, len(sample) // tuning.NEIGHBOURS)),
@@ -118,7 +119,7 @@ def _abstract(sample: Sequence[Trajectory], fit: Fit) -> tuple[list[str], list[s
         for visit in one.visits:
             progress.read(visit.words)
             cells.append(progress.cell(visit.kinds[0]))
-            cases += () if one.has_places else (progress.case(progress.cell(kind)) for kind in visit.kinds)
+            cases += () if sample[-1].has_places else (progress.case(progress.cell(kind)) for kind in visit.kinds)
             progress.add(visit.kinds[0], visit.effect)
     return cells, cases
 

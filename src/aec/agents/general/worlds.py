@@ -63,8 +63,9 @@ class Worlds:
     def whereabouts(self, opening: Percept, frames: Sequence[str] = ()) -> Whereabouts:
         if self._graph:
             return OwnPlaces(self._graph(), opening)
-        known = [*frames, *self.lore.geography.frames]
-        named = Destinations(opening, known)
+        geography = self.lore.geography
+        known = [*frames, *geography.frames]
+        named = Destinations(opening, known if geography.knows_mission(opening.mission) else frames)
         return named if named.place else Locator(self._headings, opening, known)
 
     def make(self, opening: Percept, whereabouts: Whereabouts | None) -> CommandWorld | ToolWorld:

@@ -20,7 +20,8 @@ def resolve(
     """
     head = head_of(action)
     if action in before.actions:
-        return action, names_of(action, links[head])
+        names = before.parsed(head, links[head]).get(action)
+        return None if names is None else (action, names)
     best, found = tuning.SHORTFALL, None
     for other in [head] if head in links else (one for one in before.by_head if not links[one]):
         link = links[other]

@@ -62,9 +62,10 @@ class Library:
         )
 
     def takes(self, opening: Percept, now: Percept) -> bool:
-        """Whether an episode that someone demonstrates belongs here."""
-        long = len(now.actions) >= FEWEST_ACTIONS and len(listing_of(now.actions).by_head) >= FEWEST_HEADS
-        return self._on and (long or self._shelf(opening) is not None)
+        """Whether an episode that someone demonstrates belongs here. A list that stays as it is shows no world."""
+        long = len(now.actions) >= FEWEST_ACTIONS and set(now.actions) != set(opening.actions)
+        varied = long and sum(len(own) > 1 for own in listing_of(now.actions).by_head.values()) >= FEWEST_HEADS
+        return self._on and (varied or self._shelf(opening) is not None)
 
     def roles(self, start: Start) -> Roles:
         def follow() -> Following:

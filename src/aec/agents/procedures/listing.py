@@ -33,9 +33,9 @@ class Listing:
         return self._parsed[head, link]
 
     def link(self, head: str) -> str:
-        """The preposition that all of this head's actions have, if any."""
+        """The preposition that all of this head's actions have between their names, if any."""
         rests = [action.split()[len(head.split()) :] for action in self.by_head[head]]
-        return next((word for word in rests[0] if word in LINKS and all(word in rest for rest in rests)), "")
+        return next((word for word in rests[0] if word in LINKS and all(word in rest[1:-1] for rest in rests)), "")
 
 
 listing_of = lru_cache(16)(Listing)

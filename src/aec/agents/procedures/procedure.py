@@ -67,7 +67,7 @@ def summarise(recording: Recording, number: int, atlas: Atlas, likeness: Likenes
     for at, (transition, before, after) in enumerate(changes):
         action, cues, idle = transition.action, watch.cues, before.actions == after.actions
         found = resolve(action, before, after, links, likeness, paid=transition.reward > 0)
-        moved = bool(found and not idle and not transition.done and head_of(found[0]) == atlas.head)
+        moved = bool(found and found[1] and not idle and not transition.done and head_of(found[0]) == atlas.head)
         step = None
         if found and not moved:
             head = head_of(found[0])

@@ -21,7 +21,7 @@ _NOWHERE = Place("", -1)
 
 
 class DestinationWorld(PlaceWorld):
-    """A place is worth a second visit only with something else in hand."""
+    """A place is worth a second visit with something else in hand, or if the mission names just that one."""
 
     whereabouts: Destinations
 
@@ -82,7 +82,9 @@ class DestinationWorld(PlaceWorld):
 
     def _offered(self) -> Iterable[Command]:
         visited = self._visited.get(self._hand.name, ())
-        return [one for one in self.map.here.commands if one.text not in visited] or self.map.here.commands
+        commands = self.map.here.commands
+        offered = [one for one in commands if one.text not in visited or self.notes.asking(one.names[-1].words)]
+        return offered or commands
 
     def _expected(self, place: Place) -> Iterator[Command]:
         """What can be done with the things in hand is found by a new visit."""

@@ -5,17 +5,21 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from aec.world.places.names import alike
+from aec.world.text.tokens import words
 
 if TYPE_CHECKING:
     from aec.world.places.world import PlaceWorld
 
 MOST_PRECEDENTS = 20
+MOST_WORDS = 20_000
 
 
 class Geography(Struct):
     """What episodes have shown of such worlds: forms of heading, ways back, and what held things are used on."""
 
     frames: list[str] = []
+    mission_words: dict[str, None] = {}
+    """Of the episodes whose commands named their places. Another task may use the same form for something else."""
     round_trips: dict[str, dict[str, int]] = {}
     uses: dict[str, dict[str, list[str]]] = {}
     """For each two-name form that has paid, its second names, each with the latest first names that it paid for."""
@@ -26,6 +30,10 @@ class Geography(Struct):
     paid: set[str] = set()
     """The forms that have been rewarded."""
 
+    def knows_mission(self, mission: str) -> bool:
+        said = words(mission)
+        return 3 * sum(word in self.mission_words for word in said) >= len(said)
+
     def ways_back(self) -> dict[str, str]:
         """For each move, the command that has undone it most of the time."""
         trips = self.round_trips.items()
@@ -33,6 +41,8 @@ class Geography(Struct):
 
     def learn(self, world: "PlaceWorld") -> None:
         self.frames += [frame for frame in world.whereabouts.frames if frame not in self.frames]
+        if world.inventory.fixed and len(self.mission_words) < MOST_WORDS:
+            self.mission_words |= dict.fromkeys(words(world.notes.mission))
         for out, back in world.map.round_trips:
             backs = self.round_trips.setdefault(out, {})
             backs[back] = backs.get(back, 0) + 1

@@ -46,7 +46,11 @@ class Inventory:
     def take(self, deed: Deed, before: Iterable[Command], listed: Sequence[Command], place: Place) -> bool:
         """A thing is held from when acting on it swaps that command for new uses. True if it is the first time."""
         command = self._parse(deed.action)
-        if not command.names or (command.verb, thing := deed.names[0]) in _verbs(listed) or self.held.keys() & deed.names:
+        if (
+            not command.names
+            or (command.verb, thing := deed.names[0]) in _verbs(listed)
+            or self.held.keys() & deed.names
+        ):
             return False
         uses = [one for one in set(listed).difference(before) if one.names[:1] == command.names[:1]]
         fixed = thing in self.fixed or (place.scenery.kinds.get(thing) in (DOOR, CONTAINER, WAY) and len(uses) < 2)

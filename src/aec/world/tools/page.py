@@ -31,6 +31,9 @@ class Page:
         self.elements = follow(self.elements, listing(percept.text, self._key))
         self.by_handle = {one.row.handle: one for one in self.elements if one.row.handle}
         self.handles = frozenset(self.by_handle)
+        plain = (one.row for one in self.elements if not one.row.handle)
+        self.mentioned = self.handles & {value for row in plain for _, value in row.phrases}
+        """The handles that a line of prose refers to."""
         describe(self.elements, self._request, self._used)
 
     def use(self, element: Element | None, how: str, actions: Iterable[str]) -> None:

@@ -51,6 +51,8 @@ class PageCommands(CommandWorld):
             return super().describe(command, shown)
         keys = Feature("form", 0, command.verb), Feature("ending", 0, command.verb, element.role)
         features = element.features | dict.fromkeys(keys, 1.0)
+        if element.row.handle in self.page.mentioned:
+            features |= super().describe(command, shown).description.features
         role = f"{command.verb} {element.role}"
         if text:
             role += f" {ASKED if text in self.notes.mission else OTHER}"

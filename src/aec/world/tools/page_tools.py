@@ -111,7 +111,7 @@ class PageTools(ToolWorld):
 def _pointers(tools: tuple[Tool, ...], handles: frozenset[str]) -> list[tuple[Tool, str, Schema]]:
     """The argument by which each tool names an element: one that lists handles, or that most tools have.
 
-    Where that is only a guess, or the argument is optional, the tool is also offered with no element.
+    Where that is a guess, as for any string, or the argument is optional, the tool is also offered with no element.
     """
     schemas = [json.loads(tool.schema) for tool in tools]
     shared = Counter(name for schema in schemas for name in schema.get("properties", {}))
@@ -126,5 +126,6 @@ def _pointers(tools: tuple[Tool, ...], handles: frozenset[str]) -> list[tuple[To
         }
         name = max(fits, key=fits.__getitem__, default="")
         found += [(tool, name, parts[name])] if name else []
-        found += [] if shared[name] > 1 and name in schema.get("required", ()) else [(tool, "", {})]
+        certain = bool(name) and shared[name] > 1 and any(fits[name][1:]) and name in schema.get("required", ())
+        found += [] if certain else [(tool, "", {})]
     return found
