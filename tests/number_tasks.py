@@ -36,7 +36,7 @@ def clinic(rng):
 
 
 def quiz(rng):
-    """The mission's wording says which operation is meant, and the others' results are on offer too."""
+    """The mission's wording says which operation is meant, and the other results and near misses are on offer too."""
     small = rng.randint(2, 12)
     large = small * rng.randint(3, 12)
     questions = {
@@ -46,7 +46,8 @@ def quiz(rng):
         f"{large} sweets are shared among {small} children. How many does each get?": operator.floordiv,
     }
     mission = rng.choice(list(questions))
-    answers = {operation(large, small) for operation in questions.values()} | set(rng.sample(range(200), 2))
+    answers = {operation(large, small) for operation in questions.values()}
+    answers |= {answer + rng.choice([-2, -1, 1, 2]) for answer in sorted(answers)}
     action = yield Screen(mission, "", shuffled(rng, [f"answer {number}" for number in sorted(answers)]))
     return action == f"answer {questions[mission](large, small)}"
 

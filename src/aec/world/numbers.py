@@ -95,7 +95,7 @@ class Numbers:
 
     def _read(self) -> None:
         shown = [line for line in lines(self._percept.text)[-MOST_NUMBERED:] if self._state(line).amounts]
-        latest = {}
+        latest: dict[tuple[Words, int], tuple[str, Amount]] = {}
         for line in shown:
             if line.text not in self._shown:
                 self._lines.pop((line.text, self._subject), None)
@@ -105,9 +105,8 @@ class Numbers:
         for key, (label, one) in latest.items():
             earlier = self._readings.pop(key, (label, []))[1]
             self._readings[key] = label, [*earlier[:1], *earlier[-1:], one]
-        for kept in (self._lines, self._readings):
-            for old in list(kept)[:-MOST_NUMBERED]:
-                kept.pop(old)
+        self._lines = dict(list(self._lines.items())[-MOST_NUMBERED:])
+        self._readings = dict(list(self._readings.items())[-MOST_NUMBERED:])
         self._shown, self._unread = {line.text for line in shown}, False
 
     def _stated(self) -> list[Statement]:
