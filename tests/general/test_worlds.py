@@ -64,11 +64,18 @@ def dial(rng):
     return play(f"Call {numbers[0]}.", [("Ready.", ["connect", *calls], "connect"), ("Line open.", calls, calls[0])])
 
 
+def fares(rng):
+    prices = dict(zip(rng.sample(range(100, 400), 40), rng.sample(range(100, 900), 40), strict=True))
+    text = "\n".join(f"BA{flight} costs {price} pounds." for flight, price in sorted(prices.items()))
+    step = text, [f"book BA{flight}" for flight in prices], f"book BA{min(prices, key=prices.get)}"
+    return play("Book the cheapest flight.", [step])
+
+
 def demonstrations(env, count):
     return recorded(env, lambda *_: env.game.gi_frame.f_locals["right"], count)
 
 
-@pytest.mark.parametrize("task", [tabs, switchboard, directory, dial])
+@pytest.mark.parametrize("task", [tabs, switchboard, directory, dial, fares])
 def test_it_is_learned_from_demonstrations(agent, task):
     env, player = Scripted(task), agent()
     player.learn_from(demonstrations(env, 20))

@@ -15,7 +15,7 @@ from aec.language.runtime.source import Source
 __all__ = ["open_prose_reader", "open_reader"]
 
 # Raise it when a change to the code alters what a model answers. A change to the examples is noticed.
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 
 
 def open_reader(settings: Settings, usage: Usage, readings: bytes | None = None) -> ModelReader:

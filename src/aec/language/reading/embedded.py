@@ -12,8 +12,6 @@ from aec.language.reading.words import NUMBER, Words
 from aec.language.runtime.decoder import NO_PREFIX, Decoder
 from aec.language.runtime.tagger import Tagger
 
-DEPTHS = {"sentences": 0.25, "missions": 0.25, "prose": 0.5}
-"""The share of the model's layers that each genre is read with."""
 MOST_STEPS = 100
 NUMBER_PROMPT = """Numbers in words and in digits:
 eleven = 11
@@ -37,8 +35,7 @@ class EmbeddedModel:
             if genre not in self._taggers:
                 name = f"{genre}-{blake2b(self._namespace.encode(), digest_size=8).hexdigest()}.safetensors"
                 shown = [(_natural(words), tags) for words, tags in examples(genre)]
-                path, share = cache_folder() / "taggers" / name, DEPTHS[genre]
-                self._taggers[genre] = Tagger(self._decoder, shown, path, self._charge, share)
+                self._taggers[genre] = Tagger(self._decoder, shown, cache_folder() / "taggers" / name, self._charge)
             return self._taggers[genre].tag(_natural(form), (*DIRECTIONS, "bearing"), usual)
 
     def number(self, word: str) -> int:

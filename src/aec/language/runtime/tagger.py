@@ -2,7 +2,7 @@
 
 A small model asked to write tags gets many wrong, and takes a forward pass for every token. Its hidden states know
 better. So it reads some tagged examples once, and a word then takes the tag of the example words whose states are
-most like its own (kernel ridge regression). That takes one pass through some of the layers, and changes no weight.
+most like its own (kernel ridge regression). That takes one pass through half of the layers, and changes no weight.
 """
 
 from collections import Counter
@@ -38,16 +38,13 @@ HABIT = 0.3
 
 
 class Tagger:
-    """What it learns from `examples` is kept at `path`. `charge` hears of each input's tokens before it is read.
-
-    It reads with the first `share` of the model's layers.
-    """
+    """What it learns from `examples` is kept at `path`. `charge` hears of each input's tokens before it is read."""
 
     def __init__(
-        self, decoder: Decoder, examples: Sequence[Example], path: Path, charge: Callable[[int], None], share: float
+        self, decoder: Decoder, examples: Sequence[Example], path: Path, charge: Callable[[int], None]
     ) -> None:
         self._decoder, self._charge = decoder, charge
-        self._depths = (1, max(2, int(decoder.depth * share)))
+        self._depths = (1, max(2, decoder.depth // 2))
         self._shown = [tag for _, tags in examples for tag in tags]
         self._tags = [tag for tag, _ in Counter(self._shown).most_common()]
         self._pairs = np.full((len(self._tags) + 1,) * 2, -ODD_PAIR, np.float32)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from aec.world.text.records import split_data
@@ -58,6 +58,7 @@ def handle_key(text: str) -> str | None:
         for (key, _), numbers in found.items()
         if len(set(numbers)) == len(numbers) >= max(len(rows) / 4, 2 if key in (BARE, QUOTED) else 1)
         and max(numbers) - min(numbers) < WIDEST_GAP * len(numbers)
+        and 3 * sum(abs(after) < abs(before) for before, after in pairwise(numbers)) <= len(numbers)
     }
     keys, most = [key for phrases in rows for key, _ in phrases], max(counts.values(), default=0)
     own = next((key for key in keys if 2 * counts.get(key, 0) > most), None)

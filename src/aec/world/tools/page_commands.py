@@ -27,6 +27,7 @@ def page_key(opening: Percept) -> str | None:
     handles = frozenset(row.handle for row in rows)
     named = sum(_parted(action, handles)[0] in handles for action in opening.actions)
     prose = all(row.sort.istitle() and all(own in (BARE, RUN) for own, _ in row.phrases) for row in rows)
+    prose |= 2 * opening.text.count(".\n") > len(rows)
     return key if 2 * named > len(opening.actions) and not prose else None
 
 
