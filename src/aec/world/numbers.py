@@ -156,7 +156,9 @@ class Numbers:
                         for _, limit in limits[:1]:
                             side = _sides(one.value, limit.value)[0]
                             groups[f"{side} the limit"] = [v for v in others if side in _sides(v, limit.value)]
-                    for group, others in groups.items() if self._uses("order") else ():
+                    # What was read of a single name is in no order.
+                    ordered = self._uses("order") and (column == OWN or len(values) > 1)
+                    for group, others in groups.items() if ordered else ():
                         features |= {Feature("rank", slot, r, f"{column} {group}"): 1 for r in _ranks(one, others)}
                     features |= _against("limit", slot, column, one, limits)
                     for how, word, age in results.get(one.value, ()) if column == OWN else ():
