@@ -50,7 +50,7 @@ def test_practice_adds_precedents_and_forgetting_removes_them(memory, run, tmp_p
     assert run("memory", "import", "all.jsonl", "--memory", "copy.db").returncode == 0
     with aec.Agent(memory=tmp_path / "copy.db") as agent:
         assert agent.learn(Bakery(), 100).success > 0.5
-        assert len(agent.policy.library._snapshot.shelves[0].procedures) > 12
+        assert len(agent.policy.library._snapshot.domains[0].procedures) > 12
     assert run("memory", "forget", "copy.db", "--containing", "dough", "--yes").returncode == 0
     with aec.Agent(memory=tmp_path / "copy.db") as agent:
         assert not agent.policy.library.has_precedent(expert_recording(Bakery(), 0).first)

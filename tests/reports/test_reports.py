@@ -149,7 +149,9 @@ def test_a_large_map_stands_still_in_view_and_its_arrows_lead_the_right_way(visi
 def test_a_phone_shows_the_action_first_and_all_of_the_evidence_and_the_map(visit, tmp_path):
     drawing = "\n".join(" ".join("#" * 22) for _ in range(22))
     wrong, right = (("a", "door", "c"),), (("a", "door", "b"), ("b", "gate", "c"))
-    graphs = [GraphView("c", {"a": ("lamp",), "b": (), "c": ("pin", "pin")}, links, drawing) for links in (wrong, right)]
+    graphs = [
+        GraphView("c", {"a": ("lamp",), "b": (), "c": ("pin", "pin")}, links, drawing) for links in (wrong, right)
+    ]
     recalled = (Recalled("the reply says that it was lost in transit", "refund", 1.0, "it paid 21 times in 21"),)
     whys = [Explanation(graph=graphs[0], recalled=recalled), Explanation(graph=graphs[1]), Explanation()]
     actions = ["refund", "write " + "a long reply " * 20, "wait"]

@@ -117,7 +117,7 @@ class CommandWorld:
         as_told = " as told" * any(feature.kind == "together" for feature in whole)
         for described, _ in names:
             features |= described
-        repeats = sum(deed.step >= self._fresh_since(command) and self._in_vain(deed) for deed in tries)
+        repeats = sum(deed.step >= self._fresh_since(command) and self._was_unrewarded(deed) for deed in tries)
         if tries:
             features[Feature("tried")], features[Feature("tried again")] = len(tries), repeats
             features[Feature("paid", 0, "", tries[-1].result)] = 1
@@ -132,7 +132,7 @@ class CommandWorld:
             repeats=repeats,
         )
 
-    def _in_vain(self, deed: Deed) -> bool:
+    def _was_unrewarded(self, deed: Deed) -> bool:
         return not deed.reward
 
     def _fresh_since(self, command: Command) -> int:

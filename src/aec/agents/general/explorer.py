@@ -10,7 +10,7 @@ from aec.agents.general.consistency import Consistency
 from aec.agents.general.fit import Cell
 from aec.agents.general.trees import Floats
 from aec.agents.general.tuning import FEW
-from aec.agents.general.values import Appraisal
+from aec.agents.general.values import Valuation
 from aec.agents.general.worlds import OwnExplorer
 from aec.agents.step import Choice, Estimate, Option, State
 from aec.core.errors import InputError
@@ -28,14 +28,14 @@ class CuriousExplorer:
     def __init__(self, session: "Session", own: OwnExplorer | None) -> None:
         self._session, self._rng, self._own = session, session.rng, own
         self._action, self._times = "", 0
-        self._daring = self._rng.expovariate(1)
+        self._risk_appetite = self._rng.expovariate(1)
         self._consistency = Consistency(self._rng, session.task.learned)
 
     def experiment(self, state: State, estimates: Sequence[Estimate], critical: bool) -> Choice | None:
         session = self._session
         if not estimates or not (allowed := session.may_try()):
             return None
-        situation, appraisal = session.situation(), session.appraisal()
+        situation, valuation = session.situation(), session.valuation()
         here = [at for at in allowed if not situation.options[at].distance] or allowed
         if again := [at for at in here if situation.options[at].action == self._action and self._times > 0]:
             at, self._times = again[0], self._times - 1
@@ -47,11 +47,11 @@ class CuriousExplorer:
                 0 if situation.has_places else int(self._rng.paretovariate(1)) - 1,
             )
         else:
-            promise = self._promise(situation, appraisal)
-            at = max([*allowed, appraisal.best], key=promise.__getitem__)
+            promise = self._optimistic_values(situation, valuation)
+            at = max([*allowed, valuation.best], key=promise.__getitem__)
         at = self._consistency.steer(situation, at) if session.uses("consistency") else at
         option = situation.options[at]
-        if at == appraisal.best:
+        if at == valuation.best:
             return None
         return self._own_choice(state) or Choice(Option(option.action, f"try {option.intent}"), "explore")
 
@@ -59,47 +59,47 @@ class CuriousExplorer:
         session = self._session
         if not estimates:
             return session.last_resort()
-        situation, appraisal = session.situation(), session.appraisal()
+        situation, valuation = session.situation(), session.valuation()
         if (at := next((at for at, one in enumerate(situation.options) if one is estimates[0].option), None)) is None:
             return Choice(estimates[0].option, "prior")
-        option, values = situation.options[at], appraisal.values
+        option, values = situation.options[at], valuation.values
         if (
             situation.has_places
-            and not appraisal.forecast.imitating
-            and not appraisal.exact
-            and appraisal.scores[at] < tuning.NOISE
+            and not valuation.forecast.imitating
+            and not valuation.exact
+            and valuation.scores[at] < tuning.NOISE
         ):
-            return self._own_choice(state) or self._search(situation, appraisal)
+            return self._own_choice(state) or self._search(situation, valuation)
         if option.distance:
             return Choice(option, "plan")
-        if appraisal.tries[at] >= FEW and (appraisal.forecast.imitating or values[at] > np.median(values)):
+        if valuation.tries[at] >= FEW and (valuation.forecast.imitating or values[at] > np.median(values)):
             return Choice(option, "recall")
         return self._own_choice(state) or Choice(option, "prior")
 
-    def _search(self, state: Situation, appraisal: Appraisal) -> Choice:
+    def _search(self, state: Situation, valuation: Valuation) -> Choice:
         """Nothing seems worth doing. What is of a kind that has paid comes first, the less risky the sooner."""
-        world, pairs = self._session.world, zip(state.options, appraisal.known, strict=True)
+        world, pairs = self._session.world, zip(state.options, valuation.known, strict=True)
         usual = [cell.mean * tuning.WALK**one.distance * (not one.tries) for one, cell in pairs]
-        hopes = np.maximum(np.maximum(appraisal.scores, usual), self._upsides(state, appraisal))
+        hopes = np.maximum(np.maximum(valuation.scores, usual), self._upsides(state, valuation))
         # What has hardly ever done good may yet do harm, as letting go of a key does.
-        useless = np.array([one.tries > FEW and one.worst >= 0 and one.mean < tuning.NOISE for one in appraisal.known])
+        useless = np.array([one.tries > FEW and one.worst >= 0 and one.mean < tuning.NOISE for one in valuation.known])
         hopeful = (hopes > tuning.NOISE / FEW) & ~useless
-        worth = np.where(hopeful, hopes + appraisal.values.clip(max=0) / tuning.LOSS, -np.inf)
-        option = state.options[int((worth if hopeful.any() else appraisal.scores - useless * tuning.LOSS).argmax())]
+        worth = np.where(hopeful, hopes + valuation.values.clip(max=0) / tuning.LOSS, -np.inf)
+        option = state.options[int((worth if hopeful.any() else valuation.scores - useless * tuning.LOSS).argmax())]
         places = world.revisits() if isinstance(world, PlaceWorld) and self._session.uses("revisits") else []
         if places and (worth.max() < tuning.NOISE or option.distance):
             name, move = places[0]
             return Choice(Option(move, f"go back to {name}, which may offer more now"), "plan")
         return Choice(option, "plan" if option.distance else "prior")
 
-    def _upsides(self, state: Situation, appraisal: Appraisal) -> Floats:
+    def _upsides(self, state: Situation, valuation: Valuation) -> Floats:
         """What each option has gained where little was expected, less for each try and each move to it."""
         tries, distances = np.array([(option.tries, option.distance) for option in state.options]).T
         # Outside training, a kind of option has the benefit of the doubt only until it has been tried a little.
         session, fit = self._session, self._session.task.learned.fit
-        upsides = np.array([cell.upside + cell.doubt ** (1 if session.learning else FEW) for cell in appraisal.known])
+        upsides = np.array([cell.upside + cell.doubt ** (1 if session.learning else FEW) for cell in valuation.known])
         # Where a kind of option pays only sometimes, the words beside its name may say when.
-        for at, (option, cell) in enumerate(zip(state.options, appraisal.known, strict=True)):
+        for at, (option, cell) in enumerate(zip(state.options, valuation.known, strict=True)):
             matters = option.role in fit.decisive or fit.usual.get(option.role, 0) > tuning.SHORTFALL
             if matters and session.uses("pairings") and (hopes := list(map(self._hope, session.pairings(option)))):
                 upsides[at] = max(hopes) * (max(hopes) * min(hopes)) ** 0.5
@@ -123,7 +123,7 @@ class CuriousExplorer:
             raise InputError(f"The explorer chose {action!r}, which is not among the commands that it was given.")
         return Choice(Option(action, "do as your explorer says"), "explore")
 
-    def _promise(self, state: Situation, appraisal: Appraisal) -> Floats:
+    def _optimistic_values(self, state: Situation, valuation: Valuation) -> Floats:
         """Values, made optimistic where little has been tried."""
         session, options = self._session, state.options
         fit, table = session.task.learned.fit, session.task.learned.table
@@ -131,23 +131,23 @@ class CuriousExplorer:
         if table.recurs(has_places=state.has_places) and session.uses("table") and session.uses("optimism"):
             key = session.states[table.by_history]
             hopes = np.array(table.values(key, [option.action for option in options], hopeful=True))[:, 0]
-            return np.where(here, hopes + 1e-6 * np.tanh(appraisal.scores / fit.scale), -np.inf)
-        imitating = fit.ranker is not None and appraisal.forecast.imitating
-        scores = appraisal.scores / (1 if imitating else fit.scale)
+            return np.where(here, hopes + 1e-6 * np.tanh(valuation.scores / fit.scale), -np.inf)
+        imitating = fit.ranker is not None and valuation.forecast.imitating
+        scores = valuation.scores / (1 if imitating else fit.scale)
         # Options of one cell share a draw, so that a cell does not win by having many.
-        draws = {cell: self._rng.gauss() for cell in dict.fromkeys(appraisal.cells)}
-        spread = np.array([cell.spread for cell in appraisal.known]) / fit.scale * (not state.has_places)
+        draws = {cell: self._rng.gauss() for cell in dict.fromkeys(valuation.cells)}
+        spread = np.array([cell.spread for cell in valuation.known]) / fit.scale * (not state.has_places)
         if state.has_places and session.uses("novelty"):
             # A rule for when a gamble pays can only be found by gambling. Some episodes dare more than others.
-            gambles = self._daring * self._upsides(state, appraisal) + tuning.NOISE * np.tanh(scores)
+            gambles = self._risk_appetite * self._upsides(state, valuation) + tuning.NOISE * np.tanh(scores)
             scores = np.where(gambles > scores.clip(tuning.NOISE), gambles, scores)
         # A long episode has more chances to stray.
         doubts = (tuning.NOISE + spread / 2) * min(1, 2 / fit.length**0.5) * here
         own = scores + np.array([self._rng.gauss() for _ in options]) * doubts
-        leaders = {cell: at for at in np.argsort(own).tolist() for cell in [appraisal.cells[at]]}
+        leaders = {cell: at for at in np.argsort(own).tolist() for cell in [valuation.cells[at]]}
         promise = np.full(len(options), -np.inf)
         for cell, at in leaders.items():
-            bonus = tuning.BONUS / (1 + appraisal.tries[at]) ** 0.5 + tuning.NOISE * (not appraisal.met[at])
+            bonus = tuning.BONUS / (1 + valuation.tries[at]) ** 0.5 + tuning.NOISE * (not valuation.met[at])
             bonus *= tuning.REPEAT ** options[at].repeats
             promise[at] = (
                 scores[at] + bonus * (session.uses("novelty") and not state.has_places) + draws[cell] * doubts[at]

@@ -19,7 +19,7 @@ from aec.agents.general.task import MOST_KEYS, Learned, Task
 from aec.agents.general.trajectory import Trajectory
 from aec.agents.general.tuning import FEW
 from aec.agents.general.values import Gate, LearnedValues
-from aec.agents.general.worlds import TOPIC, Lore, Worlds
+from aec.agents.general.worlds import TOPIC, WorldKnowledge, Worlds
 from aec.agents.parts import Parts
 from aec.agents.step import Roles
 from aec.agents.stepping import Always
@@ -35,7 +35,7 @@ from aec.world.text.commands import BARE, Parser
 from aec.world.text.tokens import words
 
 WORLD = "text"
-CACHE = "learner 3"
+CACHE = "learner 4"
 """Raise the number when a change to the code alters what is derived, so that it is derived again."""
 MOST_TASKS = 64
 MOST_UNSAVED = 200
@@ -47,7 +47,7 @@ class Snapshot(msgspec.Struct):
 
     options: tuple[bool, str | None, str | None, str]
     last: int = 0
-    lore: Lore = msgspec.field(default_factory=Lore)
+    knowledge: WorldKnowledge = msgspec.field(default_factory=WorldKnowledge)
     tasks: list[Learned] = []
 
 
@@ -148,7 +148,7 @@ class Learner:
             with suppress(msgspec.DecodeError, zlib.error):
                 cached = msgspec.msgpack.decode(zlib.decompress(self.memory.cached(CACHE) or b""), type=Snapshot)
                 self._snapshot = cached if cached.options[:3] == options[:3] else self._snapshot
-            self.worlds.lore = self._snapshot.lore
+            self.worlds.knowledge = self._snapshot.knowledge
             self._tasks = [self._task(learned) for learned in self._snapshot.tasks]
         if (last := self.memory.episodes) > self._snapshot.last:
             behind = last - self._snapshot.last > self._snapshot.last
@@ -180,7 +180,7 @@ class Learner:
         for known, new in ((learned.forms, forms), (learned.words, said)):
             known.update(new if len(known) < MOST_KEYS else ())
         self.worlds.learn(session.world)
-        session.task.finish(session.trajectory, number, session.gist)
+        session.task.finish(session.trajectory, number, session.summary)
         self._snapshot.last = number
 
     def _session(self, opening: Percept, rng: Random, *, learning: bool) -> Session:

@@ -73,7 +73,7 @@ def _playbook(learner: Learner, task: Task, recordings: dict[int, Recording]) ->
         session = Session(learner, task, recording.first, Random(0), learning=False, tracing=False)
         for position, transition in enumerate(recording.transitions[:MOST_FRAMES]):
             if options := session.situation().options:
-                option, why = options[best := session.appraisal().best], Reasons(session, learner.memory)
+                option, why = options[best := session.valuation().best], Reasons(session, learner.memory)
                 if option.action == transition.action and not option.distance:
                     own = set(filter(has_digit, words(" ".join((recording.first.mission, *recording.first.actions)))))
                     facts = [fact._replace(quote=_masked(fact.quote, own)) for fact in why.facts()]

@@ -40,13 +40,13 @@ class Reasons:
         state = self._session.situation()
         if not state.options or not self._session.task.learned.frames:
             return ()
-        appraisal, found = self._session.appraisal(), []
+        valuation, found = self._session.valuation(), []
         because = ", and ".join(map(str, self.facts())) or "it has done best in such cases, though no one fact decides"
         for at, key in zip(self._ranked(), (because, "the runner-up", "another option"), strict=False):
-            tries = int(appraisal.tries[at])
+            tries = int(valuation.tries[at])
             evidence = f"such an option has been taken {tries:,} time{'s' * (tries != 1)} at such a point"
-            if appraisal.forecast.imitating:
-                evidence = f"a teacher would take it with a chance of {min(appraisal.scores[at], 1):.2f}"
+            if valuation.forecast.imitating:
+                evidence = f"a teacher would take it with a chance of {min(valuation.scores[at], 1):.2f}"
             if not found and (alike := self._alike(MOST_FACTS, taking=True)):
                 evidence += f", as in episode{'s' * (len(alike) > 1)} {', '.join(map(str, alike))}"
             found.append(Recalled(key, state.options[at].intent, self.worth(at), evidence))
@@ -59,18 +59,18 @@ class Reasons:
     def worth(self, at: int) -> float:
         """An option's value in the task's own units. Among places, the learner counts in usual rewards."""
         session = self._session
-        appraisal, fit = session.appraisal(), session.task.learned.fit
-        in_rewards = session.situation().has_places and not appraisal.exact
-        value = float(appraisal.values[at]) * (fit.unit if in_rewards else 1)
+        valuation, fit = session.valuation(), session.task.learned.fit
+        in_rewards = session.situation().has_places and not valuation.exact
+        value = float(valuation.values[at]) * (fit.unit if in_rewards else 1)
         return value if abs(value) > 1e-3 * min(fit.unit, fit.scale) else 0.0
 
     def facts(self) -> list[Fact]:
         """Those which, if they were otherwise, would cost the best option its lead, or else the most of it."""
         session = self._session
-        state, appraisal, fit = session.situation(), session.appraisal(), session.task.learned.fit
-        options, imitating = [state.options[at] for at in self._ranked()], appraisal.forecast.imitating
+        state, valuation, fit = session.situation(), session.valuation(), session.task.learned.fit
+        options, imitating = [state.options[at] for at in self._ranked()], valuation.forecast.imitating
         names, text = _names(options[0], state), quoted(state.percept.text or state.percept.mission)
-        if appraisal.exact and not imitating:
+        if valuation.exact and not imitating:
             return [Fact(*["this very state has been met before:"] * 2, text)]
         forests = [fit.ranker] if imitating and fit.ranker else [fit.values, *filter(None, [fit.risk])]
         if imitating and isinstance(session.world, ToolWorld):
@@ -98,19 +98,24 @@ class Reasons:
         return [one for one in found if one.quote or one.said.removeprefix("it has done") not in replies][:MOST_FACTS]
 
     def _ranked(self) -> list[int]:
-        return list(np.argsort(-self._session.appraisal().scores, kind="stable")[:MOST_RIVALS].tolist())
+        return list(np.argsort(-self._session.valuation().scores, kind="stable")[:MOST_RIVALS].tolist())
 
     def _alike(self, count: int, *, taking: bool) -> list[int]:
         """First come the successes that took such an option. With `taking`, only those that took one."""
         session = self._session
         if self._compared[0] is not (state := session.situation()):
-            gist, mark = session.gist, ""
+            summary, mark = session.summary, ""
             if state.options:
-                option = state.options[session.appraisal().best]
+                option = state.options[session.valuation().best]
                 role = option.role.removesuffix(" again").removesuffix(" as told")
                 mark = option.form if state.has_places else option.action if OTHER in role else role
             scored = [
-                (mark in one.gist, one.stratum[1], len(gist & one.gist) / (len(gist) + len(one.gist)), one.number)
+                (
+                    mark in one.summary,
+                    one.stratum[1],
+                    len(summary & one.summary) / (len(summary) + len(one.summary)),
+                    one.number,
+                )
                 for one in session.task.learned.sample[-MOST_COMPARED:]
             ]
             self._compared = state, sorted(scored, reverse=True)

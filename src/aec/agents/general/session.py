@@ -15,7 +15,7 @@ from aec.agents.general.table import digest, state_of
 from aec.agents.general.task import Task
 from aec.agents.general.trajectory import Kind, Lesson, Trajectory, Visit
 from aec.agents.general.tuning import FEW
-from aec.agents.general.values import Appraisal, appraise
+from aec.agents.general.values import Valuation, value_options
 from aec.agents.step import Choice
 from aec.core.records import GraphView, Percept, Transition
 from aec.memory import Step
@@ -41,7 +41,7 @@ class Session:
     """It is the step's `World`. With `learning` it changes its task as it goes. With `tracing` it keeps visits."""
 
     _situation: Situation | None
-    _appraisal: Appraisal | None
+    _valuation: Valuation | None
     _chances: Floats | None
 
     def __init__(self, learner: "Learner", task: Task, opening: Percept, rng: Random, *, learning: bool, tracing: bool):
@@ -65,10 +65,10 @@ class Session:
                 self._situation, self._chances = calls.propose(self, self.world, self._situation)
         return self._situation
 
-    def appraisal(self) -> Appraisal:
-        if self._appraisal is None:
-            self._appraisal = appraise(self, self.situation())
-        return self._appraisal
+    def valuation(self) -> Valuation:
+        if self._valuation is None:
+            self._valuation = value_options(self, self.situation())
+        return self._valuation
 
     def update(self, transition: Transition) -> None:
         self._advance(transition, learning=self.learning)
@@ -150,7 +150,7 @@ class Session:
         return calls.last_resort(self.world.transcript.percept, self.rng, free=self._learner.options.experiment)
 
     @property
-    def gist(self) -> frozenset[str]:
+    def summary(self) -> frozenset[str]:
         transcript = self.world.transcript
         done = (part for d in transcript.deeds for part in (d.form, d.role, *[d.action] * (OTHER in d.role)))
         return frozenset(chain(islice(transcript.notes.mission_words, MOST_CONTRASTED), done))
@@ -169,7 +169,7 @@ class Session:
         return self._numbers.describe(self.world.augment()) if self._numbers else self.world.augment()
 
     def _arrive(self, percept: Percept) -> None:
-        self._situation = self._appraisal = None
+        self._situation = self._valuation = None
         state = state_of(percept)
         self.states = self.trajectory.last_states = state, digest(state, self._history)
         wording = self.world.wording() - self.trajectory.wording
@@ -184,7 +184,7 @@ class Session:
         taken, before = world.match(state, transition.action), world.abstraction()
         cell, visit = self.cell(taken), self._visit(state, taken, transition) if self._tracing else None
         if visit and learning and state.options:
-            visit.forecast = self.appraisal().forecast
+            visit.forecast = self.valuation().forecast
         effect = world.update(transition)
         if self._numbers:
             self._numbers.update(taken, transition.percept)

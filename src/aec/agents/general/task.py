@@ -26,12 +26,12 @@ MOST_KEYS = 2_000
 
 
 class Sampled(Struct, array_like=True):
-    """An episode of the sample. `gist` has the words of its mission, and its actions' forms and roles."""
+    """An episode of the sample. `summary` has the words of its mission, and its actions' forms and roles."""
 
     number: int
     size: int
     stratum: tuple[bool, bool]
-    gist: frozenset[str]
+    summary: frozenset[str]
 
 
 class Learned(Struct):
@@ -91,7 +91,7 @@ class Task:
         if self._count(episode, episode.visits[-1], episode.last_states):
             self._rebuild_table(by_history=True)
 
-    def finish(self, episode: Trajectory, number: int, gist: frozenset[str]) -> None:
+    def finish(self, episode: Trajectory, number: int, summary: frozenset[str]) -> None:
         learned = self.learned
         self.running.pop(episode, None)
         learned.episodes, learned.successes = learned.episodes + 1, learned.successes + episode.success
@@ -113,7 +113,7 @@ class Task:
         self._trajectories[number] = episode
         weight = sum(len(row) for visit in episode.visits for row in (visit.context, *visit.options))
         size = max(len(episode.visits), weight // FEATURES_A_FRAME)
-        learned.sample.append(Sampled(number, size, (episode.taught, episode.success), gist))
+        learned.sample.append(Sampled(number, size, (episode.taught, episode.success), summary))
         self._sampled += size
         self._bound_sample(number)
         if strong and not episode.has_places:

@@ -22,7 +22,7 @@ MOST_ESTIMATES = 50
 _UNTRIED = Cell()
 
 
-class Appraisal(Struct, frozen=True):
+class Valuation(Struct, frozen=True):
     """`values` are the expected returns, and `scores` rank the options, with the priors. `tries` are of their cells."""
 
     values: Floats
@@ -36,7 +36,7 @@ class Appraisal(Struct, frozen=True):
     exact: bool
 
 
-def appraise(session: "Session", state: Situation) -> Appraisal:
+def value_options(session: "Session", state: Situation) -> Valuation:
     learned, options = session.task.learned, state.options
     fit, table, uses = learned.fit, learned.table, session.uses
     cells = list(map(session.cell, options))
@@ -102,7 +102,7 @@ def appraise(session: "Session", state: Situation) -> Appraisal:
             best = int(scores.argmax())
     option = options[best]
     forecast = Forecast(option.action, option.form, imitating, strength, session.novelty(), float(values[best]))
-    return Appraisal(values, scores, cells, known, tries, met, best, forecast, exact)
+    return Valuation(values, scores, cells, known, tries, met, best, forecast, exact)
 
 
 class LearnedValues:
@@ -112,9 +112,9 @@ class LearnedValues:
     def estimate(self, state: State) -> Sequence[Estimate]:
         if not state.options:
             return []
-        appraisal = self._session.appraisal()
-        best, *rest = np.argsort(-appraisal.scores, kind="stable")[:MOST_ESTIMATES].tolist()
-        values, forecast = appraisal.values.tolist(), appraisal.forecast
+        valuation = self._session.valuation()
+        best, *rest = np.argsort(-valuation.scores, kind="stable")[:MOST_ESTIMATES].tolist()
+        values, forecast = valuation.values.tolist(), valuation.forecast
         # Definition 1: where every option is worth the same, memory has nothing to say.
         decides = forecast.imitating or len(values) == 1 or values[best] > min(values)
         confidence = self._session.task.learned.calibration.confidence(forecast) if decides else 0.0

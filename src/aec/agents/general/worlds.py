@@ -18,7 +18,7 @@ from aec.world.features import Candidate, Description, Effect, Feature, Situatio
 from aec.world.places.destination_world import DestinationWorld
 from aec.world.places.destinations import Destinations
 from aec.world.places.geography import Geography
-from aec.world.places.headings import HeadingReader, Locator, Whereabouts
+from aec.world.places.headings import HeadingReader, Location, Locator
 from aec.world.places.scenery import SceneryReader
 from aec.world.places.world import PlaceWorld, Readers
 from aec.world.shortlist import MOST_DESCRIBED
@@ -32,7 +32,7 @@ from aec.world.tools.world import Constants, Sources, ToolWorld
 TOPIC = "forms"
 
 
-class Lore(Struct):
+class WorldKnowledge(Struct):
     """What worlds have learned from episodes about what to offer."""
 
     geography: Geography = field(default_factory=Geography)
@@ -43,55 +43,55 @@ class Lore(Struct):
 
 class Worlds:
     def __init__(self, parts: Parts, options: GeneralOptions) -> None:
-        self.lore, self._parts, self._options = Lore(), parts, options
+        self.knowledge, self._parts, self._options = WorldKnowledge(), parts, options
         self._augmenter = load_class("augmenter", options.augmenter, "facts")
         self._graph = load_class("graph", options.graph, "place")
         self.explorer = load_class("explorer", options.explorer, "choose")
         self._headings = HeadingReader(parts.prose_reader)
         self._readers = Readers(SceneryReader(parts.prose_reader), lru_cache(65536)(self._likeness))
 
-    def watchers(self, opening: Percept) -> list[Whereabouts]:
+    def watchers(self, opening: Percept) -> list[Location]:
         if opening.tools or self._page_key(opening) or (len(opening.actions) > MOST_DESCRIBED and not self._graph):
             return []
-        first = self.whereabouts(opening)
+        first = self.location(opening)
         more = isinstance(first, Locator) and self._options.uses_prior("destinations")
         return [Destinations(opening, ()), first] if more else [first]
 
     def finder(self, opening: Percept) -> "Finder":
         return Finder(self, opening)
 
-    def whereabouts(self, opening: Percept, frames: Sequence[str] = ()) -> Whereabouts:
+    def location(self, opening: Percept, frames: Sequence[str] = ()) -> Location:
         if self._graph:
             return OwnPlaces(self._graph(), opening)
-        geography = self.lore.geography
+        geography = self.knowledge.geography
         known = [*frames, *geography.frames]
         named = Destinations(opening, known if geography.knows_mission(opening.mission) else frames)
         return named if named.place else Locator(self._headings, opening, known)
 
-    def make(self, opening: Percept, whereabouts: Whereabouts | None) -> CommandWorld | ToolWorld:
+    def make(self, opening: Percept, location: Location | None) -> CommandWorld | ToolWorld:
         if opening.tools:
             if key := self._page_key(opening):
-                return PageTools(opening, self.lore.sources, self.lore.constants, key)
-            return ToolWorld(opening, self.lore.sources, self.lore.constants)
+                return PageTools(opening, self.knowledge.sources, self.knowledge.constants, key)
+            return ToolWorld(opening, self.knowledge.sources, self.knowledge.constants)
         if self._augmenter or not self._options.augment:
             return FactWorld(opening, self._augmenter() if self._augmenter else RawText())
         if key := self._page_key(opening):
             return PageCommands(opening, key)
-        if isinstance(whereabouts, Destinations) and self._options.working_memory:
-            return DestinationWorld(opening, whereabouts, self._readers, self.lore.geography)
-        if whereabouts and whereabouts.place and self._options.working_memory:
-            return PlaceWorld(opening, whereabouts, self._readers, self.lore.geography)
-        return CommandWorld(opening, self.lore.proven)
+        if isinstance(location, Destinations) and self._options.working_memory:
+            return DestinationWorld(opening, location, self._readers, self.knowledge.geography)
+        if location and location.place and self._options.working_memory:
+            return PlaceWorld(opening, location, self._readers, self.knowledge.geography)
+        return CommandWorld(opening, self.knowledge.proven)
 
     def learn(self, world: CommandWorld | ToolWorld) -> None:
         deeds = world.transcript.deeds
         if isinstance(world, PlaceWorld):
-            self.lore.geography.learn(world)
+            self.knowledge.geography.learn(world)
         elif isinstance(world, ToolWorld):
             world.add_sources()
         elif world.is_shortlisted and sum(one.reward for one in deeds) > 0:
-            proven = [*self.lore.proven, *(deed.action for deed in deeds)]
-            self.lore.proven = dict.fromkeys([*dict.fromkeys(proven[::-1])][:MOST_DESCRIBED][::-1])
+            proven = [*self.knowledge.proven, *(deed.action for deed in deeds)]
+            self.knowledge.proven = dict.fromkeys([*dict.fromkeys(proven[::-1])][:MOST_DESCRIBED][::-1])
 
     def _page_key(self, opening: Percept) -> str | None:
         if self._graph or not self._options.uses_prior("elements"):
@@ -116,7 +116,7 @@ class Finder:
         found = next((one for one in self._watchers if one.place), None)
         if found:
             del self._watchers[self._watchers.index(found) :]
-        return self._worlds.make(self._opening, found and self._worlds.whereabouts(self._opening, found.frames))
+        return self._worlds.make(self._opening, found and self._worlds.location(self._opening, found.frames))
 
     def has_found_places(self, transition: Transition) -> bool:
         for watcher in self._watchers:

@@ -32,7 +32,7 @@ FEWEST_HEADS = 10
 MOST_PROCEDURES = 2_000
 
 
-class Shelf(msgspec.Struct):
+class Domain(msgspec.Struct):
     """What is known of one world, which is told by the `heads` of its actions."""
 
     heads: set[str] = set()
@@ -44,7 +44,7 @@ class Snapshot(msgspec.Struct):
     """What was derived from the episodes up to the number `last`."""
 
     last: int = 0
-    shelves: list[Shelf] = []
+    domains: list[Domain] = []
 
 
 class Library:
@@ -56,21 +56,22 @@ class Library:
         self._revision: int | None = None
 
     def has_precedent(self, opening: Percept) -> bool:
-        shelf = self._shelf(opening)
+        domain = self._domain(opening)
         return any(
-            weight > tuning.BAND**5 for weight, *_ in closest(shelf.procedures if shelf else (), words(opening.mission))
+            weight > tuning.BAND**5
+            for weight, *_ in closest(domain.procedures if domain else (), words(opening.mission))
         )
 
     def takes(self, opening: Percept, now: Percept) -> bool:
         """Whether an episode that someone demonstrates belongs here. A list that stays as it is shows no world."""
         long = len(now.actions) >= FEWEST_ACTIONS and set(now.actions) != set(opening.actions)
         varied = long and sum(len(own) > 1 for own in listing_of(now.actions).by_head.values()) >= FEWEST_HEADS
-        return self._on and (varied or self._shelf(opening) is not None)
+        return self._on and (varied or self._domain(opening) is not None)
 
     def roles(self, start: Start) -> Roles:
         def follow() -> Following:
-            shelf = self._shelf(start.percept) or Shelf()
-            return Following(start.percept, shelf.procedures, shelf.atlas, self._embed, self._options.uses_prior)
+            domain = self._domain(start.percept) or Domain()
+            return Following(start.percept, domain.procedures, domain.atlas, self._embed, self._options.uses_prior)
 
         player = Player(start.percept, follow, self._memory)
         return Roles(player, player, player, player, self._commit, self._lock, player)
@@ -89,18 +90,18 @@ class Library:
         self._snapshot.last, self._unsaved = self._memory.episodes, True
         self._add(recording, self._snapshot.last)
 
-    def _shelf(self, opening: Percept) -> Shelf | None:
+    def _domain(self, opening: Percept) -> Domain | None:
         if not self._on or len(opening.actions) < FEWEST_HEADS:
             return None
         with self._lock:
             self._catch_up()
             return self._find(opening)
 
-    def _find(self, opening: Percept) -> Shelf | None:
-        for shelf in self._snapshot.shelves:
+    def _find(self, opening: Percept) -> Domain | None:
+        for domain in self._snapshot.domains:
             heads = listing_of(opening.actions).by_head.keys()
-            if len(heads & shelf.heads) >= max(tuning.WALK * len(heads), len(shelf.heads) * tuning.REPEAT):
-                return shelf
+            if len(heads & domain.heads) >= max(tuning.WALK * len(heads), len(domain.heads) * tuning.REPEAT):
+                return domain
         return None
 
     def _catch_up(self) -> None:
@@ -117,11 +118,11 @@ class Library:
     def _add(self, recording: Recording, number: int) -> None:
         """Every success is a precedent, whoever played it."""
         if recording.transitions[-1].success:
-            if (shelf := self._find(recording.first)) is None:
-                self._snapshot.shelves.append(shelf := Shelf())
-            shelf.heads.update(listing_of(recording.first.actions).by_head)
-            procedure = summarise(recording, number, shelf.atlas, self._likeness)
-            shelf.procedures = [*shelf.procedures[1 - MOST_PROCEDURES :], procedure]
+            if (domain := self._find(recording.first)) is None:
+                self._snapshot.domains.append(domain := Domain())
+            domain.heads.update(listing_of(recording.first.actions).by_head)
+            procedure = summarise(recording, number, domain.atlas, self._likeness)
+            domain.procedures = [*domain.procedures[1 - MOST_PROCEDURES :], procedure]
 
     def _embed(self, texts: Sequence[str]) -> Floats | None:
         vectors = [vector for text in texts if (vector := self._memory.vector(WORLD, text)) is not None]

@@ -23,9 +23,9 @@ _NOWHERE = Place("", -1)
 class DestinationWorld(PlaceWorld):
     """A place is worth a second visit with something else in hand, or if the mission names just that one."""
 
-    whereabouts: Destinations
+    location: Destinations
 
-    def __init__(self, opening: Percept, whereabouts: Destinations, readers: Readers, geography: Geography) -> None:
+    def __init__(self, opening: Percept, location: Destinations, readers: Readers, geography: Geography) -> None:
         self._visited: dict[str, set[str]] = {}
         self._seen_at: dict[str, list[Command]] = {}
         self._leads_to: dict[str, str] = {}
@@ -33,7 +33,7 @@ class DestinationWorld(PlaceWorld):
         """Stands for wherever the agent is, and is named by what it holds."""
         self._needs_a_hand: set[str] = set()
         """The forms that have not been listed since something was picked up."""
-        super().__init__(opening, whereabouts, readers, geography, whereabouts.names)
+        super().__init__(opening, location, readers, geography, location.names)
 
     def update(self, transition: Transition) -> Effect:
         held, before = len(self.inventory.held), {one.form for one in self.offer.commands}
@@ -46,11 +46,11 @@ class DestinationWorld(PlaceWorld):
         # What there is to take is remembered, though it is not listed while the hand is full.
         kept = [one for one in self._seen_at.get(here.name, ()) if one.form in self._needs_a_hand]
         self._seen_at[here.name] = [*kept, *here.commands]
-        if transition.action in self.whereabouts.moves:
+        if transition.action in self.location.moves:
             # What can be done with the things in hand is listed anew on each arrival.
             uses = (("", one.text) for one in here.commands if self.inventory.holds_first_name(one))
             self.dependencies.listed_at |= dict.fromkeys(uses, len(self.transcript.deeds) - 1)
-        self._note_visit([move.text for move in self.whereabouts.here])
+        self._note_visit([move.text for move in self.location.here])
         # A place is only worth what it holds.
         forms = frozenset(self.unlocked) - unlocked
         return structs.replace(effect, new_place=False, new_things=len(self._known) > known, new_forms=forms)
@@ -90,33 +90,33 @@ class DestinationWorld(PlaceWorld):
         """What can be done with the things in hand is found by a new visit."""
         listed = self.transcript.percept.actions
         for command in remote.still_listed(self, place, self._seen_at.get(place.name, ())):
-            if command.form not in (*self.whereabouts.frames, *self._needs_a_hand) and command.text not in listed:
+            if command.form not in (*self.location.frames, *self._needs_a_hand) and command.text not in listed:
                 yield command
 
     def _describe(self, command: Command, place: Place) -> Candidate:
-        fresh = command.text in self.whereabouts.moves and command.text not in self._visited.get(self._hand.name, ())
+        fresh = command.text in self.location.moves and command.text not in self._visited.get(self._hand.name, ())
         new = fresh and command not in self._described[self._hand.name]
         option = super()._describe(command, self._hand if fresh else place)
         if new:
-            visited = (self.whereabouts.moves[move] for move in self._visited.get(self._hand.name, ()))
+            visited = (self.location.moves[move] for move in self._visited.get(self._hand.name, ()))
             if alike := sum(one.names[-1].words[:-1] == command.names[-1].words[:-1] != () for one in visited):
                 option.description.features[Feature("tried alike")] = alike
         return option
 
     def _news_in(self, text: str, reply: Sequence[str]) -> list[Line]:
         """To be told where one is, or what one holds, is no news."""
-        present = [*self.inventory.held, *(move.names[-1].words for move in self.whereabouts.here)]
+        present = [*self.inventory.held, *(move.names[-1].words for move in self.location.here)]
         return [line for line in super()._news_in(text, reply) if all(find(one, line.words) < 0 for one in present)]
 
     def _needs(self, command: Command, place: Place) -> frozenset[int]:
         """No move makes another possible."""
-        needs, deeds, moves = super()._needs(command, place), self.transcript.deeds, self.whereabouts.moves
+        needs, deeds, moves = super()._needs(command, place), self.transcript.deeds, self.location.moves
         return frozenset(at for at in needs if command.text not in moves or deeds[at].action not in moves)
 
     def _stage(self, command: Command) -> str:
         """A move means something else with a thing in hand, and again once that thing has been worked on."""
         held = self.inventory.held
-        if not held or not (command.form in self.whereabouts.frames or self.inventory.holds_first_name(command)):
+        if not held or not (command.form in self.location.frames or self.inventory.holds_first_name(command)):
             return ""
         thing = next(reversed(held))
         worked = [deed for deed in self.transcript.done_to[thing] if len(deed.names) > 1 and not deed.effective]

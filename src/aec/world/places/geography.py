@@ -40,7 +40,7 @@ class Geography(Struct):
         return {out: back for out, backs in trips for back, n in backs.items() if 2 * n > sum(backs.values())}
 
     def learn(self, world: "PlaceWorld") -> None:
-        self.frames += [frame for frame in world.whereabouts.frames if frame not in self.frames]
+        self.frames += [frame for frame in world.location.frames if frame not in self.frames]
         if world.inventory.fixed and len(self.mission_words) < MOST_WORDS:
             self.mission_words |= dict.fromkeys(words(world.notes.mission))
         for out, back in world.map.round_trips:

@@ -22,7 +22,7 @@ PATIENCE = 20
 """After this many different sentences in a row that name no place, the world is taken to have none."""
 
 
-class Whereabouts(Protocol):
+class Location(Protocol):
     """Names the agent's place in one episode. `place` is None while the world seems to have no places."""
 
     @property

@@ -16,7 +16,7 @@ from aec.world.places import remote
 from aec.world.places.dependencies import Dependencies
 from aec.world.places.geography import Geography
 from aec.world.places.graph import Place, PlaceGraph
-from aec.world.places.headings import Whereabouts
+from aec.world.places.headings import Location
 from aec.world.places.inventory import Inventory
 from aec.world.places.names import common_name
 from aec.world.places.scenery import SceneryReader
@@ -41,13 +41,13 @@ class PlaceWorld(CommandWorld):
     def __init__(
         self,
         opening: Percept,
-        whereabouts: Whereabouts,
+        location: Location,
         readers: Readers,
         geography: Geography,
         fixed: set[Words] | None = None,
     ) -> None:
-        self.whereabouts, self._readers, self.geography, self._fixed = whereabouts, readers, geography, fixed or set()
-        self.map = PlaceGraph(whereabouts.place or "", geography.ways_back())
+        self.location, self._readers, self.geography, self._fixed = location, readers, geography, fixed or set()
+        self.map = PlaceGraph(location.place or "", geography.ways_back())
         self._known: set[Words] = set()
         self._stems: Counter[Words] = Counter()
         self._described: defaultdict[str, dict[Command, Candidate]] = defaultdict(dict)
@@ -90,9 +90,9 @@ class PlaceWorld(CommandWorld):
         needs, earlier = self._needs(command, origin), self.dependencies.last_changes(command, origin)
         relisted = set(after.actions) != set(self.transcript.percept.actions)
         if not transition.done:
-            self.whereabouts.follow(after)
-        moved = self.whereabouts.place != origin.name
-        reply = self.whereabouts.reply(after.text)
+            self.location.follow(after)
+        moved = self.location.place != origin.name
+        reply = self.location.reply(after.text)
         view = frozenset(sentences(after.text)).difference(reply) or frozenset(origin.sentences)
         changed = relisted or moved or view != set(origin.sentences)
         deed, brief_role = self._deed(command, transition.reward, origin.name, effective=changed)
@@ -105,7 +105,7 @@ class PlaceWorld(CommandWorld):
         before, news = self.offer.commands, {word for name in deed.names for word in name}
         self._list(after)
         if moved:
-            self.map.arrive(self.whereabouts.place or "", command.text, after.actions, deed.step)
+            self.map.arrive(self.location.place or "", command.text, after.actions, deed.step)
             self._remote.pop(origin.name, None)
             self._described.pop(origin.name, None)
             news.update(*self.map.ways_to(self.map.here))
@@ -163,7 +163,7 @@ class PlaceWorld(CommandWorld):
         self.dependencies.cancelled.update(undone, [deed.step] * returned)
         return undone[0] if undone else None
 
-    def _in_vain(self, deed: Deed) -> bool:
+    def _was_unrewarded(self, deed: Deed) -> bool:
         """Steps are valued apart here, so no later return would tell against repeating a penalty."""
         return deed.reward <= 0
 
@@ -275,7 +275,7 @@ class PlaceWorld(CommandWorld):
         if view != here.sentences:
             news.update(*map(words, set(view).symmetric_difference(here.sentences)))
             here.sentences, here.lines = view, [line for sentence in view for line in lines(sentence)]
-            here.scenery = self._readers.scenery.read(self.whereabouts.scene(view), self._known)
+            here.scenery = self._readers.scenery.read(self.location.scene(view), self._known)
         here.exits = {exit: to for exit, to in here.exits.items() if exit in self._actions}
         self._stems.update(thing[:-1] for thing in things if len(thing) > 1 and not thing[-1].isdigit())
         news.update(thing[0] for thing in things)
