@@ -40,7 +40,7 @@ class Reasons:
         state = self._session.situation()
         if not state.options or not self._session.task.learned.frames:
             return ()
-        valuation, found = self._session.valuation(), []
+        valuation, found = self._session.valuation(), list[Recalled]()
         because = ", and ".join(map(str, self.facts())) or "it has done best in such cases, though no one fact decides"
         for at, key in zip(self._ranked(), (because, "the runner-up", "another option"), strict=False):
             tries = int(valuation.tries[at])
@@ -71,7 +71,8 @@ class Reasons:
         options, imitating = [state.options[at] for at in self._ranked()], valuation.forecast.imitating
         names, text = _names(options[0], state), quoted(state.percept.text or state.percept.mission)
         if valuation.exact and not imitating:
-            return [Fact(*["this very state has been met before:"] * 2, text)]
+            met = "this very state has been met before:"
+            return [Fact(met, met, text)]
         forests = [fit.ranker] if imitating and fit.ranker else [fit.values, *filter(None, [fit.risk])]
         if imitating and isinstance(session.world, ToolWorld):
             # A teacher's tool is chosen first, and its arguments after that.

@@ -25,7 +25,7 @@ _RUN = regex.compile(r"([\p{L}--\p{Lu}]+)|(\p{Lu}+)|(\d+)", regex.VERSION1)
 _QUANTITY = regex.compile(r"(-?\d[\d,]{0,24}(?:\.\d+)?)(\p{L}{0,5})")
 _DATE = regex.compile(r"(\d{4}-\d\d-\d\d)(?:t(\d\d):(\d\d)\S*)?")
 _TIME = regex.compile(r"(\d\d?):(\d\d)(?::\d\d)?")
-_SCALES = {
+_SCALES: dict[str, dict[str, float]] = {
     "s": {"ms": 1e-3, "s sec second": 1, "min minute": 60, "h hr hour": 3600, "day": 86_400, "week": 604_800},
     "byte": {"byte": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "kib": 2**10, "mib": 2**20, "gib": 2**30},
     "g": {"mg milligram": 1e-3, "g gram": 1, "kg kilo kilogram": 1e3, "tonne": 1e6}
