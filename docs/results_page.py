@@ -22,7 +22,8 @@ INTRODUCTION = """\
 Every figure was measured on Linux, on 2 cores of an AMD EPYC with no GPU, unless it is marked as cited. The agent is
 `aec-plus` with SmolLM2-360M-Instruct and no option set, unless a table names another. A frame is one step of an
 environment. An empty memory is the same agent before any training. CPU-seconds are for training and testing one seed,
-the environment included. Cited scores come from other protocols, and the text by each table says how they differ."""
+the environment included. Cited scores come from other protocols, and the text by each table says how they differ.
+Each table was measured when its part was built, and not all were run again after later changes to the agent."""
 
 
 class Score(Struct, forbid_unknown_fields=True):
@@ -37,10 +38,12 @@ class Score(Struct, forbid_unknown_fields=True):
     cited: str = ""
     headline: str = ""
 
-    def verdict(self) -> str:
-        if self.target is None:
-            return ""
-        return f"{shown(self.target)}: {'**missed**' if self.score < self.target else 'met'}"
+    @property
+    def missed(self) -> bool:
+        return self.target is not None and self.score < self.target
+
+    def against_target(self) -> str:
+        return "" if self.target is None else f"{shown(self.target)}: {'**missed**' if self.missed else 'met'}"
 
 
 class Table(Struct, forbid_unknown_fields=True):
@@ -94,7 +97,7 @@ def score_table(scores: list[Score]) -> str:
         "Given": [score.given for score in scores],
         "Score": [score.score for score in scores],
         **{heading: [getattr(score, key) for score in scores] for key, heading in HEADINGS.items()},
-        "Target": [score.verdict() for score in scores],
+        "Target": [score.against_target() for score in scores],
         "Published (cited)": [score.cited for score in scores],
     }
     kept = {heading: cells for heading, cells in columns.items() if any(cell not in (None, "") for cell in cells)}
@@ -134,7 +137,7 @@ def headlines() -> str:
         [
             f"[{score.headline}](docs/results.md#{anchor(area.title)})",
             score.given,
-            f"**{shown(score.score)}**",
+            f"**{shown(score.score)}**" + f" (target {score.target} missed)" * score.missed,
             score.empty,
             score.random,
             score.cited,
