@@ -13,6 +13,7 @@ from aec.core.settings import Settings
 from aec.core.usage import Usage
 from aec.experiments.scripted.http import Answer, completion, serve
 from aec.language.reading import open_prose_reader
+from aec.world.places.headings import HeadingReader
 from aec.world.places.scenery import Exit, SceneryReader
 from aec.world.text.lines import sentences
 
@@ -90,3 +91,13 @@ def test_a_model_on_a_server_reads_prose_and_its_bad_replies_are_counted(tag, fa
         tags = open_prose_reader(Settings(base_url=url, model="stand-in"), usage).tags(("In", "the", "cellar"))
     assert tags == (None if failures else ("other", "other", "here"))
     assert bool(usage.roles["reader"].failures) == failures
+
+
+def test_coordinates_name_no_place():
+    class Credulous:
+        def tags(self, words):
+            return ("here",) * len(words)
+
+    reader = HeadingReader(Credulous())
+    assert reader.read("The taxi is at row 2, column 1.") is None
+    assert reader.read("Cabin 2").place == "Cabin 2"

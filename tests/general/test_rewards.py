@@ -89,7 +89,7 @@ def test_the_small_tasks_give_the_right_values():
 
 def test_a_step_that_was_undone_earns_nothing():
     def visit(reward, effect):
-        return SimpleNamespace(reward=reward, effect=effect)
+        return SimpleNamespace(reward=reward, effect=effect, kinds=[SimpleNamespace(role="put")])
 
     visits = [visit(-1, Effect()), visit(1, Effect(frozenset({0}), undoes=0))]
-    assert Trajectory(0, visits=visits).contributions(1, 0, frozenset()) == [0, 1]
+    assert Trajectory(0, visits=visits).contributions(1, 0, frozenset(), {}, frozenset()) == [0, 1]

@@ -62,6 +62,9 @@ class HeadingReader:
     def read(self, sentence: str) -> Heading | None:
         if sentence not in self._read:
             marks = list(TOKEN.finditer(sentence))
+            # Two numbers are coordinates, which name a state and not a place.
+            if len(re.findall(r"\d+", sentence)) > 1:
+                return None
             if self._misses >= PATIENCE or not 0 < len(marks) <= LONGEST_HEADING:
                 return None
             tags = self._tagger.tags(tuple(mark[0] for mark in marks)) or ()
