@@ -6,7 +6,7 @@ GOODS = ["crate", "drum", "sack", "reel", "parcel", "girder"]
 MACHINES = {"seal": "press 1", "weigh": "scale 1", "label": "printer 1"}
 
 
-def depot(rng):
+def depot(rng, *, lists_own_place=False):
     """Every bay is one walk away, and no sentence says where the porter is. Only the delivery pays."""
     bays = [f"{kind} {number}" for kind in ("rack", "pallet") for number in range(1, rng.randint(3, 5))]
     docks = ["lorry 1", "barge 1", "van 1"]
@@ -15,7 +15,8 @@ def depot(rng):
     mission = f"{f'{job} and '.capitalize() if job else 'Just '}load a {wanted[:-2]} onto the {dock[:-2]}."
     here, held, done, text = None, None, set(), "The shift begins."
     while True:
-        actions = [f"walk to {place}" for place in (*bays, *docks, *MACHINES.values()) if place != here]
+        places = (*bays, *docks, *MACHINES.values())
+        actions = [f"walk to {place}" for place in places if place != here or lists_own_place]
         if held and here:
             actions += [f"load {held} onto {here}"]
             actions += [f"{verb} {held} with {here}" for verb, machine in MACHINES.items() if machine == here]

@@ -13,8 +13,8 @@ from aec.core.settings import Settings
 from aec.core.usage import Usage
 from aec.experiments.scripted.http import Answer, completion, serve
 from aec.language.reading import open_prose_reader
+from aec.world.places.contents import ContentsReader, Exit
 from aec.world.places.headings import HeadingReader
-from aec.world.places.scenery import Exit, SceneryReader
 from aec.world.text.lines import sentences
 
 WORKSHOP = (
@@ -24,15 +24,15 @@ WORKSHOP = (
 
 
 def test_the_model_reads_exits_containers_and_things():
-    scenery = SceneryReader(open_prose_reader(Settings(), Usage())).read(sentences(WORKSHOP), [])
-    assert scenery.exits == {("north",): Exit(("iron", "gate"), ()), ("west",): Exit((), ("orchard",))}
-    assert scenery.contents == {("workbench",): [("mallet",)]}
-    assert scenery.kinds["crate",] == "container"
+    contents = ContentsReader(open_prose_reader(Settings(), Usage())).read(sentences(WORKSHOP), [])
+    assert contents.exits == {("north",): Exit(("iron", "gate"), ()), ("west",): Exit((), ("orchard",))}
+    assert contents.inside == {("workbench",): [("mallet",)]}
+    assert contents.kinds["crate",] == "container"
 
 
 def test_a_sentence_is_read_once_whatever_listed_thing_it_names():
-    SceneryReader(open_prose_reader(Settings(), Usage())).read(["A shelf holds a lute."], [("lute",)])
-    warm = SceneryReader(open_prose_reader(Settings(), Usage(max_calls=0)))
+    ContentsReader(open_prose_reader(Settings(), Usage())).read(["A shelf holds a lute."], [("lute",)])
+    warm = ContentsReader(open_prose_reader(Settings(), Usage(max_calls=0)))
     assert warm.read(["A shelf holds a tin drum."], [("tin", "drum")]).kinds["tin", "drum"] == "item"
 
 

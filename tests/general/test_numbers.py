@@ -12,7 +12,7 @@ from aec.core.usage import Usage
 from aec.language.reading import open_prose_reader
 from aec.world.commands import CommandWorld
 from aec.world.numbers import Numbers
-from aec.world.places.scenery import SceneryReader
+from aec.world.places.contents import ContentsReader
 from aec.world.text.commands import parse
 from aec.world.text.tokens import with_points
 
@@ -85,7 +85,7 @@ def test_numbers_that_only_label_things_add_nothing():
 
 def test_a_sentence_is_read_once_whatever_its_amounts():
     def read(usage, sentence, name):
-        return SceneryReader(open_prose_reader(Settings(), usage)).read([sentence], [name]).kinds[name]
+        return ContentsReader(open_prose_reader(Settings(), usage)).read([sentence], [name]).kinds[name]
 
     read(Usage(), "A shelf holds 25g of tin at 3.5°C.", ("25g", "of", "tin"))
     assert read(Usage(max_calls=0), "A shelf holds 40 plums at 12°C.", ("40", "plums")) == "item"

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from place_tasks import depot, porter, workshop
 from tool_tasks import Scripted, recorded
@@ -9,8 +11,9 @@ def demonstrations(env, count):
     return recorded(env, lambda *_: porter(env.game), count)
 
 
-def test_it_searches_though_its_teacher_never_had_to(agent, tmp_path):
-    env = Scripted(depot, limit=20)
+@pytest.mark.parametrize("lists_own_place", [False, True])
+def test_it_searches_though_its_teacher_never_had_to(agent, tmp_path, lists_own_place):
+    env = Scripted(partial(depot, lists_own_place=lists_own_place), limit=20)
     assert aec.evaluate(agent(), env, 30).success < 0.3
     with agent(memory=tmp_path / "m.db") as player:
         player.learn_from(demonstrations(env, 60))

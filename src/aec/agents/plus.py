@@ -48,7 +48,7 @@ class PlusPolicy(SteppingPolicy):
         numbered = sum(sum(map(str.isdigit, action)) > 1 for action in percept.actions)
         return bool(percept.tools) or numbered > 1 or self.learner.knows(percept)
 
-    def cast(self, start: Start, *, grid: bool) -> Roles:
+    def roles(self, start: Start, *, grid: bool) -> Roles:
         own, other = (SpatialOptions, GeneralOptions) if grid else (GeneralOptions, SpatialOptions)
         for option in fields(other):
             if not hasattr(own, option.name) and getattr(self._options, option.name) != option.default:
@@ -92,10 +92,10 @@ class PlusEpisode(ControlledEpisode):
         self._settled = self._following or policy.has_commands(start.percept)
         self._on_grid = not self._settled and policy.grids.reads(start.percept)
         try:
-            roles = policy.follow(start) if self._following else policy.cast(start, grid=self._on_grid)
+            roles = policy.follow(start) if self._following else policy.roles(start, grid=self._on_grid)
         except UnreadableGridError as error:
             policy.gave_up_grid(error)
-            roles, self._on_grid, self._settled = policy.cast(start, grid=False), False, True
+            roles, self._on_grid, self._settled = policy.roles(start, grid=False), False, True
         super().__init__(start, roles)
 
     def observe(self, transition: Transition) -> None:
@@ -106,11 +106,11 @@ class PlusEpisode(ControlledEpisode):
             self._settled |= percept.actions != self.start.percept.actions
             if not self._settled and not transition.done and self._policy.grids.reads(percept):
                 self._settled = True
-                self._change(self._policy.cast(structs.replace(self.start, percept=percept), grid=True))
+                self._change(self._policy.roles(structs.replace(self.start, percept=percept), grid=True))
         except UnreadableGridError as error:
             self._policy.gave_up_grid(error)
             if self._on_grid:
-                self._change(self._policy.cast(self.start, grid=False))
+                self._change(self._policy.roles(self.start, grid=False))
                 self._replay()
         taught = self.transitions[-1].source == "teacher" and not self._following and not self._on_grid
         if taught and self._policy.library.takes(self.start.percept, percept):

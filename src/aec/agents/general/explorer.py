@@ -14,14 +14,11 @@ from aec.agents.general.values import Valuation
 from aec.agents.general.worlds import OwnExplorer
 from aec.agents.step import Choice, Estimate, Option, State
 from aec.core.errors import InputError
-from aec.world.features import Feature, Situation
+from aec.world.features import Situation
 from aec.world.places.world import PlaceWorld
-from aec.world.relations import ASKED
 
 if TYPE_CHECKING:
     from aec.agents.general.session import Session
-
-_AS_TOLD = Feature("verb", 0, "the mission")
 
 
 class CuriousExplorer:
@@ -47,8 +44,8 @@ class CuriousExplorer:
                 0 if situation.has_places else int(self._rng.paretovariate(1)) - 1,
             )
         else:
-            promise = self._optimistic_values(situation, valuation)
-            at = max([*allowed, valuation.best], key=promise.__getitem__)
+            optimistic = self._optimistic_values(situation, valuation)
+            at = max([*allowed, valuation.best], key=optimistic.__getitem__)
         at = self._consistency.steer(situation, at) if session.uses("consistency") else at
         option = situation.options[at]
         if at == valuation.best:
@@ -80,36 +77,36 @@ class CuriousExplorer:
         """Nothing seems worth doing. What is of a kind that has paid comes first, the less risky the sooner."""
         world, pairs = self._session.world, zip(state.options, valuation.known, strict=True)
         usual = [cell.mean * tuning.WALK**one.distance * (not one.tries) for one, cell in pairs]
-        hopes = np.maximum(np.maximum(valuation.scores, usual), self._upsides(state, valuation))
+        bounds = np.maximum(np.maximum(valuation.scores, usual), self._bonuses(state, valuation))
         # What has hardly ever done good may yet do harm, as letting go of a key does.
         useless = np.array([one.tries > FEW and one.worst >= 0 and one.mean < tuning.NOISE for one in valuation.known])
-        hopeful = (hopes > tuning.NOISE / FEW) & ~useless
-        worth = np.where(hopeful, hopes + valuation.values.clip(max=0) / tuning.LOSS, -np.inf)
-        option = state.options[int((worth if hopeful.any() else valuation.scores - useless * tuning.LOSS).argmax())]
+        possible = (bounds > tuning.NOISE / FEW) & ~useless
+        worth = np.where(possible, bounds + valuation.values.clip(max=0) / tuning.LOSS, -np.inf)
+        option = state.options[int((worth if possible.any() else valuation.scores - useless * tuning.LOSS).argmax())]
         places = world.revisits() if isinstance(world, PlaceWorld) and self._session.uses("revisits") else []
         if places and (worth.max() < tuning.NOISE or option.distance):
             name, move = places[0]
             return Choice(Option(move, f"go back to {name}, which may offer more now"), "plan")
         return Choice(option, "plan" if option.distance else "prior")
 
-    def _upsides(self, state: Situation, valuation: Valuation) -> Floats:
+    def _bonuses(self, state: Situation, valuation: Valuation) -> Floats:
         """What each option has gained where little was expected, less for each try and each move to it."""
         tries, distances = np.array([(option.tries, option.distance) for option in state.options]).T
         # Outside training, a kind of option has the benefit of the doubt only until it has been tried a little.
         session, fit = self._session, self._session.task.learned.fit
-        upsides = np.array([cell.upside + cell.doubt ** (1 if session.learning else FEW) for cell in valuation.known])
+        bonuses = np.array([cell.upside + cell.doubt ** (1 if session.learning else FEW) for cell in valuation.known])
         # Where a kind of option pays only sometimes, the words beside its name may say when.
         for at, (option, cell) in enumerate(zip(state.options, valuation.known, strict=True)):
             matters = option.role in fit.decisive or fit.usual.get(option.role, 0) > tuning.SHORTFALL
-            if matters and session.uses("pairings") and (hopes := list(map(self._hope, session.pairings(option)))):
-                upsides[at] = max(hopes) * (max(hopes) * min(hopes)) ** 0.5
-            if session.learning and session.uses("mission") and not option.tries:
-                # The more of it that the mission says, the more slowly it is given up.
-                said = option.role.count(ASKED) + (_AS_TOLD in option.description.features) / 2
-                upsides[at] = max(upsides[at], cell.doubt ** (1 / (1 + said)))
-        return upsides * tuning.REPEAT**tries * tuning.WALK ** (distances / FEW)
+            if (
+                matters
+                and session.uses("pairings")
+                and (paired := list(map(self._pairing_bonus, session.pairings(option))))
+            ):
+                bonuses[at] = max(paired) * (max(paired) * min(paired)) ** 0.5
+        return bonuses * tuning.REPEAT**tries * tuning.WALK ** (distances / FEW)
 
-    def _hope(self, pairing: str) -> float:
+    def _pairing_bonus(self, pairing: str) -> float:
         """What it has gained where little was expected, with one more try that gained."""
         learned = self._session.task.learned
         cell = learned.fit.cells.get(pairing, Cell())
@@ -130,8 +127,8 @@ class CuriousExplorer:
         here = np.array([not option.distance for option in options])
         if table.recurs(has_places=state.has_places) and session.uses("table") and session.uses("optimism"):
             key = session.states[table.by_history]
-            hopes = np.array(table.values(key, [option.action for option in options], hopeful=True))[:, 0]
-            return np.where(here, hopes + 1e-6 * np.tanh(valuation.scores / fit.scale), -np.inf)
+            bounds = np.array(table.values(key, [option.action for option in options], hopeful=True))[:, 0]
+            return np.where(here, bounds + 1e-6 * np.tanh(valuation.scores / fit.scale), -np.inf)
         imitating = fit.ranker is not None and valuation.forecast.imitating
         scores = valuation.scores / (1 if imitating else fit.scale)
         # Options of one cell share a draw, so that a cell does not win by having many.
@@ -139,17 +136,17 @@ class CuriousExplorer:
         spread = np.array([cell.spread for cell in valuation.known]) / fit.scale * (not state.has_places)
         if state.has_places and session.uses("novelty"):
             # A rule for when a gamble pays can only be found by gambling. Some episodes dare more than others.
-            gambles = self._risk_appetite * self._upsides(state, valuation) + tuning.NOISE * np.tanh(scores)
+            gambles = self._risk_appetite * self._bonuses(state, valuation) + tuning.NOISE * np.tanh(scores)
             scores = np.where(gambles > scores.clip(tuning.NOISE), gambles, scores)
         # A long episode has more chances to stray.
         doubts = (tuning.NOISE + spread / 2) * min(1, 2 / fit.length**0.5) * here
         own = scores + np.array([self._rng.gauss() for _ in options]) * doubts
         leaders = {cell: at for at in np.argsort(own).tolist() for cell in [valuation.cells[at]]}
-        promise = np.full(len(options), -np.inf)
+        optimistic = np.full(len(options), -np.inf)
         for cell, at in leaders.items():
             bonus = tuning.BONUS / (1 + valuation.tries[at]) ** 0.5 + tuning.NOISE * (not valuation.met[at])
             bonus *= tuning.REPEAT ** options[at].repeats
-            promise[at] = (
+            optimistic[at] = (
                 scores[at] + bonus * (session.uses("novelty") and not state.has_places) + draws[cell] * doubts[at]
             )
-        return np.where(here, promise, scores)
+        return np.where(here, optimistic, scores)

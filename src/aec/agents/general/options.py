@@ -17,7 +17,6 @@ Prior = Literal[
     "meaning",
     "pairings",
     "destinations",
-    "mission",
     "precedent",
     "elements",
     "practice",

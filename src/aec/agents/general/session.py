@@ -16,6 +16,7 @@ from aec.agents.general.task import Task
 from aec.agents.general.trajectory import Kind, Lesson, Trajectory, Visit
 from aec.agents.general.tuning import FEW
 from aec.agents.general.values import Valuation, value_options
+from aec.agents.general.worlds import PlaceDetector
 from aec.agents.step import Choice
 from aec.core.records import GraphView, Percept, Transition
 from aec.memory import Step
@@ -24,7 +25,7 @@ from aec.world.features import Candidate, Contrast, Effect, Situation
 from aec.world.numbers import Numbers
 from aec.world.places.world import PlaceWorld
 from aec.world.relations import OTHER
-from aec.world.text.tokens import words
+from aec.world.text.tokens import is_familiar, words
 from aec.world.tools.page_commands import PageCommands
 from aec.world.tools.page_tools import PageTools
 from aec.world.tools.world import ToolWorld
@@ -48,7 +49,7 @@ class Session:
         self.task, self.rng, self.learning, self._tracing = task, rng, learning, tracing
         self.uses: Callable[[str], bool] = learner.options.uses_prior
         self._learner, self.opening, self._transitions = learner, opening, list[Transition]()
-        self._finder = learner.worlds.finder(opening)
+        self._detector = PlaceDetector(learner.worlds, opening)
         self._cases = learner.cases.begin(opening) if learner.cases and not opening.tools else None
         self.earlier_share = learner.cases.count / (learner.cases.count + task.learned.frames) if learner.cases else 0
         self.trajectory = Trajectory(task.learned.frames + task.learned.episodes + len(task.running) + 1)
@@ -75,7 +76,7 @@ class Session:
         self._transitions.append(transition)
         if self._cases:
             self._cases.update(transition)
-        if not transition.done and self._finder.has_found_places(transition):
+        if not transition.done and self._detector.has_found_places(transition):
             # What has happened so far is read again, as moves between places.
             self._begin()
             for earlier in self._transitions:
@@ -131,8 +132,7 @@ class Session:
 
     @cached_property
     def _is_familiar(self) -> bool:
-        said = [word for word in words(self.opening.mission) if word.isalpha()]
-        return FEW * sum(word in self.task.learned.words for word in said) >= len(said)
+        return is_familiar(self.opening.mission, self.task.learned.words)
 
     @property
     def is_taught(self) -> bool:
@@ -156,7 +156,7 @@ class Session:
         return frozenset(chain(islice(transcript.notes.mission_words, MOST_CONTRASTED), done))
 
     def _begin(self) -> None:
-        self.world = self._finder.world()
+        self.world = self._learner.worlds.make(self.opening, self._detector.location)
         self._numbers = Numbers(self.opening, self.uses) if type(self.world) in (CommandWorld, PlaceWorld) else None
         self.steps: list[Step] = []
         trajectory = self.trajectory

@@ -15,15 +15,16 @@ from aec.core.records import Percept, Transition
 from aec.world import relations
 from aec.world.commands import CommandWorld
 from aec.world.features import Candidate, Description, Effect, Feature, Situation
+from aec.world.places.contents import ContentsReader
 from aec.world.places.destination_world import DestinationWorld
 from aec.world.places.destinations import Destinations
-from aec.world.places.geography import Geography
 from aec.world.places.headings import HeadingReader, Location, Locator
-from aec.world.places.scenery import SceneryReader
+from aec.world.places.knowledge import PlaceKnowledge
 from aec.world.places.world import PlaceWorld, Readers
 from aec.world.shortlist import MOST_DESCRIBED
 from aec.world.text.commands import Command
 from aec.world.text.lines import Line, sentences
+from aec.world.text.tokens import is_familiar
 from aec.world.tools.listing import handle_key
 from aec.world.tools.page_commands import PageCommands, page_key
 from aec.world.tools.page_tools import PageTools
@@ -35,7 +36,7 @@ TOPIC = "forms"
 class WorldKnowledge(Struct):
     """What worlds have learned from episodes about what to offer."""
 
-    geography: Geography = field(default_factory=Geography)
+    places: PlaceKnowledge = field(default_factory=PlaceKnowledge)
     sources: Sources = {}
     constants: Constants = {}
     proven: dict[str, None] = {}
@@ -48,25 +49,25 @@ class Worlds:
         self._graph = load_class("graph", options.graph, "place")
         self.explorer = load_class("explorer", options.explorer, "choose")
         self._headings = HeadingReader(parts.prose_reader)
-        self._readers = Readers(SceneryReader(parts.prose_reader), lru_cache(65536)(self._likeness))
+        self._readers = Readers(ContentsReader(parts.prose_reader), lru_cache(65536)(self._likeness))
 
-    def watchers(self, opening: Percept) -> list[Location]:
-        if opening.tools or self._page_key(opening) or (len(opening.actions) > MOST_DESCRIBED and not self._graph):
+    def locations(self, opening: Percept, frames: Sequence[str] = ()) -> list[Location]:
+        """The ways to tell where the agent is, the surest first. `frames` have just been found to name places."""
+        if opening.tools or self._page_key(opening):
             return []
-        first = self.location(opening)
-        more = isinstance(first, Locator) and self._options.uses_prior("destinations")
-        return [Destinations(opening, ()), first] if more else [first]
-
-    def finder(self, opening: Percept) -> "Finder":
-        return Finder(self, opening)
-
-    def location(self, opening: Percept, frames: Sequence[str] = ()) -> Location:
         if self._graph:
-            return OwnPlaces(self._graph(), opening)
-        geography = self.knowledge.geography
-        known = [*frames, *geography.frames]
-        named = Destinations(opening, known if geography.knows_mission(opening.mission) else frames)
-        return named if named.place else Locator(self._headings, opening, known)
+            return [OwnPlaces(self._graph(), opening)]
+        if len(opening.actions) > MOST_DESCRIBED:
+            return []
+        places = self.knowledge.places
+        known = [*frames, *places.frames]
+        headings = Locator(self._headings, opening, known)
+        if not self._options.uses_prior("destinations"):
+            return [headings]
+        return [
+            Destinations(opening, known if is_familiar(opening.mission, places.mission_words) else frames),
+            headings,
+        ]
 
     def make(self, opening: Percept, location: Location | None) -> CommandWorld | ToolWorld:
         if opening.tools:
@@ -78,15 +79,15 @@ class Worlds:
         if key := self._page_key(opening):
             return PageCommands(opening, key)
         if isinstance(location, Destinations) and self._options.working_memory:
-            return DestinationWorld(opening, location, self._readers, self.knowledge.geography)
-        if location and location.place and self._options.working_memory:
-            return PlaceWorld(opening, location, self._readers, self.knowledge.geography)
+            return DestinationWorld(opening, location, self._readers, self.knowledge.places)
+        if location and self._options.working_memory:
+            return PlaceWorld(opening, location, self._readers, self.knowledge.places)
         return CommandWorld(opening, self.knowledge.proven)
 
     def learn(self, world: CommandWorld | ToolWorld) -> None:
         deeds = world.transcript.deeds
         if isinstance(world, PlaceWorld):
-            self.knowledge.geography.learn(world)
+            self.knowledge.places.learn(world)
         elif isinstance(world, ToolWorld):
             world.add_sources()
         elif world.is_shortlisted and sum(one.reward for one in deeds) > 0:
@@ -105,26 +106,30 @@ class Worlds:
         return 0.0 if first is None or second is None else round(float(first[0] @ second[0]), 2)
 
 
-class Finder:
-    """Watches an episode for signs of places, which may show only when the agent first moves."""
+class PlaceDetector:
+    """Places may show only when the agent first moves. `location` is then as it would have been at the opening."""
 
     def __init__(self, worlds: Worlds, opening: Percept) -> None:
         self._worlds, self._opening = worlds, opening
-        self._watchers = worlds.watchers(opening)
-
-    def world(self) -> CommandWorld | ToolWorld:
-        found = next((one for one in self._watchers if one.place), None)
-        if found:
-            del self._watchers[self._watchers.index(found) :]
-        return self._worlds.make(self._opening, found and self._worlds.location(self._opening, found.frames))
+        self._following = worlds.locations(opening)
+        self.location = self._pop_found()
 
     def has_found_places(self, transition: Transition) -> bool:
-        for watcher in self._watchers:
-            if isinstance(watcher, Destinations):
-                watcher.notice(transition)
-            else:
-                watcher.follow(transition.percept)
-        return any(watcher.place for watcher in self._watchers)
+        for location in self._following:
+            location.follow(transition)
+        if found := self._pop_found():
+            self.location = _first_found(self._worlds.locations(self._opening, found.frames))
+        return bool(found)
+
+    def _pop_found(self) -> Location | None:
+        """A surer way may yet find places, so those before it are still followed."""
+        if found := _first_found(self._following):
+            del self._following[self._following.index(found) :]
+        return found
+
+
+def _first_found(locations: Iterable[Location]) -> Location | None:
+    return next((one for one in locations if one.place), None)
 
 
 class OwnExplorer(Protocol):
@@ -174,10 +179,10 @@ class OwnPlaces:
         self.place: str | None = graph.place(opening)
         self.frames: list[str] = []
 
-    def follow(self, percept: Percept) -> None:
-        place = self._graph.place(percept) or self.place
+    def follow(self, transition: Transition) -> None:
+        place = self._graph.place(transition.percept) or self.place
         if place != self.place:
-            self.place, self._text = place, percept.text
+            self.place, self._text = place, transition.percept.text
 
     def scene(self, description: Iterable[str]) -> Iterable[str]:
         return description

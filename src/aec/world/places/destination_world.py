@@ -8,8 +8,8 @@ from aec.core.records import GraphView, Percept, Transition
 from aec.world.features import Candidate, Effect, Feature, Features
 from aec.world.places import remote
 from aec.world.places.destinations import Destinations
-from aec.world.places.geography import Geography
 from aec.world.places.graph import Place
+from aec.world.places.knowledge import PlaceKnowledge
 from aec.world.places.names import is_asked_for
 from aec.world.places.world import PlaceWorld, Readers
 from aec.world.relations import Deed
@@ -25,7 +25,7 @@ class DestinationWorld(PlaceWorld):
 
     location: Destinations
 
-    def __init__(self, opening: Percept, location: Destinations, readers: Readers, geography: Geography) -> None:
+    def __init__(self, opening: Percept, location: Destinations, readers: Readers, knowledge: PlaceKnowledge) -> None:
         self._visited: dict[str, set[str]] = {}
         self._seen_at: dict[str, list[Command]] = {}
         self._leads_to: dict[str, str] = {}
@@ -33,7 +33,7 @@ class DestinationWorld(PlaceWorld):
         """Stands for wherever the agent is, and is named by what it holds."""
         self._needs_a_hand: set[str] = set()
         """The forms that have not been listed since something was picked up."""
-        super().__init__(opening, location, readers, geography, location.names)
+        super().__init__(opening, location, readers, knowledge, location.names)
 
     def update(self, transition: Transition) -> Effect:
         held, before = len(self.inventory.held), {one.form for one in self.offer.commands}
@@ -82,7 +82,7 @@ class DestinationWorld(PlaceWorld):
 
     def _offered(self) -> Iterable[Command]:
         visited = self._visited.get(self._hand.name, ())
-        commands = self.map.here.commands
+        commands = [one for one in self.map.here.commands if one not in self.location.here] or self.map.here.commands
         offered = [one for one in commands if one.text not in visited or self.notes.asking(one.names[-1].words)]
         return offered or commands
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from aec.core.records import GraphView
-from aec.world.places.scenery import WAY, Scenery
+from aec.world.places.contents import WAY, PlaceContents
 from aec.world.text.commands import Command
 from aec.world.text.lines import Line
 from aec.world.text.tokens import Words, words
@@ -20,7 +20,7 @@ class Place:
     commands: Sequence[Command] = ()
     sentences: list[str] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
-    scenery: Scenery = field(default_factory=Scenery)
+    contents: PlaceContents = field(default_factory=PlaceContents)
     exits: dict[str, str] = field(default_factory=dict)
     """The commands that are known to lead from here, and where to."""
     left: int = -1
@@ -50,7 +50,7 @@ class PlaceGraph:
         """The directions in which, from one place or another, the text has said that this one lies."""
         name = words(place.name)
         return [
-            way for other in self.places.values() for way, exit in other.scenery.exits.items() if exit.beyond == name
+            way for other in self.places.values() for way, exit in other.contents.exits.items() if exit.beyond == name
         ]
 
     def routes(self) -> dict[str, tuple[int, str]]:
@@ -75,15 +75,15 @@ class PlaceGraph:
 
 def _listing(place: Place, held: Collection[Words]) -> tuple[str, ...]:
     """A place's exits, containers and things, as the model read them, less what the agent carries."""
-    scenery, spell = place.scenery, " ".join
-    told = {exit.door for exit in scenery.exits.values()}.union(held, *scenery.contents.values())
-    inside = {name: [spell(one) for one in things if one not in held] for name, things in scenery.contents.items()}
+    contents, spell = place.contents, " ".join
+    told = {exit.door for exit in contents.exits.values()}.union(held, *contents.inside.values())
+    inside = {name: [spell(one) for one in things if one not in held] for name, things in contents.inside.items()}
     lines = [
         f"{spell(name)} (with {', '.join(inside[name])})" if inside.get(name) else spell(name)
-        for name, kind in scenery.kinds.items()
+        for name, kind in contents.kinds.items()
         if kind != WAY and name not in told
     ]
-    for way, exit in scenery.exits.items():
+    for way, exit in contents.exits.items():
         through, to = f" through {spell(exit.door)}" * bool(exit.door), f" to {spell(exit.beyond)}" * bool(exit.beyond)
         lines.append(f"exit {spell(way)}{through}{to}")
     return tuple(lines)

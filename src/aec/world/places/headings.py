@@ -7,8 +7,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from aec.core.records import Percept
-from aec.world.places.scenery import HERE, TOKEN, Tagger
+from aec.core.records import Percept, Transition
+from aec.world.places.contents import HERE, TOKEN, Tagger
 from aec.world.text.commands import LINKS
 from aec.world.text.lines import sentences
 from aec.world.text.tokens import words
@@ -32,7 +32,7 @@ class Location(Protocol):
     def frames(self) -> list[str]:
         """The forms of the sentences that named the places, which are worth remembering."""
 
-    def follow(self, percept: Percept) -> None: ...
+    def follow(self, transition: Transition) -> None: ...
 
     def reply(self, text: str) -> tuple[str, ...]:
         """The sentences that answer the last command, and do not describe the place."""
@@ -86,10 +86,10 @@ class Locator:
 
     def __init__(self, reader: HeadingReader, opening: Percept, known: list[str]) -> None:
         self._reader, self._before, self._known = reader, opening, known
-        self._leads, self._listed = _leads(opening.text), set(opening.actions)
+        self._openers, self._listed = _openers(opening.text), set(opening.actions)
         self.heading = _framed(opening.text, known)
         if not self.heading and BLANK in known:
-            self.heading = reader.first(self._leads)
+            self.heading = reader.first(self._openers)
         self.opening = self.heading
 
     @property
@@ -106,18 +106,18 @@ class Locator:
     def scene(self, description: Iterable[str]) -> Iterable[str]:
         return (sentence for sentence in description if not self.heading or sentence != self.heading.sentence)
 
-    def follow(self, percept: Percept) -> None:
-        before, self._before = self._before, percept
-        shown = sentences(percept.text)
+    def follow(self, transition: Transition) -> None:
+        before, percept = self._before, transition.percept
+        self._before, shown = percept, sentences(percept.text)
         if self.heading:
             if self.heading.sentence not in shown:
                 self.heading = self._next(self.heading, before, percept) or self.heading
             return
         # The model is asked only when the text behaves as a place's would: a long one stays, or a like one follows.
-        stays = all(lead in shown for lead in self._leads[:1])
+        stays = all(opener in shown for opener in self._openers[:1])
         scene = stays and len(shown) >= SCENE and set(percept.actions) != self._listed
-        if (scene or _alike([lead for lead in self._leads if lead not in shown], _leads(percept.text))) and (
-            start := self._reader.first(self._leads)
+        if (scene or _alike([opener for opener in self._openers if opener not in shown], _openers(percept.text))) and (
+            start := self._reader.first(self._openers)
         ):
             if start.sentence in shown:
                 self.opening = self.heading = start if scene else None
@@ -128,7 +128,7 @@ class Locator:
         if heading := _framed(after.text, [old.frame, *self._known]):
             return heading
         may_have_moved = set(after.actions) != set(before.actions) and not _acknowledges(after.text, before.actions)
-        return self._reader.first(_leads(after.text)) if may_have_moved else None
+        return self._reader.first(_openers(after.text)) if may_have_moved else None
 
 
 def _acknowledges(text: str, actions: Iterable[str]) -> bool:
@@ -137,9 +137,9 @@ def _acknowledges(text: str, actions: Iterable[str]) -> bool:
     return any(len(own) > 1 and own[1] not in LINKS and said.issuperset(own) for own in map(words, actions))
 
 
-def _leads(text: str) -> list[str]:
+def _openers(text: str) -> list[str]:
     """The sentences that may be a heading: the first of each of the first two paragraphs."""
-    return [lead for paragraph in text.split("\n\n", 2)[:2] for lead in sentences(paragraph)[:1]]
+    return [opener for paragraph in text.split("\n\n", 2)[:2] for opener in sentences(paragraph)[:1]]
 
 
 def _alike(these: list[str], those: list[str]) -> bool:

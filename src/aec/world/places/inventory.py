@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from aec.world.places.contents import CONTAINER, DOOR, WAY
 from aec.world.places.graph import Place
-from aec.world.places.scenery import CONTAINER, DOOR, WAY
 from aec.world.relations import Deed
 from aec.world.text.commands import Command, Name, Parser
 from aec.world.text.tokens import Words
@@ -53,7 +53,7 @@ class Inventory:
         ):
             return False
         uses = [one for one in set(listed).difference(before) if one.names[:1] == command.names[:1]]
-        fixed = thing in self.fixed or (place.scenery.kinds.get(thing) in (DOOR, CONTAINER, WAY) and len(uses) < 2)
+        fixed = thing in self.fixed or (place.contents.kinds.get(thing) in (DOOR, CONTAINER, WAY) and len(uses) < 2)
         if not uses or fixed or any(self._taking_verb(thing) == use.verb for use in uses):
             return False
         first = thing not in self.portable

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from aec.world.places.contents import CONTAINER, DOOR
 from aec.world.places.graph import Place
 from aec.world.places.names import alike
-from aec.world.places.scenery import CONTAINER, DOOR
 from aec.world.text.commands import Command
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def still_listed(world: "PlaceWorld", place: Place, commands: Iterable[Command])
         things = [
             n.words
             for n in command.names
-            if n.words in inventory.portable or (len(n.words) > 1 and place.scenery.kinds.get(n.words) == DOOR)
+            if n.words in inventory.portable or (len(n.words) > 1 and place.contents.kinds.get(n.words) == DOOR)
         ]
         deeds = (deed for thing in things for deed in world.transcript.done_to.get(thing, ()))
         stale = any(deed.step > place.left and deed.effective for deed in deeds)
@@ -30,18 +30,18 @@ def still_listed(world: "PlaceWorld", place: Place, commands: Iterable[Command])
 
 def with_things_in_hand(world: "PlaceWorld", place: Place) -> Iterator[Command]:
     """What earlier episodes suggest may be listed there, now that the agent holds more."""
-    geography, inventory = world.geography, world.inventory
+    knowledge, inventory = world.knowledge, world.inventory
     present = {name.words: name.text for command in place.commands for name in command.names}
-    present |= {name: " ".join(name) for name in place.scenery.kinds if name not in present}
+    present |= {name: " ".join(name) for name in place.contents.kinds if name not in present}
     fixtures = {name: spelt for name, spelt in present.items() if name not in inventory.portable}
     for held, deed in inventory.held.items():
         text, is_new = inventory.portable[held].text, deed.step > place.left
         for other, spelt in fixtures.items():
-            for form in (form for form, seconds in geography.uses.items() if " ".join(other) in seconds):
+            for form in (form for form, seconds in knowledge.uses.items() if " ".join(other) in seconds):
                 command = world.parse(form.replace("‹1›", text).replace("‹2›", spelt))
                 if command in place.commands or (is_new and not world.tries.get(("", command.text))):
                     yield command
-            for form in geography.fittings if is_new and alike(held, other) else ():
+            for form in knowledge.key_forms if is_new and alike(held, other) else ():
                 yield world.parse(form.replace("‹1›", spelt).replace("‹2›", text))
 
 
@@ -60,5 +60,5 @@ def revisits(world: "PlaceWorld") -> list[tuple[str, str]]:
 def _has_something_shut(place: Place) -> bool:
     """Whether it has a door or a container that shows nothing, and that just one command names."""
     uses = Counter(one.names[0].words for one in place.commands if one.names)
-    kinds, contents = place.scenery.kinds, place.scenery.contents
-    return any(uses[name] == 1 and name not in contents for name, kind in kinds.items() if kind in (DOOR, CONTAINER))
+    kinds, inside = place.contents.kinds, place.contents.inside
+    return any(uses[name] == 1 and name not in inside for name, kind in kinds.items() if kind in (DOOR, CONTAINER))

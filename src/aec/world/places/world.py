@@ -13,13 +13,13 @@ from aec.world.commands import CommandWorld
 from aec.world.features import Candidate, Description, Effect, Feature, Features, Situation
 from aec.world.notes import Reply
 from aec.world.places import remote
+from aec.world.places.contents import ContentsReader
 from aec.world.places.dependencies import Dependencies
-from aec.world.places.geography import Geography
 from aec.world.places.graph import Place, PlaceGraph
 from aec.world.places.headings import Location
 from aec.world.places.inventory import Inventory
+from aec.world.places.knowledge import PlaceKnowledge
 from aec.world.places.names import common_name
-from aec.world.places.scenery import SceneryReader
 from aec.world.relations import Deed
 from aec.world.text.commands import Command, Name
 from aec.world.text.lines import Line, lines, sentences
@@ -31,7 +31,7 @@ WINDOW = 8
 
 @dataclass
 class Readers:
-    scenery: SceneryReader
+    contents: ContentsReader
     likeness: Callable[[str, str], float]
 
 
@@ -43,11 +43,11 @@ class PlaceWorld(CommandWorld):
         opening: Percept,
         location: Location,
         readers: Readers,
-        geography: Geography,
+        knowledge: PlaceKnowledge,
         fixed: set[Words] | None = None,
     ) -> None:
-        self.location, self._readers, self.geography, self._fixed = location, readers, geography, fixed or set()
-        self.map = PlaceGraph(location.place or "", geography.ways_back())
+        self.location, self._readers, self.knowledge, self._fixed = location, readers, knowledge, fixed or set()
+        self.map = PlaceGraph(location.place or "", knowledge.ways_back())
         self._known: set[Words] = set()
         self._stems: Counter[Words] = Counter()
         self._described: defaultdict[str, dict[Command, Candidate]] = defaultdict(dict)
@@ -90,7 +90,7 @@ class PlaceWorld(CommandWorld):
         needs, earlier = self._needs(command, origin), self.dependencies.last_changes(command, origin)
         relisted = set(after.actions) != set(self.transcript.percept.actions)
         if not transition.done:
-            self.location.follow(after)
+            self.location.follow(transition)
         moved = self.location.place != origin.name
         reply = self.location.reply(after.text)
         view = frozenset(sentences(after.text)).difference(reply) or frozenset(origin.sentences)
@@ -153,7 +153,7 @@ class PlaceWorld(CommandWorld):
         return chain(remote.still_listed(self, place, place.commands), remote.with_things_in_hand(self, place))
 
     def _needs(self, command: Command, place: Place) -> frozenset[int]:
-        required = self.geography.prerequisites.get(command.form, ())
+        required = self.knowledge.prerequisites.get(command.form, ())
         return self.dependencies.needs(command, self._scope(command, place), place, required)
 
     def _undone(self, deed: Deed, earlier: Sequence[int], *, returned: bool, gained: bool) -> int | None:
@@ -173,7 +173,7 @@ class PlaceWorld(CommandWorld):
             names = [self._thing(slot, name, place) for slot, name in enumerate(command.names, 1)]
             tries = self.tries.get((self._scope(command, place), command.text), ())
             option = self._candidate(command, names, tries)
-            if command.form in self.geography.paid and not option.repeats and not any(one.effective for one in tries):
+            if command.form in self.knowledge.paid and not option.repeats and not any(one.effective for one in tries):
                 # Its tries may have come too early, and there has been progress since.
                 option = structs.replace(self._candidate(command, names, ()), repeats=1) if tries else option
             if self.inventory.takes_back(command):
@@ -205,7 +205,7 @@ class PlaceWorld(CommandWorld):
 
     def _meaning(self, form: str, thing: str, target: str) -> Features:
         """By the encoder: like things go to like places. A thing is no precedent for itself."""
-        likeness, precedents = self._readers.likeness, self.geography.uses.get(form, {})
+        likeness, precedents = self._readers.likeness, self.knowledge.uses.get(form, {})
         if not precedents:
             return {}
         nearest = {
@@ -229,10 +229,10 @@ class PlaceWorld(CommandWorld):
                     features |= relations.on_line(self.notes, slot, thing, note, find(thing, note.line.words))
                     features |= relations.about(slot, "in a reply", note.line, thing)
             features |= relations.history(slot, self._done_to(thing, place), thing)
-            exit = place.scenery.exits.get(thing)
+            exit = place.contents.exits.get(thing)
             kinds = {
                 "held": thing in self.inventory.held,
-                place.scenery.kinds.get(thing, "unread"): True,
+                place.contents.kinds.get(thing, "unread"): True,
                 "named like another": self._stems[thing[:-1]] > 1,
                 "a way to a known place": any(
                     one.words == thing for move in place.exits for one in self.parse(move).names
@@ -275,7 +275,7 @@ class PlaceWorld(CommandWorld):
         if view != here.sentences:
             news.update(*map(words, set(view).symmetric_difference(here.sentences)))
             here.sentences, here.lines = view, [line for sentence in view for line in lines(sentence)]
-            here.scenery = self._readers.scenery.read(self.location.scene(view), self._known)
+            here.contents = self._readers.contents.read(self.location.scene(view), self._known)
         here.exits = {exit: to for exit, to in here.exits.items() if exit in self._actions}
         self._stems.update(thing[:-1] for thing in things if len(thing) > 1 and not thing[-1].isdigit())
         news.update(thing[0] for thing in things)

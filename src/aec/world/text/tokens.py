@@ -1,6 +1,7 @@
 """Words and numbers, in any script."""
 
 import unicodedata
+from collections.abc import Container
 from datetime import date
 from functools import lru_cache
 
@@ -104,6 +105,12 @@ def shape(text: str) -> str:
 
 def has_digit(word: str) -> bool:
     return not word.isalpha() and any(map(str.isdigit, word))
+
+
+def is_familiar(text: str, known: Container[str]) -> bool:
+    """Whether a third of its words are known. Numbers and codes do not count."""
+    said = [word for word in words(text) if word.isalpha()]
+    return 3 * sum(word in known for word in said) >= len(said)
 
 
 def find(name: Words, among: Words) -> int:

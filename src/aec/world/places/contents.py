@@ -41,38 +41,38 @@ class Exit(Struct, frozen=True):
     beyond: Words
 
 
-class Scenery(Struct, frozen=True):
-    """`kinds` has every name that was read, `exits` is by direction, and `contents` is by container."""
+class PlaceContents(Struct, frozen=True):
+    """`kinds` has every name that was read, `exits` is by direction, and `inside` is by container."""
 
     kinds: dict[Words, str] = {}
     exits: dict[Words, Exit] = {}
-    contents: dict[Words, list[Words]] = {}
+    inside: dict[Words, list[Words]] = {}
 
     @classmethod
-    def of(cls, sentences: Iterable[tuple[Mention, ...]]) -> "Scenery":
-        scenery = cls()
+    def of(cls, sentences: Iterable[tuple[Mention, ...]]) -> "PlaceContents":
+        contents = cls()
         for mentions in filter(None, sentences):
             first = dict(reversed(mentions))
             for kind, name in mentions:
                 # "You notice a trunk" says less than "The trunk holds a rope".
-                if kind not in (HERE, BEYOND) and scenery.kinds.get(name, ITEM) == ITEM:
-                    scenery.kinds[name] = kind
+                if kind not in (HERE, BEYOND) and contents.kinds.get(name, ITEM) == ITEM:
+                    contents.kinds[name] = kind
                 if kind == WAY:
-                    scenery.exits[name] = Exit(first.get(DOOR, ()), first.get(BEYOND, ()))
+                    contents.exits[name] = Exit(first.get(DOOR, ()), first.get(BEYOND, ()))
                 elif kind == ITEM and CONTAINER in first:
-                    scenery.contents.setdefault(first[CONTAINER], []).append(name)
-        return scenery
+                    contents.inside.setdefault(first[CONTAINER], []).append(name)
+        return contents
 
 
-class SceneryReader:
+class ContentsReader:
     def __init__(self, tagger: Tagger) -> None:
         self._tagger = tagger
         self._mentions = lru_cache(SENTENCES_IN_RAM)(self._read)
 
-    def read(self, description: Iterable[str], listed: Collection[Words]) -> Scenery:
+    def read(self, description: Iterable[str], listed: Collection[Words]) -> PlaceContents:
         """`listed` has the names in the commands that have been on offer."""
         sentences = list(description)[:MOST_SENTENCES]
-        return Scenery.of(
+        return PlaceContents.of(
             self._mentions(sentence, tuple(filter(listed.__contains__, _possible_names(sentence))))
             for sentence in sentences
         )

@@ -14,7 +14,7 @@ MOST_PRECEDENTS = 20
 MOST_WORDS = 20_000
 
 
-class Geography(Struct):
+class PlaceKnowledge(Struct):
     """What episodes have shown of such worlds: forms of heading, ways back, and what held things are used on."""
 
     frames: list[str] = []
@@ -23,16 +23,12 @@ class Geography(Struct):
     round_trips: dict[str, dict[str, int]] = {}
     uses: dict[str, dict[str, list[str]]] = {}
     """For each two-name form that has paid, its second names, each with the latest first names that it paid for."""
-    fittings: list[str] = []
+    key_forms: list[str] = []
     """The forms in which a held thing has worked on one that is named like it."""
     prerequisites: dict[str, list[str]] = {}
     """For each form, what was in hand in every episode in which it came to be listed."""
     paid: set[str] = set()
     """The forms that have been rewarded."""
-
-    def knows_mission(self, mission: str) -> bool:
-        said = words(mission)
-        return 3 * sum(word in self.mission_words for word in said) >= len(said)
 
     def ways_back(self) -> dict[str, str]:
         """For each move, the command that has undone it most of the time."""
@@ -54,5 +50,5 @@ class Geography(Struct):
             if slot == 1 and deed.reward > 0:
                 firsts = self.uses.setdefault(deed.form, {}).setdefault(second, [])
                 firsts[:] = [*(one for one in firsts if one != first), first][-MOST_PRECEDENTS:]
-            if slot == 2 and alike(*deed.names) and deed.form not in self.fittings:
-                self.fittings.append(deed.form)
+            if slot == 2 and alike(*deed.names) and deed.form not in self.key_forms:
+                self.key_forms.append(deed.form)
