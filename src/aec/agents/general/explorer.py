@@ -96,13 +96,9 @@ class CuriousExplorer:
         session, fit = self._session, self._session.task.learned.fit
         bonuses = np.array([cell.upside + cell.doubt ** (1 if session.learning else FEW) for cell in valuation.known])
         # Where a kind of option pays only sometimes, the words beside its name may say when.
-        for at, (option, cell) in enumerate(zip(state.options, valuation.known, strict=True)):
+        for at, option in enumerate(state.options if session.uses("pairings") else ()):
             matters = option.role in fit.decisive or fit.usual.get(option.role, 0) > tuning.SHORTFALL
-            if (
-                matters
-                and session.uses("pairings")
-                and (paired := list(map(self._pairing_bonus, session.pairings(option))))
-            ):
+            if matters and (paired := list(map(self._pairing_bonus, session.pairings(option)))):
                 bonuses[at] = max(paired) * (max(paired) * min(paired)) ** 0.5
         return bonuses * tuning.REPEAT**tries * tuning.WALK ** (distances / FEW)
 

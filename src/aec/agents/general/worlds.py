@@ -64,10 +64,8 @@ class Worlds:
         headings = Locator(self._headings, opening, known)
         if not self._options.uses_prior("destinations"):
             return [headings]
-        return [
-            Destinations(opening, known if is_familiar(opening.mission, places.mission_words) else frames),
-            headings,
-        ]
+        moves = known if is_familiar(opening.mission, places.mission_words) else frames
+        return [Destinations(opening, moves), headings]
 
     def make(self, opening: Percept, location: Location | None) -> CommandWorld | ToolWorld:
         if opening.tools:
