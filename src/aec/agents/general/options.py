@@ -15,6 +15,7 @@ Prior = Literal[
     "nearness",
     "revisits",
     "meaning",
+    "sense",
     "pairings",
     "destinations",
     "precedent",

@@ -20,6 +20,7 @@ from aec.world.places.destination_world import DestinationWorld
 from aec.world.places.destinations import Destinations
 from aec.world.places.headings import HeadingReader, Location, Locator
 from aec.world.places.knowledge import PlaceKnowledge
+from aec.world.places.meaning import Meaning
 from aec.world.places.world import PlaceWorld, Readers
 from aec.world.shortlist import MOST_DESCRIBED
 from aec.world.text.commands import Command
@@ -49,7 +50,8 @@ class Worlds:
         self._graph = load_class("graph", options.graph, "place")
         self.explorer = load_class("explorer", options.explorer, "choose")
         self._headings = HeadingReader(parts.prose_reader)
-        self._readers = Readers(ContentsReader(parts.prose_reader), lru_cache(65536)(self._likeness))
+        meaning = Meaning(lru_cache(65536)(self._likeness), parts.prose_reader if options.uses_prior("sense") else None)
+        self._readers = Readers(ContentsReader(parts.prose_reader), meaning)
 
     def locations(self, opening: Percept, frames: Sequence[str] = ()) -> list[Location]:
         """The ways to tell where the agent is, the surest first. `frames` have just been found to name places."""

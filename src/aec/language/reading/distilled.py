@@ -1,6 +1,7 @@
 """Readings that travel without their model."""
 
 import sys
+from collections.abc import Sequence
 
 import msgspec
 from msgspec import Struct
@@ -51,6 +52,9 @@ class AbsentModel:
 
     def number(self, word: str) -> None:
         self._say(word)
+
+    def odds(self, stem: str, words: Sequence[str]) -> None:
+        self._say(stem)
 
     def _say(self, text: str) -> None:
         self._notices += 1

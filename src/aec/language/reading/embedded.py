@@ -1,7 +1,8 @@
 """Reading with a small model in this process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from hashlib import blake2b
 from time import perf_counter
 
@@ -9,7 +10,7 @@ from aec.core.settings import cache_folder
 from aec.core.usage import Cost, Usage
 from aec.language.reading.tags import DIRECTIONS, ROLE, Genre, Tags, Usual, examples
 from aec.language.reading.words import NUMBER, Words
-from aec.language.runtime.decoder import NO_PREFIX, Decoder
+from aec.language.runtime.decoder import NO_PREFIX, Decoder, Prefix
 from aec.language.runtime.tagger import Tagger
 
 MOST_STEPS = 100
@@ -21,6 +22,13 @@ douze = 12
 zero = 0
 neuf = 9
 {word} ="""
+SENSIBLE = """Each instruction is the usual, sensible thing to do.
+
+Instruction: park lorry in depot
+Instruction: file signed contract in archive
+Instruction: sweep yard with broom
+Instruction: return borrowed novel to library
+"""
 
 
 class EmbeddedModel:
@@ -44,6 +52,19 @@ class EmbeddedModel:
             self._charge(len(self._decoder.tokens(prompt)))
             scores = self._decoder.score(NO_PREFIX, prompt, [f" {value}\n" for value in range(MOST_STEPS + 1)])
             return scores.index(max(scores))
+
+    def odds(self, stem: str, words: Sequence[str]) -> list[float]:
+        with self._timed():
+            text, decoder = f"Instruction: {stem}", self._decoder
+            self._charge(len(decoder.tokens(text)))
+            # A word's first token is scored by the stem's own pass, however many words there are.
+            starts = [decoder.checkpoint.tokenizer.decode(decoder.tokens(f" {word}")[:1]) for word in words]
+            return [round(odds, 1) for odds in decoder.score(self._sensible, text, starts)]
+
+    @cached_property
+    def _sensible(self) -> Prefix:
+        self._charge(len(self._decoder.tokens(SENSIBLE)))
+        return self._decoder.prefix(SENSIBLE)
 
     def _charge(self, tokens: int) -> None:
         self._usage.reserve()

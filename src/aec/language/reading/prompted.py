@@ -1,5 +1,6 @@
 """Reading with a chat model, such as a large one on a server, which is asked for the tags in so many words."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Literal
 
@@ -58,6 +59,9 @@ class PromptedModel:
     def number(self, word: str) -> int | None:
         reply = self._chat.ask(ROLE, f'Which whole number does the word "{word}" stand for?', Value)
         return reply.value if reply else None
+
+    def odds(self, stem: str, words: Sequence[str]) -> None:
+        """A chat gives no odds. Only the embedded model is asked for them."""
 
 
 def prompt(genre: Genre, form: Words) -> str:

@@ -1,6 +1,6 @@
 """A model's readings: kept on disk, reused across texts, and asked for only when a text holds something new."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Protocol, TypeVar
 
@@ -21,6 +21,9 @@ class Model(Protocol):
     def tag(self, genre: Genre, form: Words, usual: Usual) -> Tags | None: ...
 
     def number(self, word: str) -> int | None: ...
+
+    def odds(self, stem: str, words: Sequence[str]) -> list[float] | None:
+        """The log-odds that a sensible command goes on with each word."""
 
 
 class Readings:

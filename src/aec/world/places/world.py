@@ -1,7 +1,7 @@
 """A world of commands in which the text names places. Options include what could be done in the other places."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -19,7 +19,8 @@ from aec.world.places.graph import Place, PlaceGraph
 from aec.world.places.headings import Location
 from aec.world.places.inventory import Inventory
 from aec.world.places.knowledge import PlaceKnowledge
-from aec.world.places.names import common_name
+from aec.world.places.meaning import Meaning
+from aec.world.places.names import common_name, is_asked_for
 from aec.world.relations import Deed
 from aec.world.text.commands import Command, Name
 from aec.world.text.lines import Line, lines, sentences
@@ -32,7 +33,7 @@ WINDOW = 8
 @dataclass
 class Readers:
     contents: ContentsReader
-    likeness: Callable[[str, str], float]
+    meaning: Meaning
 
 
 class PlaceWorld(CommandWorld):
@@ -53,6 +54,7 @@ class PlaceWorld(CommandWorld):
         self._described: defaultdict[str, dict[Command, Candidate]] = defaultdict(dict)
         self._named: defaultdict[Words, dict[tuple[str, int], tuple[Features, str]]] = defaultdict(dict)
         self._remote: dict[str, list[Command]] = {}
+        self._meanings: dict[tuple[str, str], dict[str, Features]] = {}
         self._sentences: set[str] = set()
         self._ending: Transition | None = None
         super().__init__(opening)
@@ -178,7 +180,8 @@ class PlaceWorld(CommandWorld):
                 option = structs.replace(self._candidate(command, names, ()), repeats=1) if tries else option
             if self.inventory.takes_back(command):
                 option = structs.replace(option, role=f"{option.role} back", repeats=option.repeats + 1)
-            option = structs.replace(option, role=option.role + self._stage(command))
+            penalised = " after a penalty" * any(one.reward < 0 and one.effective for one in tries)
+            option = structs.replace(option, role=option.role + penalised + self._stage(command))
             ending = " ".join(common_name(self.notes, command.names[-1].words)) if command.names else ""
             keys = Feature("form", 0, option.role), Feature("ending", 0, command.form, ending)
             features = option.description.features | dict.fromkeys(keys, 1.0) | self._setting(place)
@@ -204,19 +207,14 @@ class PlaceWorld(CommandWorld):
         return {Feature("place", 0, "", place.name): 1}
 
     def _meaning(self, form: str, thing: str, target: str) -> Features:
-        """By the encoder: like things go to like places. A thing is no precedent for itself."""
-        likeness, precedents = self._readers.likeness, self.knowledge.uses.get(form, {})
-        if not precedents:
-            return {}
-        nearest = {
-            to: max((likeness(thing, one) for one in ones if one != thing), default=0)
-            for to, ones in precedents.items()
-        }
-        own = nearest.get(target, 0)
-        return {
-            Feature("meaning", 0, "‹2›"): likeness(thing, target),
-            Feature("meaning", 0, "what went there, less the best elsewhere"): own - max(nearest.values()),
-        }
+        found = self._meanings.get((form, thing), {})
+        if target not in found and (known := self.knowledge.uses.get(form)):
+            # Common sense has a choice to make only where there are several places, and the mission names nothing.
+            ask = len(known) > 1 and not any(is_asked_for(self.notes, name) for name in self._known)
+            listed = (" ".join(one.names[1].words) for one in self.offer.commands if one.form == form)
+            found = self._readers.meaning.describe(form, thing, [*found, target, *listed], known, ask=ask)
+            self._meanings[form, thing] = found
+        return found.get(target, {})
 
     def _thing(self, slot: int, name: Name, place: Place) -> tuple[Features, str]:
         thing = name.words
