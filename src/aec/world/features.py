@@ -18,7 +18,7 @@ PHRASES = {
     "verb": "its verb is in {source}",
     "together": "one line has both {slot} and {word}",
     "alike": "{slot} shares words with {word}",
-    "meaning": "likeness of ‹1› to {source}",
+    "meaning": "likeness of {word} to {source}",
     "exit": "it leads to {word}",
     "place": "it is done in the {word}",
     "fact": "{word}",
@@ -90,6 +90,14 @@ class Description:
     def __init__(self, features: Features, keys: tuple[Feature, ...] = ()) -> None:
         self.features, self.keys = features, keys
         self.memo: dict[object, Any] = {}
+
+    def extended(self, features: Features) -> "Description":
+        """The same one each time that the same features are added."""
+        if not features:
+            return self
+        if (key := (Description, *features.items())) not in self.memo:
+            self.memo[key] = Description(self.features | features, self.keys)
+        return self.memo[key]
 
 
 class Candidate(Option, frozen=True, kw_only=True):

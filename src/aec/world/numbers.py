@@ -214,13 +214,10 @@ def operations(option: Candidate) -> list[str]:
 
 
 def _extended(description: Description, features: Features) -> Description:
-    if not features:
-        return description
-    if (key := (Numbers, *features.items())) not in description.memo:
-        description.memo[key] = extended = Description(description.features | features, description.keys)
+    extended = description.extended(features)
+    if features:
         extended.memo[Numbers] = features
-    known: Description = description.memo[key]
-    return known
+    return extended
 
 
 def slot_of(option: Candidate, slot: int) -> Slot:

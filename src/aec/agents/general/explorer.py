@@ -15,7 +15,7 @@ from aec.agents.general.worlds import OwnExplorer
 from aec.agents.step import Choice, Estimate, Option, State
 from aec.core.errors import InputError
 from aec.world.features import Situation
-from aec.world.places.meaning import BELONGS
+from aec.world.meaning import FIT
 from aec.world.places.world import PlaceWorld
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class CuriousExplorer:
         world, pairs = self._session.world, zip(state.options, valuation.known, strict=True)
         usual = [cell.mean * tuning.WALK**one.distance * (not one.tries) for one, cell in pairs]
         bounds = np.maximum(np.maximum(valuation.scores, usual), self._bonuses(state, valuation))
-        bounds *= [one.description.features.get(BELONGS, 1) for one in state.options]
+        bounds *= [one.description.features.get(FIT, 1) for one in state.options]
         # What has hardly ever done good may yet do harm, as letting go of a key does.
         useless = np.array([one.tries > FEW and one.worst >= 0 and one.mean < tuning.NOISE for one in valuation.known])
         possible = (bounds > tuning.NOISE / FEW) & ~useless

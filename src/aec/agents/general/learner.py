@@ -180,6 +180,8 @@ class Learner:
         for known, new in ((learned.forms, forms), (learned.words, said)):
             known.update(new if len(known) < MOST_KEYS else ())
         self.worlds.learn(session.world)
+        if session.associator and session.associator.learn():
+            session.task.describe_again()
         session.task.finish(session.trajectory, number, session.summary)
         self._snapshot.last = number
 

@@ -22,6 +22,7 @@ from aec.core.records import GraphView, Percept, Transition
 from aec.memory import Step
 from aec.world.commands import CommandWorld
 from aec.world.features import Candidate, Contrast, Effect, Situation
+from aec.world.meaning import Associator
 from aec.world.numbers import Numbers
 from aec.world.places.world import PlaceWorld
 from aec.world.relations import OTHER
@@ -158,6 +159,8 @@ class Session:
     def _begin(self) -> None:
         self.world = self._learner.worlds.make(self.opening, self._detector.location)
         self._numbers = Numbers(self.opening, self.uses) if type(self.world) in (CommandWorld, PlaceWorld) else None
+        plain = type(self.world) is CommandWorld and self.uses("meaning")
+        self.associator = Associator(self._learner.worlds.meaning, self.task.learned.associations) if plain else None
         self.steps: list[Step] = []
         trajectory = self.trajectory
         trajectory.has_places, trajectory.visits, trajectory.wording = isinstance(self.world, PlaceWorld), [], set()
@@ -166,7 +169,10 @@ class Session:
         self._arrive(self.opening)
 
     def _augment(self) -> Situation:
-        return self._numbers.describe(self.world.augment()) if self._numbers else self.world.augment()
+        state = self.world.augment()
+        for describer in filter(None, (self.associator, self._numbers)):
+            state = describer.describe(state)
+        return state
 
     def _arrive(self, percept: Percept) -> None:
         self._situation = self._valuation = None
@@ -185,6 +191,8 @@ class Session:
         cell, visit = self.cell(taken), self._visit(state, taken, transition) if self._tracing else None
         if visit and learning and state.options:
             visit.forecast = self.valuation().forecast
+        if self.associator:
+            self.associator.update(state, taken, transition)
         effect = world.update(transition)
         if self._numbers:
             self._numbers.update(taken, transition.percept)

@@ -18,6 +18,7 @@ from aec.agents.general.trajectory import Trajectory, Visit
 from aec.agents.general.trees import Row
 from aec.agents.general.tuning import FEW
 from aec.world.features import Feature
+from aec.world.meaning import Associations
 
 MOST_SAMPLED = 8_000
 """The frames that a fit sees. A frame with much text counts as several."""
@@ -44,6 +45,7 @@ class Learned(Struct):
     table: Table = field(default_factory=Table)
     calibration: Calibration = field(default_factory=Calibration)
     drift: Drift = field(default_factory=Drift)
+    associations: Associations = field(default_factory=Associations)
     changed_at: int = 0
     tries: dict[str, int] = {}
     """Of each cell, since the last fit."""
@@ -118,6 +120,10 @@ class Task:
         self._bound_sample(number)
         if strong and not episode.has_places:
             self._watch(number, failed=not all(strong))
+
+    def describe_again(self) -> None:
+        """Options have other features now, so the next fit is due, and reads the earlier episodes again."""
+        self._trajectories, self.learned.backlog, self.learned.new_lessons = {}, MOST_SAMPLED, True
 
     def prepare(self, sweeps: int = 1) -> Callable[[], Fit]:
         """The work of a fit, which shares nothing that changes, and so may run beside other episodes."""

@@ -15,12 +15,12 @@ from aec.core.records import Percept, Transition
 from aec.world import relations
 from aec.world.commands import CommandWorld
 from aec.world.features import Candidate, Description, Effect, Feature, Situation
+from aec.world.meaning import Meaning
 from aec.world.places.contents import ContentsReader
 from aec.world.places.destination_world import DestinationWorld
 from aec.world.places.destinations import Destinations
 from aec.world.places.headings import HeadingReader, Location, Locator
 from aec.world.places.knowledge import PlaceKnowledge
-from aec.world.places.meaning import Meaning
 from aec.world.places.world import PlaceWorld, Readers
 from aec.world.shortlist import MOST_DESCRIBED
 from aec.world.text.commands import Command
@@ -50,8 +50,9 @@ class Worlds:
         self._graph = load_class("graph", options.graph, "place")
         self.explorer = load_class("explorer", options.explorer, "choose")
         self._headings = HeadingReader(parts.prose_reader)
-        meaning = Meaning(lru_cache(65536)(self._likeness), parts.prose_reader if options.uses_prior("sense") else None)
-        self._readers = Readers(ContentsReader(parts.prose_reader), meaning)
+        model = parts.prose_reader if options.uses_prior("sense") else None
+        self.meaning = Meaning(lru_cache(65536)(self._likeness), model)
+        self._readers = Readers(ContentsReader(parts.prose_reader), self.meaning)
 
     def locations(self, opening: Percept, frames: Sequence[str] = ()) -> list[Location]:
         """The ways to tell where the agent is, the surest first. `frames` have just been found to name places."""

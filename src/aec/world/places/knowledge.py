@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from aec.world.meaning import Precedents, with_precedent
 from aec.world.places.names import alike
 from aec.world.text.tokens import words
 
 if TYPE_CHECKING:
     from aec.world.places.world import PlaceWorld
 
-MOST_PRECEDENTS = 20
 MOST_WORDS = 20_000
 
 
@@ -21,7 +21,7 @@ class PlaceKnowledge(Struct):
     mission_words: dict[str, None] = {}
     """Of the episodes whose commands named their places. Another task may use the same form for something else."""
     round_trips: dict[str, dict[str, int]] = {}
-    uses: dict[str, dict[str, list[str]]] = {}
+    uses: dict[str, Precedents] = {}
     """For each two-name form that has paid, its second names, each with the latest first names that it paid for."""
     key_forms: list[str] = []
     """The forms in which a held thing has worked on one that is named like it."""
@@ -48,7 +48,7 @@ class PlaceKnowledge(Struct):
         for deed, slot in world.inventory.uses:
             first, second = map(" ".join, deed.names)
             if slot == 1 and deed.reward > 0:
-                firsts = self.uses.setdefault(deed.form, {}).setdefault(second, [])
-                firsts[:] = [*(one for one in firsts if one != first), first][-MOST_PRECEDENTS:]
+                seconds = self.uses.setdefault(deed.form, {})
+                seconds[second] = with_precedent(seconds.get(second, ()), first)
             if slot == 2 and alike(*deed.names) and deed.form not in self.key_forms:
                 self.key_forms.append(deed.form)

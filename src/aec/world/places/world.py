@@ -11,6 +11,7 @@ from aec.core.records import GraphView, Percept, Transition
 from aec.world import relations
 from aec.world.commands import CommandWorld
 from aec.world.features import Candidate, Description, Effect, Feature, Features, Situation
+from aec.world.meaning import Meaning, Pair
 from aec.world.notes import Reply
 from aec.world.places import remote
 from aec.world.places.contents import ContentsReader
@@ -19,7 +20,6 @@ from aec.world.places.graph import Place, PlaceGraph
 from aec.world.places.headings import Location
 from aec.world.places.inventory import Inventory
 from aec.world.places.knowledge import PlaceKnowledge
-from aec.world.places.meaning import Meaning
 from aec.world.places.names import common_name, is_asked_for
 from aec.world.relations import Deed
 from aec.world.text.commands import Command, Name
@@ -209,10 +209,12 @@ class PlaceWorld(CommandWorld):
     def _meaning(self, form: str, thing: str, target: str) -> Features:
         found = self._meanings.get((form, thing), {})
         if target not in found and (known := self.knowledge.uses.get(form)):
+            listed = (" ".join(one.names[1].words) for one in self.offer.commands if one.form == form)
+            targets = dict.fromkeys([*known, *found, target, *listed])
             # Common sense has a choice to make only where there are several places, and the mission names nothing.
             ask = len(known) > 1 and not any(is_asked_for(self.notes, name) for name in self._known)
-            listed = (" ".join(one.names[1].words) for one in self.offer.commands if one.form == form)
-            found = self._readers.meaning.describe(form, thing, [*found, target, *listed], known, ask=ask)
+            pairs = [Pair(thing, to, known.get(to, ())) for to in targets]
+            found = dict(zip(targets, self._readers.meaning.compare(pairs, form=form * ask), strict=True))
             self._meanings[form, thing] = found
         return found.get(target, {})
 
