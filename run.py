@@ -46,7 +46,7 @@ def install_for_tests(python: Path) -> bool:
         return True
     if os.environ.get("CI") or not pip(python, "-e", ".[test]"):
         return False
-    for extra in [name for name in extras if name not in ("all", "test", "alfworld")]:
+    for extra in [name for name in extras if name not in ("all", "test")]:
         if (extra in NEED_TORCH and not has_torch) or not pip(python, "-e", f".[{extra}]"):
             print(f"The extra {extra} cannot be installed here, so its tests will be skipped.", file=sys.stderr)
     print("To try those again, delete .venv-test/installed.toml.", file=sys.stderr)

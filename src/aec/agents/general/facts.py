@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from aec.world.features import Feature
 from aec.world.notes import OPENING, Note, Reply
+from aec.world.places.names import common_name
 from aec.world.relations import Deed, echoes
 from aec.world.text.lines import Line, lines
 from aec.world.text.tokens import Words, find, words
@@ -54,7 +55,7 @@ def plain(text: str, names: Sequence[str] = ()) -> str:
 
     while _PLACEHOLDER.search(text):
         text = _PLACEHOLDER.sub(spelt, text)
-    return text
+    return text.replace(" as told", " (as a line says)")
 
 
 def quoted(text: str) -> str:
@@ -94,10 +95,12 @@ class Facts:
             return Fact(*[f"it has yet to {plain(feature.source)}"] * 2)
         unnamed = ["it", *["the other"] * (len(self._names) - 1)] if self._names else []
         said, general = (_phrase(feature, names, value) for names in (self._names, unnamed))
-        return Fact(said, general if value == 1 or kind == "compare" else "")
+        return Fact(said, general if (value == 1 and kind != "shape") or kind == "compare" else "")
 
     def _words(self, slot: int) -> Words:
-        return (words(self._names[slot - 1]) if 0 < slot <= len(self._names) else ()) or ("",)
+        name = (words(self._names[slot - 1]) if 0 < slot <= len(self._names) else ()) or ("",)
+        notes = self._transcript.notes
+        return common if notes.asking(common := common_name(notes, name)) else name
 
     def _reading(self, slot: int) -> Fact | None:
         name = self._words(slot)

@@ -170,9 +170,8 @@ class Session:
 
     def _augment(self) -> Situation:
         state = self.world.augment()
-        for describer in filter(None, (self.associator, self._numbers)):
-            state = describer.describe(state)
-        return state
+        state = self.associator.describe(state) if self.associator else state
+        return self._numbers.describe(state) if self._numbers else state
 
     def _arrive(self, percept: Percept) -> None:
         self._situation = self._valuation = None

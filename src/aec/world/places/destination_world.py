@@ -120,8 +120,8 @@ class DestinationWorld(PlaceWorld):
             return ""
         thing = next(reversed(held))
         worked = [deed for deed in self.transcript.done_to[thing] if len(deed.names) > 1 and not deed.effective]
-        stage = ", with what was asked" if is_asked_for(self.notes, thing) else ", with something"
-        return f"{stage} after {worked[-1].form}" if worked else stage
+        stage = f", holding {'what the mission names' if is_asked_for(self.notes, thing) else 'something'}"
+        return f'{stage}, after "{self.parse(worked[-1].action).verb}"' if worked else stage
 
     def _setting(self, place: Place) -> Features:
         return {}
