@@ -37,7 +37,7 @@ class PlusPolicy(SteppingPolicy):
     def __init__(self, parts: Parts, options: Options) -> None:
         super().__init__(parts, options)
         self._options, self._said = options, False
-        self.grids, self.learner = Grids(parts, options), Learner(parts, options)
+        self.grids, self.learner = Grids(parts, options), Learner(parts, options, offers_all=bool(options.values))
         self.library = Library(parts.memory, options)
 
     def begin(self, start: Start) -> "PlusEpisode":

@@ -95,7 +95,8 @@ class Facts:
             return Fact(*[f"it has yet to {plain(feature.source)}"] * 2)
         unnamed = ["it", *["the other"] * (len(self._names) - 1)] if self._names else []
         said, general = (_phrase(feature, names, value) for names in (self._names, unnamed))
-        return Fact(said, general if (value == 1 and kind != "shape") or kind == "compare" else "")
+        is_telling = kind != "shape" and not feature.word.isdigit()
+        return Fact(said, general if kind == "compare" or (value == 1 and is_telling) else "")
 
     def _words(self, slot: int) -> Words:
         name = (words(self._names[slot - 1]) if 0 < slot <= len(self._names) else ()) or ("",)

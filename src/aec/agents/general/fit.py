@@ -51,6 +51,8 @@ class Fit(Struct, dict=True):
     """Among places, what each role was worth in the episodes that were paid."""
     decisive: frozenset[str] = frozenset()
     """The roles that have been rewarded, or have lost an episode."""
+    futile: frozenset[str] = frozenset()
+    """Among places, the forms that were taken often, and never did any good."""
     never_with: dict[str, frozenset[str]] = {}
     """For each role, the words of missions in which a teacher would have taken it by chance, and never did."""
     forms: frozenset[str] = frozenset()

@@ -9,7 +9,7 @@ import numpy as np
 from aec.agents.general import tuning
 from aec.agents.general.fit import Cell, Fit, logistic, masked
 from aec.agents.general.objectives import Pairs, classify, imitate, regress
-from aec.agents.general.trajectory import Trajectory
+from aec.agents.general.trajectory import Trajectory, Visit
 from aec.agents.general.trees import Floats, Integers
 from aec.agents.general.tuning import FEW
 from aec.core.sequences import discounted
@@ -43,6 +43,7 @@ def refit(
         fit.decisive = frozenset(visit.kinds[0].role for visit in ends)
         fit.usual, fit.never_with = _usual(sample, fit), _never_with([one for one in sample if one.taught])
         targets = np.array([value for one in sample for value in fit.contributions(one)])
+        fit.futile = _futile([visit for _, visit in steps], targets)
         # That a success did without an option does not say what it would have found.
         findings, own = [fit.discovery * visit.effect.finding(fit.forms) for _, visit in steps], groups[: len(steps)]
         usual = np.bincount(own, findings, groups.max() + 1) / np.bincount(own, None, groups.max() + 1).clip(1)
@@ -97,6 +98,12 @@ def _usual(sample: Sequence[Trajectory], fit: Fit) -> dict[str, float]:
         for visit, value in zip(one.visits, fit.contributions(one), strict=True):
             worth[visit.kinds[0].role].append(value)
     return {role: sum(values) / (len(values) + 1 / FEW) for role, values in worth.items()}
+
+
+def _futile(visits: Sequence[Visit], values: Floats) -> frozenset[str]:
+    tries = Counter(visit.kinds[0].form for visit in visits)
+    helped = {one.kinds[0].form for one, value in zip(visits, values, strict=True) if value > 0 or one.lessons}
+    return frozenset(form for form, times in tries.items() if times > 2 * FEW**2) - helped
 
 
 def _never_with(taught: Sequence[Trajectory]) -> dict[str, frozenset[str]]:

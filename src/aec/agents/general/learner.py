@@ -54,7 +54,9 @@ class Snapshot(msgspec.Struct):
 class Learner:
     """With `in_background` set, fits run in a thread of their own, and episodes go on with the last one meanwhile."""
 
-    def __init__(self, parts: Parts, options: GeneralOptions) -> None:
+    def __init__(self, parts: Parts, options: GeneralOptions, *, offers_all: bool = False) -> None:
+        self.offers_all = offers_all
+        """Whether options that have proved futile are still described, as another value rule needs."""
         self.memory, self.options, self.lock = parts.memory, options, RLock()
         self.worlds = Worlds(parts, options)
         self.in_background = False

@@ -161,6 +161,8 @@ class Session:
         self._numbers = Numbers(self.opening, self.uses) if type(self.world) in (CommandWorld, PlaceWorld) else None
         plain = type(self.world) is CommandWorld and self.uses("meaning")
         self.associator = Associator(self._learner.worlds.meaning, self.task.learned.associations) if plain else None
+        if isinstance(self.world, PlaceWorld) and not self._tracing and not self._learner.offers_all:
+            self.world.futile = self.task.learned.fit.futile
         self.steps: list[Step] = []
         trajectory = self.trajectory
         trajectory.has_places, trajectory.visits, trajectory.wording = isinstance(self.world, PlaceWorld), [], set()

@@ -1,7 +1,7 @@
 """A world of commands in which the text names places. Options include what could be done in the other places."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -28,6 +28,7 @@ from aec.world.text.tokens import Words, find, words
 
 WINDOW = 8
 """How many words on each side of a name in view describe it."""
+PATIENCE = 8
 
 
 @dataclass
@@ -56,6 +57,9 @@ class PlaceWorld(CommandWorld):
         self._remote: dict[str, list[Command]] = {}
         self._meanings: dict[tuple[str, str], dict[str, Features]] = {}
         self._sentences: set[str] = set()
+        self.futile: Container[str] = ()
+        """The forms that the learner has found never to help, which are not worth describing."""
+        self._last_news = 0
         self._ending: Transition | None = None
         super().__init__(opening)
         self.unlocked: dict[str, list[str]] = {command.form: [] for command in self.offer.commands}
@@ -63,7 +67,10 @@ class PlaceWorld(CommandWorld):
 
     def augment(self) -> Situation:
         here = self.map.here
-        options = [self._describe(command, here) for command in self._offered()]
+        # A search that has stalled may need what never helped before.
+        futile = self.futile if len(self.transcript.deeds) - self._last_news <= PATIENCE else ()
+        listed = [one for one in self._offered() if one.form not in futile] or self._offered()
+        options = [self._describe(command, here) for command in listed]
         # Nothing in the context depends on where the agent is, or it would walk to and fro between two options.
         told = {Feature("did", 0, reply.role): 1.0 for reply in self.notes.replies.values()}
         context = self.transcript.mission() | told
@@ -74,7 +81,7 @@ class PlaceWorld(CommandWorld):
             place = self.map.places[name]
             if name not in self._remote:
                 self._remote[name] = list(dict.fromkeys(self._expected(place)))
-            for command in self._remote[name]:
+            for command in (one for one in self._remote[name] if one.form not in futile):
                 option = self._describe(command, place)
                 intent = f"go to {name} and {command.text}"
                 options.append(structs.replace(option, action=first, intent=intent, distance=distance))
@@ -126,13 +133,16 @@ class PlaceWorld(CommandWorld):
             # To be back in an earlier state is no progress, even if it refunds a penalty.
             if undoes is None and not returned and (transition.reward or not gained):
                 self.progress = deed.step
-            self._described.clear()
+            self._last_news = deed.step
+            tried = {text for _, text in self.tries}
+            self._forget(lambda one: one.text in tried)
             self._remote.clear()
         elif (changed and not moved) or held != self.inventory.held:
             self._remote.clear()
         forms = {one.form for one in self.offer.commands} - self.unlocked.keys()
         self.unlocked |= {form: list(map(" ".join, self.inventory.held)) for form in sorted(forms)}
         new_place = self.map.here.found == deed.step
+        self._last_news = deed.step if new_place else self._last_news
         return Effect(needs, False, undoes, new_place, bool(things) and not moved, frozenset(() if moved else forms))
 
     def graph(self) -> GraphView:
@@ -281,10 +291,13 @@ class PlaceWorld(CommandWorld):
         news.update(thing[0] for thing in things)
         for thing in [thing for thing in self._named if thing[0] in news]:
             del self._named[thing]
-        for known in self._described.values():
-            for command in [one for one in known if not one.names or any(n.words[0] in news for n in one.names)]:
-                del known[command]
+        self._forget(lambda one: not one.names or any(name.words[0] in news for name in one.names))
         return things
+
+    def _forget(self, is_stale: Callable[[Command], bool]) -> None:
+        for known in self._described.values():
+            for command in list(filter(is_stale, known)):
+                del known[command]
 
     def _fresh_since(self, command: Command) -> int:
         return max(self.progress, self.dependencies.last_other_change(command))
