@@ -14,14 +14,13 @@ from aec.agents.general.trees import Forest
 from aec.core.records import Call, Example, Recalled
 from aec.memory import AgentMemory
 from aec.world.features import Candidate, Description, Feature, Situation
-from aec.world.relations import OTHER
 from aec.world.tools.world import ToolWorld
 
 if TYPE_CHECKING:
     from aec.agents.general.session import Session
 
 MOST_FACTS = 3
-MOST_RIVALS = 12
+MOST_ALTERNATIVES = 12
 MOST_CHANGES = 100
 MOST_READ = 300
 """The features that are traced to their lines, of those that no tree tests."""
@@ -78,7 +77,7 @@ class Reasons:
             # A teacher's tool is chosen first, and its arguments after that.
             starts = session.world.augment().options
             scores = forests[0].predict(state.context, [one.description for one in starts])
-            ranked = [starts[at] for at in np.argsort(-scores, kind="stable")[:MOST_RIVALS]]
+            ranked = [starts[at] for at in np.argsort(-scores, kind="stable")[:MOST_ALTERNATIVES]]
             options = sorted(ranked, key=lambda one: one.form != options[0].form)
         changes = _changes(forests, state.context, options[0], Facts(session.world.transcript, options[0].form, names))
         values, *risks = (_varied(one, state, options, [{}, *(change for _, change in changes)]) for one in forests)
@@ -99,17 +98,14 @@ class Reasons:
         return [one for one in found if one.quote or one.said.removeprefix("it has done") not in replies][:MOST_FACTS]
 
     def _ranked(self) -> list[int]:
-        return list(np.argsort(-self._session.valuation().scores, kind="stable")[:MOST_RIVALS].tolist())
+        return list(np.argsort(-self._session.valuation().scores, kind="stable")[:MOST_ALTERNATIVES].tolist())
 
     def _alike(self, count: int, *, taking: bool) -> list[int]:
         """First come the successes that took such an option. With `taking`, only those that took one."""
         session = self._session
         if self._compared[0] is not (state := session.situation()):
-            summary, mark = session.summary, ""
-            if state.options:
-                option = state.options[session.valuation().best]
-                role = option.role.removesuffix(" again").removesuffix(" as told")
-                mark = option.form if state.has_places else option.action if OTHER in role else role
+            summary = session.summary
+            mark = session.mark(state.options[session.valuation().best]) if state.options else ""
             scored = [
                 (
                     mark in one.summary,

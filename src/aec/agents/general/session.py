@@ -34,7 +34,7 @@ from aec.world.tools.world import ToolWorld
 if TYPE_CHECKING:
     from aec.agents.general.learner import Learner
 
-MOST_RIVALS = 16
+MOST_ALTERNATIVES = 16
 MOST_CONTRASTED = 64
 ADJACENT = "1 before", "1 after"
 
@@ -152,9 +152,11 @@ class Session:
 
     @property
     def summary(self) -> frozenset[str]:
-        transcript = self.world.transcript
-        done = (part for d in transcript.deeds for part in (d.form, d.role, *[d.action] * (OTHER in d.role)))
-        return frozenset(chain(islice(transcript.notes.mission_words, MOST_CONTRASTED), done))
+        return self.trajectory.mission.union(self._done)
+
+    def mark(self, option: Candidate) -> str:
+        """What the summary of an episode has if it took such an option."""
+        return option.form if self.trajectory.has_places else option.action if OTHER in option.role else option.role
 
     def _begin(self) -> None:
         self.world = self._learner.worlds.make(self.opening, self._detector.location)
@@ -167,7 +169,7 @@ class Session:
         trajectory = self.trajectory
         trajectory.has_places, trajectory.visits, trajectory.wording = isinstance(self.world, PlaceWorld), [], set()
         self._progress = self.task.learned.fit.progress(trajectory)
-        self._history, self._novelty = 0, 0
+        self._history, self._novelty, self._done = 0, 0, set[str]()
         self._arrive(self.opening)
 
     def _augment(self) -> Situation:
@@ -198,6 +200,7 @@ class Session:
         if self._numbers:
             self._numbers.update(taken, transition.percept)
         self._progress.add(_kind(taken), effect)
+        self._done |= {taken.form, taken.role, self.mark(taken)}
         self._history = (self._history + digest(self.states[0], transition.action, self._history % 7)) % 2**56
         trajectory.terminated, trajectory.success = transition.terminated, transition.success
         trajectory.failure = transition.failure
@@ -262,5 +265,5 @@ def _varied(options: Sequence[Candidate]) -> list[Candidate]:
     by_role = defaultdict(list)
     for option in options:
         by_role[option.role].append(option)
-    most = max(MOST_RIVALS, min(len(by_role), MOST_CONTRASTED))
+    most = max(MOST_ALTERNATIVES, min(len(by_role), MOST_CONTRASTED))
     return list(islice(filter(None, chain.from_iterable(zip_longest(*by_role.values()))), most))
