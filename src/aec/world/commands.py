@@ -1,9 +1,8 @@
 """A world of listed commands."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import combinations
 
 from aec.core.records import GraphView, Percept, Transition
 from aec.world import relations
@@ -12,7 +11,7 @@ from aec.world.relations import OTHER, Deed
 from aec.world.shortlist import MOST_DESCRIBED, shortlist
 from aec.world.text.commands import BARE, Command, Name, Parser
 from aec.world.text.lines import lines
-from aec.world.text.tokens import Words, find, shape
+from aec.world.text.tokens import Words, shape
 from aec.world.transcript import Pair, Transcript, pending
 
 
@@ -28,11 +27,9 @@ class Offer:
         names = {(command.form, slot, name) for command in self.commands for slot, name in enumerate(command.names, 1)}
         return Counter((form, slot, word) for form, slot, name in names for word in set(name.words))
 
-    def parts(self, form: str, slot: int, name: Words) -> Iterator[Words]:
-        """The pieces of a name that tell it from its rivals: "parcel 12" may be plain "12" in a reply."""
-        for part in (*(name[at:] for at in range(1, len(name))), *((word,) for word in name[-2::-1])):
-            if any(self.uses[form, slot, word] <= 1 for word in part):
-                yield part
+    def identifying(self, form: str, slot: int, parts: Iterable[Words]) -> Iterator[Words]:
+        """Those pieces of a name that tell it from the others in its slot."""
+        return (part for part in parts if any(self.uses[form, slot, word] <= 1 for word in part))
 
 
 class CommandWorld:
@@ -49,8 +46,7 @@ class CommandWorld:
         """The last step that paid or showed something new."""
         self.name_words: set[str] = set()
         self._seen = {frozenset(opening.actions)}
-        self._names: dict[object, tuple[Features, str]] = {}
-        self._identities: dict[object, Features] = {}
+        self._names: dict[object, tuple[Description, str]] = {}
         self._actions: Sequence[str] = ()
         self._proven, self.is_shortlisted = proven, False
         self._list(opening)
@@ -106,28 +102,31 @@ class CommandWorld:
         described = []
         for slot, name in enumerate(command.names, 1):
             key = slot, name, self._known_as(command, slot)
-            if key not in self._names:
-                self._names[key] = self._name(*key, shown)
-            described.append(self._names[key])
+            if (known := self._names.get(key)) is None:
+                known = self._names[key] = self._name(*key, shown)
+            described.append(known)
         return self._candidate(command, described, self.tries.get(("", command.text), ()))
 
-    def _candidate(self, command: Command, names: Sequence[tuple[Features, str]], tries: Sequence[Deed]) -> Candidate:
-        keys = Feature("form", 0, command.verb), Feature("ending", 0, command.form, _last(command))
-        features = dict.fromkeys((*keys, Feature("form", 0, command.form)), 1.0) | (whole := self._whole(command))
-        as_told = " as told" * any(feature.kind == "together" for feature in whole)
-        for described, _ in names:
-            features |= described
-        repeats = sum(deed.step >= self._fresh_since(command) and self._was_unrewarded(deed) for deed in tries)
+    def _candidate(
+        self, command: Command, names: Sequence[tuple[Description, str]], tries: Sequence[Deed]
+    ) -> Candidate:
+        head, texts, said = _head(command)
+        whole, as_told = self._whole(command.verb, said)
+        parts, roles = zip(*names, strict=True) if names else ((), ())
+        features: Features = {}
+        repeats = 0
         if tries:
+            since = self._fresh_since(command)
+            repeats = sum(deed.step >= since and self._was_unrewarded(deed) for deed in tries)
             features[Feature("tried")], features[Feature("tried again")] = len(tries), repeats
             features[Feature("paid", 0, "", tries[-1].result)] = 1
         return Candidate(
             command.text,
             command.text,
-            description=Description(features, keys),
+            description=Description(features, head.keys, (head, *whole, *parts)),
             form=command.form,
-            role=_role(command, [role for _, role in names]) + as_told + " again" * bool(tries),
-            names=tuple(name.text for name in command.names),
+            role=_role(command, roles) + as_told + (" again" if tries else ""),
+            names=texts,
             tries=len(tries),
             repeats=repeats,
         )
@@ -139,35 +138,25 @@ class CommandWorld:
         """The step before which tries of a command say little about it now."""
         return self.progress
 
-    def _whole(self, command: Command) -> Features:
-        """Whether the verb and the names stand on one line."""
-        found: Features = {}
-        parts = [(slot, name.words) for slot, name in enumerate(command.names, 1)]
-        if command.verb in self.notes.mission_words:
-            found[Feature("verb", 0, "the mission")] = 1
-        for (slot, name), (other, second) in combinations([*parts, (0, (command.verb,))], 2):
-            read = [note.line for note in self.notes.naming(name) if not relations.echoes(note.reply, name)]
-            # The verb may also be a word of the name.
-            if any(_has(line.words, second, beyond=name) for line in (*self.notes.asking(name), *read)):
-                found[Feature("together", slot, "", f"‹{other}›" if other else "the verb")] = 1
-            if not other and any(_has(line.words, second, beyond=name) for line in self.notes.just_naming(name)):
-                found[Feature("verb", 0, f"the last reply, with ‹{slot}›")] = 1
-            if other and not set(name).isdisjoint(second):
-                found[Feature("alike", slot, "", f"‹{other}›")] = len(set(name) & set(second))
-        return found
+    def _whole(self, verb: str, names: tuple[Words, ...]) -> tuple[tuple[Description, ...], str]:
+        """Whether the verb and the names stand on one line, and what that adds to the role."""
+        if (known := self.notes.memo.get(key := (CommandWorld, verb, names))) is None:
+            found = relations.together(self.notes, verb, names)
+            known = self.notes.memo[key] = _shared(*found.items()) if found else ((), "")
+        return known
 
-    def _name(self, slot: int, name: Name, known_as: Words, shown: Container[str]) -> tuple[Features, str]:
-        if (key := (slot, name, known_as, self.notes.mission)) not in self._identities:
-            self._identities[key] = self._identity(slot, name, known_as)
-        features = self._identities[key] | relations.in_replies(self.notes, slot, known_as, shown)
-        features |= relations.answers(self.notes, slot, name.words)
-        features |= relations.history(slot, self.transcript.done_to.get(name.words, ()), name.words)
+    def _name(self, slot: int, name: Name, known_as: Words, shown: Container[str]) -> tuple[Description, str]:
+        features = relations.in_replies(self.notes, slot, known_as, shown)
+        if done := self.transcript.done_to.get(name.words):
+            features |= relations.answers(self.notes, slot, name.words) | relations.history(slot, done, name.words)
         if name.text in self.transcript.percept.text:
             features[Feature("read", slot, "now, letter for letter")] = 1
-        return features, relations.origin(self.notes, known_as)
+        return self._identity(slot, name, known_as).extended(features), relations.origin(self.notes, known_as)
 
-    def _identity(self, slot: int, name: Name, known_as: Words) -> Features:
+    def _identity(self, slot: int, name: Name, known_as: Words) -> Description:
         """What a name is, and how the mission has it."""
+        if (known := self.notes.mission_memo.get(key := (slot, name, known_as))) is not None:
+            return known
         features: Features = {Feature("is", slot, "", name.text): 1, Feature("shape", slot, "", shape(name.text)): 1}
         features |= relations.in_mission(self.notes, slot, known_as)
         if name.text in self.notes.mission:
@@ -176,17 +165,18 @@ class CommandWorld:
             features |= {Feature("word", slot, "", word): 1 for word in name.words}
             for which, word in (("first", name.words[0]), ("last", name.words[-1])):
                 features |= relations.in_mission(self.notes, slot, (word,), f"by its {which} word")
-        return features
+        known = self.notes.mission_memo[key] = Description(features)
+        return known
 
     def _known_as(self, command: Command, slot: int) -> Words:
-        """The words by which the text knows a name."""
+        """The words by which the text knows a name: "parcel 12" may be plain "12" in a reply."""
         name, notes = command.names[slot - 1].words, self.notes
         if len(name) == 1 or notes.asking(name) or notes.naming(name):
             return name
-        return next(
-            (part for part in self.offer.parts(command.form, slot, name) if notes.asking(part) or notes.naming(part)),
-            name,
-        )
+        if (mentioned := notes.memo.get((Offer, name))) is None:
+            parts = (*(name[at:] for at in range(1, len(name))), *((word,) for word in name[-2::-1]))
+            mentioned = notes.memo[Offer, name] = [part for part in parts if notes.asking(part) or notes.naming(part)]
+        return next(self.offer.identifying(command.form, slot, mentioned), name) if mentioned else name
 
     def _deed(self, command: Command, reward: float, place: str = "", *, effective: bool = False) -> tuple[Deed, str]:
         """With the brief form of its role."""
@@ -207,26 +197,33 @@ class CommandWorld:
 
 
 def _role(command: Command, roles: Sequence[str]) -> str:
-    if command.form == BARE and roles == [OTHER]:
-        return command.text
-    role = command.form
+    return command.text if command.form == BARE and roles[0] == OTHER else _filled(command.form, *roles)
+
+
+@lru_cache(4096)
+def _filled(form: str, *roles: str) -> str:
     for slot, origin in enumerate(roles, 1):
-        role = role.replace(f"‹{slot}›", origin, 1)
-    return role
+        form = form.replace(f"‹{slot}›", origin, 1)
+    return form
 
 
-def _has(line: Words, part: Words, beyond: Words) -> bool:
-    at = find(beyond, line)
-    return find(part, line[:at]) >= 0 or find(part, line[at + len(beyond) :]) >= 0
+@lru_cache(16384)
+def _head(command: Command) -> tuple[Description, tuple[str, ...], tuple[Words, ...]]:
+    """What the command alone says of itself, and its names as texts and as words."""
+    texts = tuple([name.text for name in command.names])
+    keys = Feature("form", 0, command.verb), Feature("ending", 0, command.form, texts[-1] if texts else "")
+    head = Description(dict.fromkeys((*keys, Feature("form", 0, command.form)), 1.0), keys)
+    return head, texts, tuple([name.words for name in command.names])
+
+
+@lru_cache(256)
+def _shared(*whole: tuple[Feature, float]) -> tuple[tuple[Description], str]:
+    return (Description(dict(whole)),), " as told" * any(feature.kind == "together" for feature, _ in whole)
 
 
 @lru_cache(64)
 def _offer(commands: tuple[Command, ...]) -> Offer:
     return Offer(commands)
-
-
-def _last(command: Command) -> str:
-    return command.names[-1].text if command.names else ""
 
 
 def _telling(command: Command) -> Iterator[str]:

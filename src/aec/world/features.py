@@ -80,24 +80,33 @@ Features = dict[Feature, float]
 
 
 class Description:
-    """Features that belong together. It never changes, so the learner may keep what it computes in `memo`.
+    """Its `own` features, and those of `parts` that it shares with others, such as what is known of a name.
 
+    It never changes, so the learner may keep what it computes in `memo`, and computes that once for each part.
     For an option, `keys` are those features that all others may mean something different for, such as its form.
     """
 
-    __slots__ = ("features", "keys", "memo")
+    __slots__ = ("_whole", "keys", "memo", "own", "parts")
 
-    def __init__(self, features: Features, keys: tuple[Feature, ...] = ()) -> None:
-        self.features, self.keys = features, keys
+    def __init__(self, own: Features, keys: tuple[Feature, ...] = (), parts: Sequence["Description"] = ()) -> None:
+        self.own, self.keys, self.parts = own, keys, parts
         self.memo: dict[object, Any] = {}
+        self._whole = None if parts else own
+
+    @property
+    def features(self) -> Features:
+        if self._whole is None:
+            self._whole = self._add_to({})
+        return self._whole
 
     def extended(self, features: Features) -> "Description":
-        """The same one each time that the same features are added."""
-        if not features:
-            return self
-        if (key := (Description, *features.items())) not in self.memo:
-            self.memo[key] = Description(self.features | features, self.keys)
-        return self.memo[key]
+        return Description(features, self.keys, (self,)) if features else self
+
+    def _add_to(self, features: Features) -> Features:
+        for part in self.parts:
+            part._add_to(features)
+        features |= self.own
+        return features
 
 
 class Candidate(Option, frozen=True, kw_only=True):

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aec.world.text.commands import LINKS
 from aec.world.text.lines import Line, lines
@@ -13,6 +13,7 @@ from aec.world.text.tokens import Words, find, has_digit, tokens, words
 MOST_MENTIONS = 6
 MOST_SEARCHED = 200
 LONGEST_CHAIN = 3
+MOST_MEMOS = 2000
 OPENING = "the start"
 
 
@@ -56,27 +57,37 @@ class Link(NamedTuple):
         return f"in {self.hops}{'' if self.best else ', loosely'}"
 
 
+class Mission:
+    """One for each text, which its episodes share. `memo` is for what depends on nothing else."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = lines(text)
+        self.with_word: dict[str, list[Line]] = {}
+        for line in self.lines:
+            for word in dict.fromkeys(line.words):
+                self.with_word.setdefault(word, []).append(line)
+        self.words = tuple(word for line in self.lines for word in line.words)
+        self.names = {word for line in self.lines for word in identifiers(line)}
+        self.memo: dict[object, Any] = {}
+
+
+_mission = lru_cache(16)(Mission)
+
+
 class Notes:
+    """`memo` is for what holds until the next reply or mission, and `mission_memo` for what the mission settles."""
+
     def __init__(self) -> None:
         self.replies: dict[str, Reply] = {}
         """The latest reply to each action, oldest first."""
-        self.version = 0
-        self.mission = ""
-        self.mission_lines: tuple[Line, ...] = ()
-        self.mission_words: defaultdict[str, list[Line]] = defaultdict(list)
-        self.mission_names: set[str] = set()
+        self.version = -1
         self._with_word: defaultdict[str, dict[tuple[str, str], Note]] = defaultdict(dict)
-        self._links: dict[Line, Link] | None = None
-        self._standing: dict[Line, int] | None = None
-        self._columns: dict[object, dict[tuple[object, str, str], list[float]]] = {}
+        self.set_mission("")
 
     def set_mission(self, text: str) -> None:
-        self.mission, self.mission_lines, self.mission_words = text, lines(text), defaultdict(list)
-        for line in self.mission_lines:
-            for word in dict.fromkeys(line.words):
-                self.mission_words[word].append(line)
-        self._all_words = tuple(word for line in self.mission_lines for word in line.words)
-        self.mission_names = {word for line in self.mission_lines for word in identifiers(line)}
+        self.mission, self._mission = text, (read := _mission(text))
+        self.mission_lines, self.mission_words, self.mission_names = read.lines, read.with_word, read.names
+        self.mission_memo = read.memo = read.memo if len(read.memo) < MOST_MEMOS else {}
         self._changed()
 
     def add(self, action: str, reply: Reply, kept: Iterable[Line] = ()) -> None:
@@ -94,15 +105,23 @@ class Notes:
 
     def asking(self, name: Words) -> list[Line]:
         """The lines of the mission that have this name."""
-        return [line for line in self.mission_words.get(name[0], ()) if find(name, line.words) >= 0]
+        if name[-1] not in self.mission_words:
+            return []
+        if (found := self.mission_memo.get(name)) is None:
+            found = [line for line in self.mission_words[name[-1]] if find(name, line.words) >= 0]
+            self.mission_memo[name] = found
+        return found
 
     def naming(self, name: Words) -> list[Note]:
         """The latest lines with this name, newest first."""
         if name[-1] not in self._with_word:
             return []
-        rarest = min((self._with_word.get(word, {}) for word in name), key=len)
-        found = (note for note in islice(reversed(rarest.values()), MOST_SEARCHED) if find(name, note.line.words) >= 0)
-        return list(islice(found, MOST_MENTIONS))
+        if name not in self.memo:
+            rarest = islice(
+                reversed(min([self._with_word.get(word, {}) for word in name], key=len).values()), MOST_SEARCHED
+            )
+            self.memo[name] = [*islice((note for note in rarest if find(name, note.line.words) >= 0), MOST_MENTIONS)]
+        return self.memo[name]
 
     def just_naming(self, name: Words) -> list[Line]:
         """The lines of the last reply that have this name."""
@@ -147,7 +166,7 @@ class Notes:
 
     def positions(self, name: Words) -> list[int]:
         """Where the mission has a name, in words."""
-        said = self._all_words if name and name[0] in self.mission_words else ()
+        said = self._mission.words if name and name[0] in self.mission_words else ()
         return [at for at, word in enumerate(said) if word == name[0] and said[at : at + len(name)] == name]
 
     def clues(self, line: Line) -> list[tuple[str, Words]]:
@@ -199,7 +218,10 @@ class Notes:
 
     def _changed(self) -> None:
         self.version += 1
-        self._links, self._standing, self._columns = None, None, {}
+        self.memo: dict[object, Any] = {}
+        self._links: dict[Line, Link] | None = None
+        self._standing: dict[Line, int] | None = None
+        self._columns: dict[object, dict[tuple[object, str, str], list[float]]] = {}
 
 
 def identifiers(line: Line) -> set[str]:

@@ -60,7 +60,24 @@ def in_mission(notes: Notes, slot: int, name: Words, how: str = "") -> Features:
     found: Features = {}
     for line in notes.asking(name)[:REACH]:
         found[Feature("asked", slot, "", how)] = 1
-        found |= neighbours("asked near", slot, name, line, find(name, line.words))
+        found |= _asked_near(slot, name, line)
+    return found
+
+
+def together(notes: Notes, verb: str, names: Sequence[Words]) -> Features:
+    """Whether the verb and the names stand on one line. The verb may also be a word of a name."""
+    found: Features = {Feature("verb", 0, "the mission"): 1} if verb in notes.mission_words else {}
+    for slot, name in enumerate(names, 1):
+        sides, beside, just_beside = _beside(notes, name)
+        for other, second in enumerate(names[slot:], slot + 1):
+            if second[0] in beside and any(find(second, side) >= 0 for side in sides):
+                found[Feature("together", slot, "", f"‹{other}›")] = 1
+            if common := set(name).intersection(second):
+                found[Feature("alike", slot, "", f"‹{other}›")] = len(common)
+        if verb in beside:
+            found[Feature("together", slot, "", "the verb")] = 1
+        if verb in just_beside:
+            found[Feature("verb", 0, f"the last reply, with ‹{slot}›")] = 1
     return found
 
 
@@ -189,6 +206,28 @@ def done_so_far(deeds: Sequence[Deed], counts: Mapping[str, int]) -> Features:
         for what in (deed.form, deed.role, deed.action):
             found[Feature("just did", 0, what, which)] = 1
         found[Feature("just did", 0, f"done {deed.result}", which)] = 1
+    return found
+
+
+@lru_cache(4096)
+def _asked_near(slot: int, name: Words, line: Line) -> Features:
+    return neighbours("asked near", slot, name, line, find(name, line.words))
+
+
+def _beside(notes: Notes, name: Words) -> tuple[list[Words], set[str], set[str]]:
+    """What stands on each side of a name where something tells of it, those words, and the same in the last reply."""
+    if (known := notes.memo.get((_beside, name))) is None:
+        told = (note.line for note in notes.naming(name) if not echoes(note.reply, name))
+        sides, just = _sides(name, (*notes.asking(name), *told)), _sides(name, notes.just_naming(name))
+        known = notes.memo[_beside, name] = sides, set().union(*sides), set().union(*just)
+    return known
+
+
+def _sides(name: Words, lines: Iterable[Line]) -> list[Words]:
+    found = []
+    for line in lines:
+        at = find(name, line.words)
+        found += line.words[:at], line.words[at + len(name) :]
     return found
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from aec.world.features import Description, Feature
+from aec.world.features import Description, Feature, Features
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -30,20 +30,28 @@ class Row(Struct, frozen=True, gc=False):
 
 
 def row_of(description: Description) -> Row:
-    if (row := description.memo.get("row")) is None:
-        features = description.features
-        hashes, values = array("q", [*map(hash, features)]), array("f", [*features.values()])
-        row = description.memo["row"] = Row(hashes.tobytes(), values.tobytes(), (*map(hash, description.keys),))
+    """For prediction only, since a feature that several parts have is repeated."""
+    if (row := description.memo.get(Row)) is None:
+        rows = [*map(row_of, description.parts)]
+        rows += [_row(description.own, ())] if description.own else ()
+        hashes, values = b"".join([one.hashes for one in rows]), b"".join([one.values for one in rows])
+        row = description.memo[Row] = Row(hashes, values, ())
     return row
 
 
 def compact(description: Description, names: dict[int, Feature]) -> Row:
     """For a sample. `names` is given the feature behind each hash."""
-    row = row_of(description)
-    if description.memo.get("names") is not names:
-        description.memo["names"] = names
+    named, row = description.memo.get(compact, (None, None))
+    if named is not names:
+        row = _row(description.features, description.keys)
+        description.memo[compact] = names, row
         names.update(zip(memoryview(row.hashes).cast("q"), description.features, strict=False))
     return row
+
+
+def _row(features: Features, keys: Sequence[Feature]) -> Row:
+    hashes, values = array("q", [*map(hash, features)]), array("f", [*features.values()])
+    return Row(hashes.tobytes(), values.tobytes(), (*map(hash, keys),))
 
 
 class Stack:
@@ -57,9 +65,13 @@ class Stack:
         self._values = np.frombuffer(b"".join([row.values for row in rows]), np.float32)
 
     def values(self, at: Integers | slice = slice(None)) -> Floats:
-        values = np.minimum(np.maximum(self._values[at], -LARGEST), LARGEST)
-        values[values == 0] = ALMOST_ZERO
-        return values
+        return bounded(self._values[at])
+
+
+def bounded(values: Floats) -> Floats:
+    values = np.minimum(np.maximum(values, -LARGEST), LARGEST)
+    values[values == 0] = ALMOST_ZERO
+    return values
 
 
 class Index:

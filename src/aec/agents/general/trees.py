@@ -1,5 +1,6 @@
 """Boosted trees over typed features. XGBoost fits them; they are stored and evaluated as plain arrays."""
 
+from array import array
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from aec.agents.general import tuning
 from aec.agents.general.columns import Columns
 from aec.agents.general.rows import Floats as Floats
-from aec.agents.general.rows import Index, Stack, factorise, row_of
+from aec.agents.general.rows import Index, Stack, bounded, factorise
 from aec.agents.general.rows import Integers as Integers
 from aec.agents.general.rows import Row as Row
 from aec.world.features import IDENTITIES, Description, Feature
@@ -20,12 +21,18 @@ Loss = Callable[[Floats], tuple[Floats, Floats]]
 """From predictions to the gradient and the curvature at each."""
 Settings = Callable[[Floats, int], dict[str, float]]
 """From the predictions so far to XGBoost's settings for a stage."""
+Tested = frozenset[tuple[int, float]]
+"""The features of a description that a forest tests, by their numbers, with their values."""
 
+MOST_REMEMBERED = 10_000
+MOST_MEMOS = 16
+"""So many predictions are kept for each forest, and so much for a description, which may outlast many forests."""
 MOST_DEPTH = 6
 MOST_STAGES = 6
 MOST_ROUNDS = 10
 MOST_COLUMNS = 300
 """A stage fits so many trees to so many columns. Then columns are chosen again, for what is left to explain."""
+_NOTHING: Tested = frozenset()
 _ONE = Feature("form", -1)
 """Every row has it, and no world gives it."""
 
@@ -40,10 +47,29 @@ class Forest(msgspec.Struct, dict=True, eq=False):
     """Each has `tested`, `key`, a threshold or a leaf's value, and its children for absent, below and not below."""
 
     def predict(self, context: Description, options: Sequence[Description]) -> Floats:
+        """Trees test few features, so most options look to them like one that they have valued already."""
         if not self.roots:
             return np.full(len(options), self.base)
-        vectors = self.vectors(Stack([row_of(context), *map(row_of, options)]))
-        return self.evaluate(vectors[1:] + vectors[0])
+        shared, known = self.tested(context), self._predictions
+        pairs = [(shared, self.tested(option)) for option in options]
+        if len(known) > MOST_REMEMBERED:
+            known = self._predictions = {}
+        found = [*map(known.get, pairs)]
+        if new := {pair: None for pair, value in zip(pairs, found, strict=True) if value is None}:
+            vectors = self.vectors([shared, *(own for _, own in new)])
+            known.update(zip(new, self.evaluate(vectors[1:] + vectors[0]).tolist(), strict=True))
+            found = [*map(known.get, pairs)]
+        return np.array(found)
+
+    def tested(self, description: Description) -> Tested:
+        memo, (columns, features, mark) = description.memo, self._columns
+        if (found := memo.get(mark)) is None:
+            if len(memo) > MOST_MEMOS:
+                memo.clear()
+            own = description.own
+            found = frozenset([(columns[one], own[one]) for one in features.intersection(own)]) if own else _NOTHING
+            found = memo[mark] = found.union(*map(self.tested, description.parts)) if description.parts else found
+        return found
 
     def predict_rows(self, stack: Stack, contexts: Integers, options: Integers) -> Floats:
         """For pairs of a context and an option, which are given as rows of `stack`."""
@@ -60,11 +86,11 @@ class Forest(msgspec.Struct, dict=True, eq=False):
         parts = (np.divmod(part, len(distinct)) for part in np.array_split(pairs, 1 + len(pairs) // 256))
         return np.concatenate([self.evaluate(vectors[own] + vectors[other]) for own, other in parts])[inverse]
 
-    def vectors(self, stack: Stack) -> Floats:
-        """For each row, the values of the features that the trees test."""
-        vectors = np.zeros((stack.height, len(self.features)), np.float32)
-        at, columns = self._index.find(stack.ids)
-        vectors[stack.owners.take(at), columns] = stack.values(at)
+    def vectors(self, rows: Sequence[Tested]) -> Floats:
+        width = len(self.features)
+        vectors = np.zeros((len(rows), width), np.float32)
+        values = np.frombuffer(array("f", [value for row in rows for _, value in row]), np.float32)
+        vectors.put([at * width + column for at, row in enumerate(rows) for column, _ in row], bounded(values))
         return vectors
 
     def evaluate(self, vectors: Floats) -> Floats:
@@ -78,6 +104,15 @@ class Forest(msgspec.Struct, dict=True, eq=False):
         for _ in range(MOST_DEPTH):
             at = children.take(at + answers.take(starts + questions.take(at)))
         return self.base + leaves.take(at).sum(axis=1)
+
+    @cached_property
+    def _predictions(self) -> dict[tuple[Tested, Tested], float]:
+        return {}
+
+    @cached_property
+    def _columns(self) -> tuple[dict[Feature, int], frozenset[Feature], object]:
+        """The last stands for this forest in memos, and does not keep it alive."""
+        return {feature: at for at, feature in enumerate(self.features)}, frozenset(self.features), object()
 
     @cached_property
     def _index(self) -> Index:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import structs
 
 from aec.core.records import GraphView, Percept, Transition
-from aec.world.features import Candidate, Effect, Feature, Features
+from aec.world.features import Candidate, Description, Effect, Feature, Features
 from aec.world.places import remote
 from aec.world.places.destinations import Destinations
 from aec.world.places.graph import Place
@@ -100,7 +100,7 @@ class DestinationWorld(PlaceWorld):
         if new:
             visited = (self.location.moves[move] for move in self._visited.get(self._hand.name, ()))
             if alike := sum(one.names[-1].words[:-1] == command.names[-1].words[:-1] != () for one in visited):
-                option.description.features[Feature("tried alike")] = alike
+                option.description.own[Feature("tried alike")] = alike
         return option
 
     def _news_in(self, text: str, reply: Sequence[str]) -> list[Line]:
@@ -126,7 +126,7 @@ class DestinationWorld(PlaceWorld):
     def _setting(self, place: Place) -> Features:
         return {}
 
-    def _thing(self, slot: int, name: Name, place: Place) -> tuple[Features, str]:
+    def _thing(self, slot: int, name: Name, place: Place) -> tuple[Description, str]:
         """How a destination looks on a visit is chance, so it is described by its name and its uses."""
         return super()._thing(slot, name, _NOWHERE if name.words in self.inventory.fixed else place)
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 from msgspec import structs
@@ -53,7 +54,7 @@ class PlaceWorld(CommandWorld):
         self._known: set[Words] = set()
         self._stems: Counter[Words] = Counter()
         self._described: defaultdict[str, dict[Command, Candidate]] = defaultdict(dict)
-        self._named: defaultdict[Words, dict[tuple[str, int], tuple[Features, str]]] = defaultdict(dict)
+        self._named: defaultdict[Words, dict[tuple[str, int], tuple[Description, str]]] = defaultdict(dict)
         self._remote: dict[str, list[Command]] = {}
         self._meanings: dict[tuple[str, str], dict[str, Features]] = {}
         self._sentences: set[str] = set()
@@ -191,23 +192,23 @@ class PlaceWorld(CommandWorld):
             if self.inventory.takes_back(command):
                 option = structs.replace(option, role=f"{option.role} back", repeats=option.repeats + 1)
             penalised = " after a penalty" * any(one.reward < 0 and one.effective for one in tries)
-            option = structs.replace(option, role=option.role + penalised + self._stage(command))
+            role = option.role + penalised + self._stage(command)
             ending = " ".join(common_name(self.notes, command.names[-1].words)) if command.names else ""
-            keys = Feature("form", 0, option.role), Feature("ending", 0, command.form, ending)
-            features = option.description.features | dict.fromkeys(keys, 1.0) | self._setting(place)
-            option = structs.replace(option, description=Description(features, keys))
+            keys = Feature("form", 0, role), Feature("ending", 0, command.form, ending)
+            features = dict.fromkeys(keys, 1.0) | self._setting(place)
             if (beyond := place.exits.get(command.text)) is not None:
                 features[Feature("exit", 0, "", "a known place")] = features[Feature("exit", 0, "", beyond)] = 1
                 features |= relations.in_mission(self.notes, 0, words(beyond) or (beyond,))
-                option = structs.replace(option, role=f"{option.role} again")
+                role += " again"
             if len(command.names) == 2 and command.names[0].words in self.inventory.portable:
                 features |= self._meaning(command.form, *(" ".join(name.words) for name in command.names))
-            known[command] = option
+            known[command] = structs.replace(
+                option, role=role, description=Description(features, keys, [option.description])
+            )
         return known[command]
 
-    def _whole(self, command: Command) -> Features:
-        names = tuple(Name(name.text, common_name(self.notes, name.words)) for name in command.names)
-        return super()._whole(structs.replace(command, names=names))
+    def _whole(self, verb: str, names: tuple[Words, ...]) -> tuple[tuple[Description, ...], str]:
+        return super()._whole(verb, tuple([common_name(self.notes, name) for name in names]))
 
     def _stage(self, command: Command) -> str:
         """What else sets an option's kind."""
@@ -228,12 +229,14 @@ class PlaceWorld(CommandWorld):
             self._meanings[form, thing] = found
         return found.get(target, {})
 
-    def _thing(self, slot: int, name: Name, place: Place) -> tuple[Features, str]:
+    def _thing(self, slot: int, name: Name, place: Place) -> tuple[Description, str]:
         thing = name.words
         place = self.map.here if thing in self.inventory.held else place
         known = self._named[thing]
         if (place.name, slot) not in known:
-            features = self._identity(slot, name, common_name(self.notes, thing)) | self._in_view(slot, thing, place)
+            seen = [_in_view(slot, thing, line) for line in place.lines if thing[-1] in line.words]
+            parts = [self._identity(slot, name, common_name(self.notes, thing)), *seen]
+            features: Features = {}
             for note in self.notes.naming(thing):
                 if not relations.echoes(note.reply, thing):
                     features |= relations.on_line(self.notes, slot, thing, note, find(thing, note.line.words))
@@ -252,17 +255,8 @@ class PlaceWorld(CommandWorld):
             features |= {Feature("kind", slot, "", kind): 1 for kind, holds in kinds.items() if holds}
             role = relations.brief(relations.origin(self.notes, common_name(self.notes, thing)))
             alike = slot == 1 and role == relations.OTHER and kinds["named like another"]
-            known[place.name, slot] = features, "‹named like another›" if alike else role
+            known[place.name, slot] = Description(features, (), parts), "‹named like another›" if alike else role
         return known[place.name, slot]
-
-    def _in_view(self, slot: int, thing: Words, place: Place) -> Features:
-        features: Features = {}
-        for line in place.lines:
-            if thing[-1] in line.words and (at := find(thing, line.words)) >= 0:
-                around = line.words[max(at - WINDOW, 0) : at + len(thing) + WINDOW]
-                features |= {Feature("line", slot, "in view", word): 1 for word in around if word not in thing}
-                features[Feature("near", slot, "in view just before", " ".join(line.words[:at][-1:]))] = 1
-        return features
 
     def _news_in(self, text: str, reply: Sequence[str]) -> list[Line]:
         """The lines of a reply that say more than the view. They are read in its layout, for their headings."""
@@ -310,3 +304,12 @@ class PlaceWorld(CommandWorld):
 
     def _known_as(self, command: Command, slot: int) -> Words:
         return common_name(self.notes, command.names[slot - 1].words)
+
+
+@lru_cache(16384)
+def _in_view(slot: int, thing: Words, line: Line) -> Description:
+    if (at := find(thing, line.words)) < 0:
+        return Description({})
+    around = line.words[max(at - WINDOW, 0) : at + len(thing) + WINDOW]
+    features: Features = {Feature("line", slot, "in view", word): 1 for word in around if word not in thing}
+    return Description(features | {Feature("near", slot, "in view just before", " ".join(line.words[:at][-1:])): 1})
