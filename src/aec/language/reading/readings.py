@@ -44,19 +44,19 @@ class Readings:
         form = form_of(words)
         key, book = f"{genre}: {' '.join(form)}", self._book(genre)
 
-        def by_the_book() -> tuple[Fact, Tags] | None:
+        def from_phrasebook() -> tuple[Fact, Tags] | None:
             with suppress(UnreadableError):
                 if (key in self._teaching or key not in self.rows) and (tags := book.tag(form)):
                     return (facts, tags) if (facts := interpret(words, tags)) else None
             return None
 
-        reading = by_the_book()
+        reading = from_phrasebook()
         if not reading and key not in self.rows:
             if not ask:
                 raise UnreadableError
             self._ask(key, lambda: " ".join(self._model().tag(genre, form, book.usual(form)) or ()))
             self._teach(genre, key)
-            reading = by_the_book()  # The familiar parts of the text keep the tags that they had.
+            reading = from_phrasebook()  # The familiar parts of the text keep the tags that they had.
         tags = reading[1] if reading else tuple(self.rows[key].split())
         if self.recorder is not None:
             self.recorder.note(genre, key, form, tags)

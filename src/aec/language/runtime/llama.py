@@ -65,23 +65,21 @@ class Llama(Decoder):
     ) -> Iterator[tuple[Floats, Floats, Floats]]:
         """Each layer's states, keys and values."""
         config = self.checkpoint.config
-        heads, groups, size = head_shape(self.checkpoint)
+        _, groups, size = head_shape(self.checkpoint)
         base = (config.get("rope_parameters") or config).get("rope_theta", 10_000)
-        angles = np.outer(prefix.length + visible.sum(axis=1) - 1, base ** (-np.arange(0, size, 2) / size))
-        mask = np.pad(np.where(visible, 0, -np.inf).astype(np.float32), [(0, 0), (prefix.length, 0)])
+        angles = np.outer(prefix.length + visible.sum(axis=1) - 1, base ** (-np.arange(0, size, 2) / size))[None]
         shared = {
-            "cos": np.hstack([np.cos(angles), np.cos(angles)], dtype=np.float32),
-            "sin": np.hstack([-np.sin(angles), np.sin(angles)], dtype=np.float32),
-            "mask": np.tile(mask, (heads // groups, 1)),
-            "lengths": np.array([prefix.length, len(tokens)], np.int64),
+            "cos": np.cos(angles).astype(np.float32),
+            "sin": np.sin(angles).astype(np.float32),
+            "mask": np.pad(np.where(visible, 0, -np.inf).astype(np.float32), [(0, 0), (prefix.length, 0)]),
         }
-        nothing = np.empty((groups, size, 0), np.float32), np.empty((groups, 0, size), np.float32)
-        states = self.checkpoint.rows(EMBEDDINGS, tokens)
+        nothing = (np.empty((1, groups, 0, size), np.float32),) * 2
+        states = self.checkpoint.rows(EMBEDDINGS, tokens)[None]
         for number in range(depth):
             past_keys, past_values = prefix.layers[number] if prefix.length else nothing
             inputs = {"x": states, "past_keys": past_keys, "past_values": past_values, **shared}
             states, keys, values = self._layer(number).run(None, inputs)
-            yield states, keys, values
+            yield states[0], keys, values
 
     def _log_probabilities(self, states: Floats) -> Floats:
         size = np.sqrt((states * states).mean(axis=-1, keepdims=True) + self.checkpoint.config["rms_norm_eps"])

@@ -17,6 +17,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, load_file, save
+from scipy.linalg import cho_factor, cho_solve
 from tqdm import tqdm
 
 from aec.core.files import replace_file
@@ -33,8 +34,8 @@ RIDGE = 0.03
 # What it costs to put two tags side by side that are never so in the examples. A sure tag scores about 1.
 ODD_PAIR = 1.0
 # A word that is like no example drifts to the commonest tag, so that tag starts behind.
-HANDICAP = 0.2
-HABIT = 0.3
+COMMONEST_PENALTY = 0.2
+FAMILIAR_BONUS = 0.3
 
 
 class Tagger:
@@ -57,24 +58,27 @@ class Tagger:
         self._fitted = self._load_or_fit(examples, path)
         self._known = self._fitted.pop("known").astype(np.float32)
 
-    def tag(self, words: Words, rivals: Collection[str] = (), usual: Sequence[Collection[str]] = ()) -> tuple[str, ...]:
-        """`rivals` are tags that fit the same places, like left and right, so that only the word itself can choose.
+    def tag(
+        self, words: Words, exchangeable: Collection[str] = (), usual: Sequence[Collection[str]] = ()
+    ) -> tuple[str, ...]:
+        """`exchangeable` tags fit the same places, like left and right, so that only the word itself can choose.
 
         `usual` has, for each word, the tags that it has had before, which win a close contest.
         """
         features = self._standard(self._features([words]))
-        scores = _likeness(features, self._known) @ self._fitted["weights"]
-        scores[:, 0] -= HANDICAP
+        scores = _kernel(features, self._known) @ self._fitted["weights"]
+        scores[:, 0] -= COMMONEST_PENALTY
         for own, familiar in zip(scores, usual, strict=False):
-            own += [HABIT * (tag in familiar) for tag in self._tags]
+            own += [FAMILIAR_BONUS * (tag in familiar) for tag in self._tags]
         tags = [self._tags[number] for number in _best_path(scores, self._pairs)]
         return tuple(
-            self._closest(row, rivals) if tag in rivals else tag for row, tag in zip(features, tags, strict=True)
+            self._closest(row, exchangeable) if tag in exchangeable else tag
+            for row, tag in zip(features, tags, strict=True)
         )
 
-    def _closest(self, features: Floats, rivals: Collection[str]) -> str:
-        """The tag of the likest example among the rivals, in the first layer, which knows little of the context."""
-        rows = [row for row, tag in enumerate(self._shown) if tag in rivals]
+    def _closest(self, features: Floats, exchangeable: Collection[str]) -> str:
+        """The tag of the nearest example with such a tag, in the first layer, which knows little of the context."""
+        rows = [row for row, tag in enumerate(self._shown) if tag in exchangeable]
         width = self._decoder.width
         return self._shown[rows[np.argmax(_unit(self._known[rows, :width]) @ features[:width])]]
 
@@ -99,10 +103,10 @@ class Tagger:
         features = np.concatenate([self._features(lines[start : start + PAGE_LINES]) for start in starts])
         self._fitted = {"mean": features.mean(axis=0), "spread": features.std(axis=0) + 1e-6}
         known = self._standard(features)
-        likeness = _likeness(known, known)
-        likeness[np.diag_indices(len(known))] += RIDGE
+        similarity = _kernel(known, known)
+        similarity[np.diag_indices(len(known))] += RIDGE
         wanted = np.array([[tag == other for other in self._tags] for tag in self._shown], np.float32)
-        weights = np.ascontiguousarray(np.linalg.solve(likeness, wanted))
+        weights = np.ascontiguousarray(cho_solve(cho_factor(similarity.T, overwrite_a=True), wanted))
         return {**self._fitted, "known": known.astype(np.float16), "weights": weights}
 
     def _features(self, lines: Sequence[Words]) -> Floats:
@@ -128,8 +132,11 @@ def _unit(vectors: Floats) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def _likeness(some: Floats, others: Floats) -> Floats:
-    return np.exp(SHARPNESS * (some @ others.T - 1))
+def _kernel(some: Floats, others: Floats) -> Floats:
+    similarity = some @ others.T
+    similarity -= 1  # In place, since that of the examples with themselves is large.
+    similarity *= SHARPNESS
+    return np.exp(similarity, out=similarity)
 
 
 def _best_path(scores: Floats, pairs: Floats) -> list[int]:
