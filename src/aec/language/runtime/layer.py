@@ -16,6 +16,8 @@ from aec.language.runtime.checkpoint import Checkpoint, Floats
 # A product of 8-bit integers has one scale for a whole row, which the model's few huge activations would set. So both
 # sides are first rotated, in blocks of at most this size. That spreads those out, and leaves the product as it is.
 BLOCK = 64
+# Processors without VNNI add products in pairs, in 16 bits, which weights up to 127 would often overflow.
+LARGEST_WEIGHT = 100
 MOST_THREADS = 4
 
 GRAPH = """
@@ -52,7 +54,7 @@ QUANTISE = """
     {x}_positive = Max({x}_peak, least)
     {x}_scale = Div({x}_positive, largest)
     {x}_scaled = Div({x}_rows, {x}_scale)
-    {x}_bytes = QuantizeLinear({x}_scaled, one, zero)
+    {x}_bytes = com.microsoft.QuantizeLinear({x}_scaled, one, zero)
 """
 PRODUCT = """
     {y}_scaled = com.microsoft.MatMulIntegerToFloat({x}_bytes, {y}_weights, one, {y}_scales, zero)
@@ -110,7 +112,7 @@ def _quantise(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
     """The rotated weights, with a column and a scale for each output."""
     rotation = _rotation(matrix)
     rotated = (rotation @ matrix.T.reshape(-1, len(rotation), len(matrix))).reshape(matrix.T.shape)
-    scales = np.maximum(np.abs(rotated).max(axis=0), 1e-12) / 127
+    scales = np.maximum(np.abs(rotated).max(axis=0), 1e-12) / LARGEST_WEIGHT
     rotated /= scales
     return np.rint(rotated, out=rotated).astype(np.int8), scales
 
