@@ -3,7 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import combinations, islice
+from functools import lru_cache
+from itertools import chain, combinations, islice
 
 from msgspec import structs
 
@@ -43,7 +44,7 @@ class Numbers:
         """By wording and position, oldest first: a label, and the first and the last two values."""
         self._used: defaultdict[Slot, set[str]] = defaultdict(set)
         self._strayed: Features = {}
-        self._unread, self._numbered = True, False
+        self._unread, self._numbered = True, set[str]()
 
     def update(self, taken: Candidate, percept: Percept) -> None:
         for slot, name in enumerate(taken.names, 1):
@@ -58,7 +59,7 @@ class Numbers:
 
     def describe(self, state: Situation) -> Situation:
         """The same options in the same order, with more features."""
-        names = dict.fromkeys(name for option in state.options for name in option.names)
+        names = dict.fromkeys([name for option in state.options for name in option.names])
         self._list(names)
         if self._unread:
             self._read()
@@ -66,26 +67,24 @@ class Numbers:
         values = self._values(names, stated) if stated or self._numbered else {}
         if not stated and not values:
             return state
-        asked = (self._state(Line(text)) for text in sentences(self._percept.mission))
+        asked = map(self._state, _numbered_sentences(self._percept.mission))
         limits = [(said.words, one) for said in asked for one in said.amounts]
         limits = limits if len(limits) <= REACH and self._uses("limits") else []
-        extra: defaultdict[int, Features] = defaultdict(dict)
-        for at, features in self._by_name(state.options, values, limits, stated):
-            extra[at] |= features
-        for at, features in self._conditions(state.options, limits):
-            extra[at] |= features
         options = list(state.options)
-        for at, features in extra.items():
-            options[at] = structs.replace(options[at], description=_extended(options[at].description, features))
-        context = _extended(state.context, self._strayed | self._changes(limits))
+        for at, part in chain(
+            self._by_name(state.options, values, limits, stated), self._conditions(state.options, limits)
+        ):
+            options[at] = structs.replace(options[at], description=_extended(options[at].description, part))
+        context = state.context.extended(self._strayed | self._changes(limits))
         return structs.replace(state, options=options, context=context)
 
     def _list(self, names: Iterable[str]) -> None:
         for text in [text for text in names if text not in self._listed]:
             self._listed[text] = name = words(text) or (text,)
             self._names[name[0]].append(name)
-            self._stems.update(name[:-1] for one in amounts(name) if _is_label(one, name))
-            self._numbered |= bool(amounts(name))
+            if found := amounts(name):
+                self._stems.update(name[:-1] for one in found if _is_label(one, name))
+                self._numbered.add(text)
             self._statements.clear()
 
     def _state(self, line: Line, subject: Words = ()) -> Statement:
@@ -94,7 +93,9 @@ class Numbers:
         return self._statements[key]
 
     def _read(self) -> None:
-        shown = [line for line in lines(self._percept.text)[-MOST_NUMBERED:] if self._state(line).amounts]
+        shown = [
+            line for line in lines(self._percept.text)[-MOST_NUMBERED:] if line.has_digit and self._state(line).amounts
+        ]
         latest: dict[tuple[Words, int], tuple[str, Amount]] = {}
         for line in shown:
             if line.text not in self._shown:
@@ -111,7 +112,7 @@ class Numbers:
 
     def _stated(self) -> list[Statement]:
         """The mission's lines with numbers, and then those of the text, oldest first."""
-        found = [self._state(line) for line in lines(self._percept.mission)[:MOST_NUMBERED]]
+        found = [self._state(line) for line in lines(self._percept.mission)[:MOST_NUMBERED] if line.has_digit]
         found += [self._state(line, subject) for (_, subject), line in self._lines.items()]
         return [said for said in found if said.amounts]
 
@@ -119,7 +120,7 @@ class Numbers:
         """Each name's own number, and the latest that were read of it."""
         read = {name: columns for said in stated for name, columns in said.values.items()}
         found = {}
-        for text in names:
+        for text in names if read else filter(self._numbered.__contains__, names):
             name = self._listed[text]
             own = [one for one in amounts(name) if len(self._stems) < REACH or not _is_label(one, name)]
             columns = {OWN: max(own, key=lambda one: bool(one.unit))} if own else {}
@@ -136,48 +137,59 @@ class Numbers:
         values: dict[str, Columns],
         limits: Sequence[tuple[Words, Amount]],
         stated: Sequence[Statement],
-    ) -> Iterator[tuple[int, Features]]:
-        rivals: defaultdict[Slot, list[tuple[int, str]]] = defaultdict(list)
+    ) -> Iterator[tuple[int, Description]]:
+        slots: defaultdict[Slot, list[tuple[int, str]]] = defaultdict(list)
         for at, option in enumerate(options if values else ()):
             for slot, name in enumerate(option.names, 1):
                 if name in values:
-                    rivals[slot_of(option, slot)].append((at, name))
+                    slots[slot_of(option, slot)].append((at, name))
         results = _results(stated) if values and self._uses("arithmetic") else {}
         listed = _Order(values.values())
-        for key, members in rivals.items():
-            slot, used = key[1], self._used.get(key, set())
-            unused = _Order(values[name] for name in {name for _, name in members} - used)
+
+        def described(slot: int, name: str, unused: _Order | None) -> Description:
+            features: Features = {}
+            for column, one in values[name].items():
+                groups = {"of those listed": listed.of(column, one)}
+                if unused:
+                    groups[UNUSED] = others = unused.of(column, one)
+                    for _, limit in limits[:1]:
+                        side = _sides(one.value, limit.value)[0]
+                        groups[f"{side} the limit"] = [v for v in others if side in _sides(v, limit.value)]
+                # What was read of a single name is in no order.
+                ordered = self._uses("order") and (column == OWN or len(values) > 1)
+                for group, others in groups.items() if ordered else ():
+                    for rank in _ranks(one, others):
+                        features[Feature("rank", slot, rank, f"{column} {group}")] = 1
+                features |= _against("limit", slot, column, one, limits)
+                for how, word, age in results.get(one.value, ()) if column == OWN else ():
+                    features[Feature("result", slot, how, word)] = age
+            return Description(features)
+
+        # Most forms take the same names, and so share what is said of them.
+        shared: dict[object, tuple[_Order, dict[str, Description]]] = {}
+        for key, members in slots.items():
+            left = frozenset([name for _, name in members]).difference(self._used.get(key, ()))
+            if (key[1], left) not in shared:
+                shared[key[1], left] = _Order(values[name] for name in left), {}
+            unused, parts = shared[key[1], left]
             for at, name in members:
-                features: Features = {}
-                for column, one in values[name].items():
-                    groups = {"of those listed": listed.of(column, one)}
-                    if name not in used:
-                        groups[UNUSED] = others = unused.of(column, one)
-                        for _, limit in limits[:1]:
-                            side = _sides(one.value, limit.value)[0]
-                            groups[f"{side} the limit"] = [v for v in others if side in _sides(v, limit.value)]
-                    # What was read of a single name is in no order.
-                    ordered = self._uses("order") and (column == OWN or len(values) > 1)
-                    for group, others in groups.items() if ordered else ():
-                        features |= {Feature("rank", slot, r, f"{column} {group}"): 1 for r in _ranks(one, others)}
-                    features |= _against("limit", slot, column, one, limits)
-                    for how, word, age in results.get(one.value, ()) if column == OWN else ():
-                        features[Feature("result", slot, how, word)] = age
-                yield at, features
+                if name not in parts:
+                    parts[name] = described(key[1], name, unused if name in left else None)
+                yield at, parts[name]
 
     def _conditions(
         self, options: Sequence[Candidate], limits: Sequence[tuple[Words, Amount]]
-    ) -> Iterator[tuple[int, Features]]:
+    ) -> Iterator[tuple[int, Description]]:
         """How the latest reading compares with the limit in a sentence that has an option's name or verb."""
         if limits and self._readings:
             reading = next(reversed(self._readings.values()))[1][-1]
-            found: dict[tuple[int, str], Features] = {}
+            found: dict[tuple[int, str], Description] = {}
             for at, option in enumerate(options):
                 for key in enumerate((option.form.partition(" ")[0], *option.names)):
                     if key not in found:
                         own = [limit for limit in limits if find(words(key[1]) or ("",), limit[0]) >= 0]
-                        found[key] = _against("condition", key[0], "reading", reading, own)
-                    if found[key]:
+                        found[key] = Description(_against("condition", key[0], "reading", reading, own))
+                    if found[key].own:
                         yield at, found[key]
 
     def _changes(self, limits: Sequence[tuple[Words, Amount]]) -> Features:
@@ -213,11 +225,15 @@ def operations(option: Candidate) -> list[str]:
     return [one.source for one in option.description.memo.get(Numbers, ()) if one.kind == "result" and not one.word]
 
 
-def _extended(description: Description, features: Features) -> Description:
-    extended = description.extended(features)
-    if features:
-        extended.memo[Numbers] = features
+def _extended(description: Description, part: Description) -> Description:
+    extended = Description({}, description.keys, (description, part))
+    extended.memo[Numbers] = *description.memo.get(Numbers, ()), *part.own
     return extended
+
+
+@lru_cache(64)
+def _numbered_sentences(mission: str) -> list[Line]:
+    return [line for line in map(Line, sentences(mission)) if line.has_digit]
 
 
 def slot_of(option: Candidate, slot: int) -> Slot:

@@ -81,10 +81,17 @@ def parse(text: str, program: str = "", first_name: str = "") -> Command:
     rest = spoken[verb.end() :].lstrip(": ") if verb else ""
     if not verb or has_digit(verb[0]) or not (rest.strip(".!?") or head):
         return Command(text, BARE, "", (_name(spoken),))
-    form, names, joining = [verb[0].lower()], list[str](), False
+    slots, names = _names(rest, first_name)
+    return Command(text, " ".join((verb[0].lower(), *slots)), verb[0].split()[-1].lower(), names)
+
+
+@lru_cache(8192)
+def _names(rest: str, first_name: str) -> tuple[list[str], tuple[Name, ...]]:
+    """The form and the names of what follows a verb. Other verbs often take the same."""
+    form, names, joining = list[str](), list[str](), False
     if first_name and rest.startswith(first_name):
         link, _, rest = rest.removeprefix(first_name).strip().partition(" ")
-        form, names = [*form, "‹1›", *link.split()], [first_name]
+        form, names = ["‹1›", *link.split()], [first_name]
     for piece in _PIECE.finditer(with_points(rest)):
         quoted = piece[1] if piece[1] is not None else piece[2]
         if len(names) == MOST_NAMES:
@@ -96,7 +103,7 @@ def parse(text: str, program: str = "", first_name: str = "") -> Command:
         else:
             names.append(piece[0] if quoted is None else quoted)
             form, joining = [*form, f"‹{len(names)}›"], quoted is None
-    return Command(text, " ".join(form), verb[0].split()[-1].lower(), tuple(map(_name, names)))
+    return form, tuple(map(_name, names))
 
 
 def _name(text: str) -> Name:
@@ -133,8 +140,10 @@ def program_of(commands: tuple[str, ...]) -> str:
     Subcommands recur and differ in what they take, which the options of one verb seldom both do.
     """
     ((first, count),) = Counter(text.partition(" ")[0] for text in commands or ("",)).most_common(1)
+    if 4 * count < 3 * len(commands):
+        return ""
     tails = [text.split()[1:] for text in commands if text.startswith(f"{first} ")]
     seconds = Counter(tail[0] for tail in tails if tail)
     verbs = all(word.isalpha() and word.islower() and word not in LINKS | ARTICLES for word in seconds)
     varied = 1 < len(seconds) < len(tails) and len(set(map(len, tails))) > 1
-    return first if 4 * count >= 3 * len(commands) and verbs and varied else ""
+    return first if verbs and varied else ""

@@ -4,15 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from aec.world.text.records import Record, Scalar, split_data
-from aec.world.text.tokens import Words, clean, quantity, words
+from aec.world.text.tokens import Words, clean, has_digit, quantity, words
 
 FEWEST_ROWS = 3
 MOST_FLAGS = 6
 
-_SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!^\d\.)\s+|(?<=[。！？；])|\n", re.M)  # noqa: RUF001
+_SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!^\d\.)\s+|(?<=[。！？；])")  # noqa: RUF001
 _MENU_ITEM = re.compile(r"\s+(?=[\[(]?(?:\d{1,2}|[a-zA-Z])(?:: |[)\]] ))")
 _FLAG = re.compile(r"True|False|None|[a-z_ -]{1,20}|[A-Z_]{3,20}")
 _SEPARATOR = re.compile(r",\s|\s\|\s|[，、]")  # noqa: RUF001
@@ -26,8 +26,9 @@ class Line:
         self.parent: Line | None = None
         keyed = [(key, word) for key, value in self.fields if not key.startswith("len(") for word in words(str(value))]
         self.words: Words = tuple(word for _, word in keyed) if fields else words(text)
-        self.keys = tuple(key for key, _ in keyed)
+        self.keys = tuple([key for key, _ in keyed])
         """In a record, the field that each word is in."""
+        self.has_digit = any(map(has_digit, self.words))
 
     @cached_property
     def terms(self) -> Words:
@@ -49,7 +50,7 @@ class Line:
         """By label, in order. A label is a key, or else a unit and the word before the number."""
         found: dict[str, float] = {}
         parts = [(key, words(str(value))) for key, value in self.fields] or [("", self.words)]
-        for key, said in parts:
+        for key, said in parts if self.has_digit or self.fields else ():
             for before, word, after in zip(("", *said), said, (*said[1:], ""), strict=False):
                 if word[-1:].isalnum() and (amount := quantity(word, after)):
                     label = key or f"{'' if quantity(before) else before} # {amount[1]}".strip()
@@ -59,7 +60,13 @@ class Line:
 
 @lru_cache(4096)
 def sentences(text: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(str.strip, _SENTENCE_END.split(clean(text))))))
+    return tuple(dict.fromkeys(chain.from_iterable(map(_row_sentences, clean(text).split("\n")))))
+
+
+@lru_cache(8192)
+def _row_sentences(row: str) -> list[str]:
+    """Most rows of a text were in the last one too."""
+    return [*filter(None, map(str.strip, _SENTENCE_END.split(row)))]
 
 
 @lru_cache(256)
@@ -87,7 +94,7 @@ def _prose(text: str) -> Iterator[Line]:
         heading = heading if row[0] in " \t-*" else ""
         parted += [(heading, *pieces) for pieces in _pieces(row)]
         heading = " ".join(words(row)[:1]) if row.rstrip().endswith(":") else heading
-    widths = Counter(len(parts) for _, _, parts in parted)
+    widths = Counter([len(parts) for _, _, parts in parted])
     for path, sentence, parts in parted:
         for piece in parts if widths[len(parts)] < FEWEST_ROWS else [sentence]:
             yield _line(piece, path)
@@ -97,8 +104,13 @@ def _prose(text: str) -> Iterator[Line]:
 def _pieces(row: str) -> list[tuple[str, list[str]]]:
     items = _MENU_ITEM.split(row)
     found = [sentence for item in (items if len(items) > 2 else [row]) for sentence in sentences(item)]
-    parted = ((sentence, _SEPARATOR.split(sentence)) for sentence in found)
-    return [(whole, parts if all(len(words(part)) > 1 for part in parts) else [whole]) for whole, parts in parted]
+    return [*map(_parted, found)]
+
+
+@lru_cache(8192)
+def _parted(sentence: str) -> tuple[str, list[str]]:
+    parts = _SEPARATOR.split(sentence)
+    return sentence, parts if len(parts) > 1 and all(len(words(part)) > 1 for part in parts) else [sentence]
 
 
 _line = lru_cache(8192)(Line)

@@ -13,6 +13,7 @@ Scalar = str | int | float | bool | None
 
 _OPENING = re.compile(r"""\{\s*["']|\[\s*[{\["'\d]""")
 _YAML_LINE = re.compile(r"(\s*(?:- )?)([\w -]{1,40}):(?: |$)|\s*- ")
+_YAML_KEY = re.compile(r":(?:\s|$)")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -78,6 +79,8 @@ def _is_table(node: dict[str, Any]) -> bool:
 
 def _looks_like_yaml(text: str) -> bool:
     """Lines of "key: value" are prose, unless they nest or their keys recur."""
+    if len(_YAML_KEY.findall(text)) < 2:
+        return False
     matches = [_YAML_LINE.match(line) for line in text.splitlines() if line.strip() not in ("", "---")]
     keys = [match for match in matches if match and match[2]]
     structured = any(key[1] for key in keys) or len({key[2] for key in keys}) < len(keys)

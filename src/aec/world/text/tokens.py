@@ -43,6 +43,7 @@ _UNITS = {
     for name in names.split()
     for spelling in (name, f"{name}s" if len(name) > 2 else name)
 }
+_COMMA = regex.compile(r",\d")
 _DECIMAL_COMMA = regex.compile(
     r"""(?<![\d,.]) (?: (?P<whole>\d{1,3}(?:\.\d{3})+) , (?P<part>\d+)
     | (?: (?P<whole>0) , (?P<part>\d+) | (?P<whole>\d+) , (?P<part>\d\d?|\d{4,}) )
@@ -54,12 +55,17 @@ _DECIMAL_COMMA = regex.compile(
 
 def with_points(text: str) -> str:
     """With a point for each comma that can only be a decimal one, as in "1,5 kg", "€2,50" or "1.234,56"."""
-    return _DECIMAL_COMMA.sub(lambda m: f"{m['whole'].replace('.', '')}.{m['part']}", text) if "," in text else text
+    return (
+        _DECIMAL_COMMA.sub(lambda m: f"{m['whole'].replace('.', '')}.{m['part']}", text)
+        if _COMMA.search(text)
+        else text
+    )
 
 
 def clean(text: str) -> str:
     """Without terminal codes, and with half an emoji replaced."""
-    return _TERMINAL_CODE.sub("", text).encode(errors="replace").decode()
+    text = _TERMINAL_CODE.sub("", text) if "\x1b" in text or "\r" in text else text
+    return text.encode(errors="replace").decode()
 
 
 @lru_cache(16384)
@@ -73,11 +79,8 @@ def words(text: str) -> Words:
     """In lower case, without articles. An "A" that does not begin a phrase is a name."""
     found = tokens(text)
     last = len(found) - 1
-    return tuple(
-        word.casefold()
-        for at, word in enumerate(found)
-        if word.lower() not in ARTICLES or at == last or (at and word == "A")
-    )
+    kept = [word for at, word in enumerate(found) if word.lower() not in ARTICLES or at == last or (at and word == "A")]
+    return tuple(map(str.casefold, kept))
 
 
 @lru_cache(16384)
