@@ -21,7 +21,7 @@ from aec.core.records import Decision, EpisodeResult, Percept, Recording, Transi
 ROUND = 128
 """Steps that parallel lanes take between writes to memory. Writing only then, in lane order, makes a run repeat."""
 COLLECTED_AFTER = 30_000
-"""New objects between collections of garbage, in training. At Python's 700, a growing memory is searched too often."""
+"""New objects between collections of garbage, in a run. At Python's 700, a growing memory is searched too often."""
 
 
 class Moment(Struct, frozen=True):
@@ -160,6 +160,7 @@ def train(
     return results
 
 
+@_collecting_seldom()
 def evaluate(
     policy: Policy,
     envs: Sequence[TextEnv],

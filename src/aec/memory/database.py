@@ -46,6 +46,8 @@ class Database:
         self.format_version = FORMAT_VERSION
         self.rollbacks, self._checked = 0, checked
         self._sync, self._claimed, self._writes = sync, False, 0
+        self._epoch = 0
+        """It rises whenever the file may have changed other than by this connection's counted changes."""
         self._file: object = None
         self._log: Log | None = None
         self._opened, self._logging, self._claim = ExitStack(), ExitStack(), ExitStack()
@@ -85,7 +87,7 @@ class Database:
     def own_changes(self) -> tuple[int, int] | None:
         """As `version`, with no query, but None while anyone else may write."""
         self._require_open()
-        return (self._writes, self._sql.total_changes) if self._claimed or not self.path else None
+        return (self._epoch, self._sql.total_changes) if self._claimed or not self.path else None
 
     def follow(self) -> None:
         """Open the file again if another has taken its name, or if someone has migrated it."""
@@ -173,7 +175,7 @@ class Database:
                 if self._log:
                     self._log.stamp()
         except BaseException:
-            self._writes += 1
+            self._writes, self._epoch = self._writes + 1, self._epoch + 1
             self.rollbacks += sql.total_changes != changes
             raise
         if self._log:
@@ -193,7 +195,7 @@ class Database:
                     raise
                 self.format_version = FORMAT_VERSION
             self._claim.push(claim.pop_all())
-            self._claimed = True
+            self._claimed, self._epoch = True, self._epoch + 1
 
     def _begin_log(self, path: Path) -> None:
         if not path.exists():

@@ -19,6 +19,7 @@ from aec.world.text.tokens import Words, find, words
 MOST_NUMBERED = 64
 """So many lines with numbers are kept. With more numbered names than this, the numbers are taken for labels."""
 OWN, UNUSED = "number", "of those not yet used"
+_STRAYED = "with other than the"
 ENDS, PLACES = ("lowest", "highest"), ("", "second ")
 
 Slot = tuple[str, int, tuple[str, ...]]
@@ -53,7 +54,7 @@ class Numbers:
         for word in dict.fromkeys(one.word for one in ranks):
             for end in ENDS:
                 if all(one.source != end for one in ranks if one.word == word):
-                    self._strayed[Feature("did", 0, f"{taken.form} with other than the {end} {word}")] = 1
+                    self._strayed[Feature("did", 0, f"{taken.form} {_STRAYED} {end} {word}")] = 1
         self._subject = words(taken.names[0]) if taken.names and taken.form != BARE else ()
         self._percept, self._unread = percept, True
 
@@ -213,6 +214,11 @@ class _Order:
 
     def of(self, column: str, one: Amount) -> list[float]:
         return self._values[column, one.unit]
+
+
+def is_about_numbers(feature: Feature) -> bool:
+    """True of every feature that `Numbers` gives."""
+    return feature.kind in ("rank", "limit", "condition", "result", "reading") or _STRAYED in feature.source
 
 
 def orders(option: Candidate) -> list[Feature]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from aec.core.records import Percept
 from aec.world import relations
-from aec.world.features import Feature, Features
+from aec.world.features import Description, Feature, Features
 from aec.world.notes import Notes, Reply
 from aec.world.relations import Deed
 from aec.world.text.lines import Line, lines
@@ -70,12 +70,12 @@ class Transcript:
         return f"after {deeds[-1].form}{', rewarded' * (deeds[-1].reward > 0)}" if deeds else "at the start"
 
     def mission(self) -> Features:
-        return self._mission
+        return self.asks.own
 
     def context(self) -> Features:
         if self._read[0] != self.notes.version:
             now = relations.all_said("says", "now", lines(self.percept.text))
-            self._read = self.notes.version, self._mission | now | relations.read_so_far(self.notes)
+            self._read = self.notes.version, self.asks.own | now | relations.read_so_far(self.notes)
         return self._read[1] | relations.done_so_far(self.deeds, self._counts)
 
     def wording(self, names: Iterable[str]) -> set[Pair]:
@@ -90,7 +90,9 @@ class Transcript:
     def _set_mission(self, text: str) -> None:
         self.notes.set_mission(text)
         self.unread += self.notes.mission_lines
-        self._mission = relations.all_said("asks", "", self.notes.mission_lines)
+        if (asks := self.notes.mission_memo.get(Transcript)) is None:
+            asks = Description(relations.all_said("asks", "", self.notes.mission_lines))
+        self.asks: Description = self.notes.mission_memo.setdefault(Transcript, asks)
 
 
 def pending(roles: Sequence[str]) -> Features:

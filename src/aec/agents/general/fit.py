@@ -1,6 +1,7 @@
 """What is fitted to a sample: values, risks, the teacher's choices, and what is familiar."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct, field
@@ -9,6 +10,7 @@ from aec.agents.general import tuning
 from aec.agents.general.trajectory import Progress, Trajectory
 from aec.agents.general.trees import Floats, Forest
 from aec.world.features import Description
+from aec.world.numbers import is_about_numbers
 from aec.world.transcript import Pair
 
 
@@ -58,6 +60,11 @@ class Fit(Struct, dict=True):
     forms: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
     pairs: frozenset[Pair] = frozenset()
+
+    @cached_property
+    def tests_numbers(self) -> bool:
+        forests = filter(None, (self.values, self.risk, self.ranker))
+        return any(is_about_numbers(feature) for forest in forests for feature in forest.features)
 
     def estimate(self, context: Description, options: Sequence[Description], cases: Sequence[str]) -> Floats:
         values = self.corrected(self.values.predict(context, options), cases)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import accumulate, chain
 
 import numpy as np
 
@@ -126,7 +126,7 @@ def _abstract(sample: Sequence[Trajectory], fit: Fit) -> tuple[list[str], list[s
         for visit in one.visits:
             progress.read(visit.words)
             cells.append(progress.cell(visit.kinds[0]))
-            cases += () if sample[-1].has_places else (progress.case(progress.cell(kind)) for kind in visit.kinds)
+            cases += () if sample[-1].has_places else progress.cases(map(progress.cell, visit.kinds))
             progress.add(visit.kinds[0], visit.effect)
     return cells, cases
 
@@ -138,17 +138,37 @@ def _back_up(
     numbers = _numbered(cases)
     own, corrections = numbers[rivals.starts], np.zeros(numbers.max() + 1)
     tries = np.bincount(own, minlength=len(corrections))
+    rewards = [reward for one in sample for reward in one.rewards]
+    idle = [visit.effect.idle for one in sample for visit in one.visits]
+    ends = dict(zip(accumulate(len(one.visits) for one in sample), sample, strict=True))
     for _ in range(MOST_BACKUPS):
         estimates = (values + corrections[numbers]).clip(*fit.bounds)
         taken, best = estimates[rivals.starts], np.maximum.reduceat(estimates, rivals.starts)
-        rest = iter(zip(taken.tolist(), best.tolist(), strict=True))
-        targets = np.array(
-            [v for one in sample for v in one.returns(fit.discount, list(islice(rest, len(one.visits))))]
-        )
+        targets = np.array(_returns(rewards, idle, ends, fit.discount, taken.tolist(), best.tolist()))
         corrections = np.bincount(own, targets - values[rivals.starts], len(tries)) / (tries + tuning.SHRINKAGE)
     found = zip(dict.fromkeys(cases), corrections.tolist(), tries.tolist(), strict=True)
     fit.corrections = {case: correction for case, correction, times in found if times}
     return targets, taken
+
+
+def _returns(
+    rewards: list[float],
+    idle: list[bool],
+    ends: dict[int, Trajectory],
+    discount: float,
+    taken: list[float],
+    best: list[float],
+) -> list[float]:
+    """Q(λ). Only the unforeseen part of the next step's return is passed back, so a blunder blames no look-up."""
+    found = rewards[:]
+    for after in range(len(found), 0, -1):
+        if episode := ends.get(after):
+            later = 0 if episode.terminated or episode.success else discount * best[after - 1]
+        else:
+            later = discount * (best[after] + tuning.TRACE * (found[after] - taken[after]))
+            later *= tuning.IDLING if idle[after - 1] and later > 0 else 1
+        found[after - 1] += later
+    return found
 
 
 def _numbered(names: Iterable[str]) -> Integers:

@@ -101,8 +101,8 @@ class Session:
             pairings = memo["pairings"] = tuple(dict.fromkeys(chain(read, done)))
         return pairings
 
-    def case(self, cell: str) -> str:
-        return self._progress.case(cell)
+    def cases(self, cells: Sequence[str]) -> list[str]:
+        return self._progress.cases(cells)
 
     def novelty(self) -> int:
         return self._novelty
@@ -160,7 +160,11 @@ class Session:
 
     def _begin(self) -> None:
         self.world = self._learner.worlds.make(self.opening, self._detector.location)
-        self._numbers = Numbers(self.opening, self.uses) if type(self.world) in (CommandWorld, PlaceWorld) else None
+        # Numbers that no tree tests matter only to a later fit.
+        numbered = type(self.world) in (CommandWorld, PlaceWorld) and (
+            self._tracing or self.task.learned.fit.tests_numbers
+        )
+        self._numbers = Numbers(self.opening, self.uses) if numbered else None
         plain = type(self.world) is CommandWorld and self.uses("meaning")
         self.associator = Associator(self._learner.worlds.meaning, self.task.learned.associations) if plain else None
         if isinstance(self.world, PlaceWorld) and not self._tracing and not self._learner.offers_all:

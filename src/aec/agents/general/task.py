@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from random import Random
 
-import numpy as np
 from msgspec import Struct, field
 
 from aec.agents.general import tuning
 from aec.agents.general.calibration import Calibration, Drift, judge
 from aec.agents.general.fit import Fit
 from aec.agents.general.fitting import refit
-from aec.agents.general.rows import Stack
+from aec.agents.general.rows import Stack, factorise
 from aec.agents.general.table import END, Table
 from aec.agents.general.trajectory import Trajectory, Visit
 from aec.agents.general.trees import Row
@@ -133,8 +132,8 @@ class Task:
         ]
         sample, lessons = [*self._sample(), *running], learned.new_lessons
         if len(self.names) > 2 * self._names_kept + MOST_SAMPLED and not self.running:
-            rows = (row for one in sample for visit in one.visits for row in _rows(visit))
-            used = np.unique(Stack(list(rows)).ids).tolist()
+            rows = (row for one in sample for visit in one.visits for row in _named_rows(visit, one))
+            used = factorise(Stack(list(rows)).ids)[0].tolist()
             self.names = {id: self.names[id] for id in used if id in self.names}
             self._names_kept = len(self.names)
         learned.backlog, learned.new_lessons, learned.tries, names = 0.0, False, {}, self.names
@@ -214,7 +213,7 @@ class Task:
                 self._count(episode, visit, after)
 
 
-def _rows(visit: Visit) -> Iterable[Row]:
-    yield from (visit.context, *visit.options)
+def _named_rows(visit: Visit, episode: Trajectory) -> Iterable[Row]:
+    yield from (visit.context, *visit.options[: None if episode.has_places else 1])
     for lesson in visit.lessons:
         yield from (lesson.context, *lesson.options)

@@ -1,7 +1,7 @@
 """An episode as the learner sees it, and the value of each of its steps in hindsight."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -119,17 +119,6 @@ class Trajectory:
             rivals = zip(visit.options, visit.actions, visit.kinds, strict=True)
             yield from ((visit.context, row, kind.role) for row, action, kind in rivals if action not in taken)
 
-    def returns(self, discount: float, estimates: Sequence[tuple[float, float]]) -> list[float]:
-        """Q(λ). Only the unforeseen part of the next step's return is passed back, so a blunder blames no look-up."""
-        rewards, (taken, best) = self.rewards, zip(*estimates, strict=True)
-        found = [rewards[-1] + (0 if self.terminated or self.success else discount * best[-1])]
-        for at in range(len(rewards) - 1, 0, -1):
-            later = discount * (best[at] + tuning.TRACE * (found[-1] - taken[at]))
-            found.append(
-                rewards[at - 1] + min(later, later * tuning.IDLING if self.visits[at - 1].effect.idle else later)
-            )
-        return found[::-1]
-
     def contributions(
         self,
         unit: float,
@@ -173,8 +162,9 @@ class Progress:
     def cell(self, kind: Kind) -> str:
         return f"{self._name(kind)}\n{self._state}"
 
-    def case(self, cell: str) -> str:
-        return f"{cell}\n{self._read}"
+    def cases(self, cells: Iterable[str]) -> list[str]:
+        read = f"\n{self._read}"
+        return [cell + read for cell in cells]
 
     def read(self, words: frozenset[str]) -> None:
         self._read += sum(map(_digest, cues := self._cues & words))

@@ -40,7 +40,7 @@ def value_options(session: "Session", state: Situation) -> Valuation:
     learned, options = session.task.learned, state.options
     fit, table, uses = learned.fit, learned.table, session.uses
     cells = list(map(session.cell, options))
-    cases = list(map(session.case, cells))
+    cases = session.cases(cells)
     values = fit.estimate(state.context, [option.description for option in options], cases)
     met = np.array([case in fit.corrections for case in cases])
     if earlier := session.earlier_cases():
@@ -52,7 +52,7 @@ def value_options(session: "Session", state: Situation) -> Valuation:
         # What the trees infer from other kinds of option gives way to the range of what this kind has done.
         values = np.minimum(values, [one.best if one.tries >= FEW else np.inf for one in known])
         values = np.maximum(values, [one.worst if one.tries > FEW**2 else -np.inf for one in known])
-    distances, repeats = np.array([(option.distance, option.repeats) for option in options]).T
+    distances, repeats = np.array([one.distance for one in options]), np.array([one.repeats for one in options])
     key = session.states[table.by_history]
     if exact := uses("table") and table.knows(key, has_places=state.has_places):
         measured, times = np.array(table.values(key, [option.action for option in options])).T

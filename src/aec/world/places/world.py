@@ -73,8 +73,7 @@ class PlaceWorld(CommandWorld):
         listed = [one for one in self._offered() if one.form not in futile] or self._offered()
         options = [self._describe(command, here) for command in listed]
         # Nothing in the context depends on where the agent is, or it would walk to and fro between two options.
-        told = {Feature("did", 0, reply.role): 1.0 for reply in self.notes.replies.values()}
-        context = self.transcript.mission() | told
+        context = {Feature("did", 0, reply.role): 1.0 for reply in self.notes.replies.values()}
         for thing in self.inventory.held:
             role = relations.brief(relations.origin(self.notes, common_name(self.notes, thing)))
             context |= {Feature("holding", 0, role, form): 1 for form in ("", *self.dependencies.treatments(thing))}
@@ -87,7 +86,9 @@ class PlaceWorld(CommandWorld):
                 intent = f"go to {name} and {command.text}"
                 options.append(structs.replace(option, action=first, intent=intent, distance=distance))
         percept, abstraction = self.transcript.percept, f"{self.abstraction()}, in {here.name}"
-        return Situation(percept, abstraction, options=options, context=Description(context), has_places=True)
+        return Situation(
+            percept, abstraction, options=options, context=self.transcript.asks.extended(context), has_places=True
+        )
 
     def describe(self, command: Command, shown: Container[str]) -> Candidate:
         return self._describe(command, self.map.here)
