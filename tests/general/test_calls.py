@@ -7,11 +7,13 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from tasks import tools_frozen
 from tasks.tools_tuning import TASKS
 from tool_tasks import recorded
 
 import aec
 from aec.experiments.scripted.http import Answer, serve
+from aec.world.tools.spans import spans
 
 
 @pytest.mark.parametrize("name", ["shop", "calendar", "airline", "restaurant"])
@@ -21,6 +23,19 @@ def test_forty_demonstrations_teach_a_tool_task(agent, name):
     result = aec.evaluate(player, env, 40)
     assert result.success >= 0.95
     assert result.fallbacks == 0
+
+
+@pytest.mark.parametrize("value", ["20.5", "v1.2", "a.b", "10:5"])
+def test_a_value_with_a_stop_before_its_last_character_can_be_copied(value):
+    found = {span.text for span in spans(f"Set it to {value}. Then wait.")}
+    assert value in found
+    assert not any(". " in text for text in found)
+
+
+def test_a_row_is_found_by_a_name_from_a_reply_of_several_lines(agent):
+    (env, teacher), player = tools_frozen.TASKS["help_desk"](), agent()
+    player.learn_from(recorded(env, teacher, 40))
+    assert aec.evaluate(player, env, 20).success >= 0.95
 
 
 def test_memory_takes_over_and_hands_back_what_is_new(agent):

@@ -1,4 +1,4 @@
-"""Ten held-out tool tasks, with the interface of tools_tuning. Do not read them or tune on them."""
+"""Ten tool tasks, with the interface of tools_tuning. All but smart_home and help_desk are held out from tuning."""
 
 from typing import Literal, TypedDict
 

@@ -5,10 +5,10 @@ from doubles import HashEncoder, RuleReader
 from phone import Settings
 
 import aec
-from aec.core.records import Percept
+from aec.core.records import Percept, Transition
 from aec.envs.experts import expert_recording
 from aec.world.tools.listing import handle_key, listing
-from aec.world.tools.page_commands import page_key
+from aec.world.tools.page_commands import PageCommands, page_key
 
 
 def taught(env, count, **options):
@@ -59,6 +59,28 @@ def test_practice_makes_up_for_too_few_demonstrations():
     before = aec.evaluate(agent, env, 20, 0).success
     agent.learn(env, 200, 0)
     assert before < 0.9 <= aec.evaluate(agent, env, 20, 0).success
+
+
+def test_an_own_step_is_set_against_every_kind_of_element():
+    rows = [f'[{at}] span class="like"' for at in range(1, 200)]
+    page = Percept("Like one.", "\n".join([*rows, '[200] button "Send"']), tuple(f"click {at}" for at in range(1, 201)))
+    world = PageCommands(page, page_key(page))
+    state = world.augment()
+    (contrast,) = world.practised(state, state.options[0])
+    assert state.options[-1].description in contrast.options
+
+
+def test_steps_are_counted_against_the_mission_unless_they_were_undone():
+    def page(ticked):
+        text = "\n".join(f'[{at}] box name="x"{" on" * (at in ticked)}' for at in (1, 2, 3))
+        return Percept("Tick 2 boxes.", text, ("click 1", "click 2", "click 3"))
+
+    world, ticked, signs = PageCommands(page(()), page_key(page(()))), set(), []
+    for at in (1, 1, 2, 3, 1):
+        ticked ^= {at}
+        world.update(Transition(f"click {at}", page(ticked), 0, False, False, False))
+        signs.append([sign for one, sign in world.augment().context.features.items() if one.kind == "compare"])
+    assert signs == [[1], [], [1], [2], [3]]
 
 
 def test_a_page_is_not_tried_without_a_demonstration_or_leave():

@@ -81,6 +81,8 @@ class Notes:
         self.replies: dict[str, Reply] = {}
         """The latest reply to each action, oldest first."""
         self.version = -1
+        self.longest_answer = 1
+        """The most lines of a reply that are taken to be all about what was asked. More may describe a scene."""
         self._with_word: defaultdict[str, dict[tuple[str, str], Note]] = defaultdict(dict)
         self.set_mission("")
 
@@ -135,7 +137,7 @@ class Notes:
             self._links = {}
             # An answer about something in the mission is as good a start as a line that names it.
             answers = [reply for reply in self.replies.values() if any(map(self.asking, reply.asked))]
-            leads = [Note(reply.lines[0], reply) for reply in answers if len(reply.lines) == 1]
+            leads = [Note(line, one) for one in answers if len(one.lines) <= self.longest_answer for line in one.lines]
             found = self._sharing((word, None, word in self.mission_names) for word in self.mission_words)
             for hops in range(1, LONGEST_CHAIN + 1):
                 most: Counter[Reply] = Counter()

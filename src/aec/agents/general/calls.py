@@ -43,7 +43,7 @@ def ranked(session: "Session", ranker: Forest, state: Situation) -> Floats:
 
 def propose(session: "Session", world: ToolWorld, state: Situation) -> tuple[Situation, Floats | None]:
     """The state with whole calls as its options, and the chance that a teacher would make each."""
-    ranker, starts, rng = session.task.learned.fit.ranker, state.options, session.rng
+    ranker, starts, rng = session.task.learned.fit.ranker, world.starts, session.rng
     on_page = session.page_world is not None
     # On a page, the agent's own wins teach it whole steps.
     taught = ranker is not None and (session.is_taught or (on_page and session.uses("practice")))
@@ -67,7 +67,7 @@ def propose(session: "Session", world: ToolWorld, state: Situation) -> tuple[Sit
             odds = softmax(ranker.predict(world.request, options)) if ranker else np.ones(len(options))
             if drawing:
                 # Half by what has been learned, and half by how plainly a value stands out.
-                plain = np.array([_salience(option) for option in options])
+                plain = np.array([_prominence(option) for option in options])
                 weights = odds * (plain > 0) / odds.sum() + plain / max(plain.sum(), 1)
                 at = rng.choices(range(len(options)), weights.tolist())[0] if weights.any() else len(options) - 1
             else:
@@ -80,11 +80,13 @@ def propose(session: "Session", world: ToolWorld, state: Situation) -> tuple[Sit
             if option.action not in found and is_valid(Call.parse(option.action), world.tool(option.form)):
                 found[option.action] = option, chance
     allowed = [pair for pair in found.values() if session.may_call(pair[0])]
+    if not session.learning:
+        world.known_calls = {option.action: option for option, _ in allowed}
     state = structs.replace(state, options=[option for option, _ in allowed])
     return state, np.array([chance for _, chance in allowed]) if taught else None
 
 
-def last_resort(percept: Percept, rng: Random, *, free: bool) -> Choice:
+def fallback(percept: Percept, rng: Random, *, free: bool) -> Choice:
     """Where no call can be made of what has been read."""
     if not (tools := [tool for tool in percept.tools if free or tool.read_only]):
         raise InputError(
@@ -98,11 +100,11 @@ def last_resort(percept: Percept, rng: Random, *, free: bool) -> Choice:
 
 def _drawn(options: Sequence[Candidate], count: int, rng: Random) -> list[int]:
     """Some positions, without repeats. The more plainly an option stands out, the likelier it is."""
-    waits = [rng.expovariate(_salience(option.description)) for option in options]
+    waits = [rng.expovariate(_prominence(option.description)) for option in options]
     return sorted(range(len(options)), key=waits.__getitem__)[:count]
 
 
-def _salience(option: Description) -> float:
+def _prominence(option: Description) -> float:
     features = option.features
     if _COMPOSED in features:
         return 0

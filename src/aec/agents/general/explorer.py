@@ -56,7 +56,7 @@ class CuriousExplorer:
     def explore(self, state: State, estimates: Sequence[Estimate]) -> Choice | None:
         session = self._session
         if not estimates:
-            return session.last_resort()
+            return session.fallback()
         situation, valuation = session.situation(), session.valuation()
         if (at := next((at for at, one in enumerate(situation.options) if one is estimates[0].option), None)) is None:
             return Choice(estimates[0].option, "prior")

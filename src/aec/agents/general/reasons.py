@@ -121,7 +121,7 @@ class Reasons:
 
 def _names(option: Candidate, state: Situation) -> Sequence[str]:
     """A call's names are those of its arguments, but a person knows them by their values."""
-    if not state.percept.tools or not option.names:
+    if not state.percept.tools or not option.intent:
         return option.names
     arguments = Call.parse(option.action).arguments
     return [str(arguments.get(name, name)) for name in option.names]

@@ -147,8 +147,8 @@ class Session:
     def experiments(self) -> bool:
         return self.learning and not self.trajectory.taught
 
-    def last_resort(self) -> Choice:
-        return calls.last_resort(self.world.transcript.percept, self.rng, free=self._learner.options.experiment)
+    def fallback(self) -> Choice:
+        return calls.fallback(self.world.transcript.percept, self.rng, free=self._learner.options.experiment)
 
     @property
     def summary(self) -> frozenset[str]:

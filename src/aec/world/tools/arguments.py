@@ -54,7 +54,7 @@ class UnfillableError(Exception):
     """An argument has to be composed, which only a teacher can do."""
 
 
-Supply = Callable[[str, Schema, Any], Sequence[Value]]
+Candidates = Callable[[str, Schema, Any], Sequence[Value]]
 """The values that have been read which could go in this place. It is told the one that is wanted, if that is known."""
 Pick = Callable[[Sequence[Offer], Sequence[int]], int]
 """Chooses among options. It is told which of them fit a call that was made, if one is being retraced."""
@@ -63,8 +63,8 @@ Pick = Callable[[Sequence[Offer], Sequence[int]], int]
 class Filler:
     """Makes one call's arguments. `chosen` then has each place with the value that went there."""
 
-    def __init__(self, supply: Supply, pick: Pick) -> None:
-        self._supply, self._pick = supply, pick
+    def __init__(self, candidates: Candidates, pick: Pick) -> None:
+        self._candidates, self._pick = candidates, pick
         self.chosen: list[tuple[str, Value]] = []
         self.composed: list[tuple[str, Any]] = []
 
@@ -79,7 +79,7 @@ class Filler:
         if optional or nullable:
             absent = wanted is OMIT or wanted is None
             said = wanted if wanted is UNKNOWN else OMIT if absent else INCLUDE
-            given = Value(INCLUDE, _kind("given") | self._waiting_within(place, schema))
+            given = Value(INCLUDE, _kind("given") | self._pending_within(place, schema))
             if self._choose(place, [given], said, optional=True) is OMIT:
                 return OMIT if optional else None
         return self._object(place, schema, wanted) if kind == "object" else self._array(place, schema, wanted)
@@ -92,16 +92,16 @@ class Filler:
         if wanted is not UNKNOWN:
             fitting = (mark for mark, one in pairs if wanted is not OMIT and schemas.fits(wanted, json.dumps(one)))
             wanted = next(fitting, marks[0])
-        values = [Value(mark, _kind(mark.meaning) | self._waiting_within(place, one)) for mark, one in pairs]
+        values = [Value(mark, _kind(mark.meaning) | self._pending_within(place, one)) for mark, one in pairs]
         return alternatives[marks.index(self._choose(f"{place}|", values, wanted))]
 
-    def _waiting_within(self, place: str, schema: Schema) -> Features:
+    def _pending_within(self, place: str, schema: Schema) -> Features:
         """Whether there are values left for the parts of an object or a list."""
         parts = {f"{place}.{name}": part for name, part in schema.get("properties", {}).items()}
         found: Features = {}
         for where, part in (parts or {f"{place}[]": schema.get("items", {})}).items():
-            values = self._supply(where, _alternatives(part)[0][0], UNKNOWN)
-            found |= _waiting(one for one in values if all(not _same(o.value, one.value) for _, o in self.chosen))
+            values = self._candidates(where, _alternatives(part)[0][0], UNKNOWN)
+            found |= _pending(one for one in values if all(not _same(o.value, one.value) for _, o in self.chosen))
         return found
 
     def _object(self, place: str, schema: Schema, wanted: Any) -> Any:
@@ -136,7 +136,7 @@ class Filler:
     def _scalars(self, place: str, schema: Schema, wanted: Any) -> Iterator[Value]:
         listed = schema.get("enum") or ([schema["const"]] if "const" in schema else [])
         listed = listed or [True, False] * (schema.get("type") == "boolean")
-        read = self._supply(place, schema, wanted)
+        read = self._candidates(place, schema, wanted)
         if not listed:
             yield from read
             low, high = schema.get("minimum", -inf), schema.get("maximum", inf)
@@ -172,19 +172,18 @@ class Filler:
         anchor = next((one.positions[0] for one in reversed(chosen) if one.positions), None)
         uses = [[where for where, other in self.chosen if _same(other.value, one.value)] for one in values]
         groups: defaultdict[object, list[Value]] = defaultdict(list)
-        for one, used in zip(values, uses, strict=True):
-            if one.sources and not used:
-                groups[_group(one)].append(one)
-        for one, used in zip(values, uses, strict=True):
+        own = [groups[_group(one)] if one.sources and not used else [] for one, used in zip(values, uses, strict=True)]
+        for one, group in zip(values, own, strict=True):
+            group.append(one)
+        for one, used, group in zip(values, uses, own, strict=True):
             ending = Feature("ending", 0, place, _ending(one))
             features = one.features | {form: 1, ending: 1, Feature("amount", 0, "so far", "items"): items}
             if isinstance(one.value, Mark):
-                features |= _waiting(one for group in groups.values() for one in group)
+                features |= _pending(one for group in groups.values() for one in group)
             elif used:
                 features |= _kind("in this list already" if place in used else "in this call already")
             elif one.sources:
                 # Lists and look-ups usually go through things in the order of a reply, or of the request.
-                group = groups[_group(one)]
                 features |= _kind("the first of its kind left") if one is group[0] else {}
                 features |= _kind("the only one of its kind left") if len(group) == 1 else {}
                 if one.positions and one.positions[0] == min(o.positions[0] for o in group if o.positions):
@@ -198,7 +197,7 @@ class Filler:
             yield Offer(features, (form, ending), one)
 
 
-def _waiting(unused: Iterable[Value]) -> Features:
+def _pending(unused: Iterable[Value]) -> Features:
     marks = (f for one in unused for f in one.features if f.kind in ("clue", "asked", "read") or f == WHOLE)
     return dict(Counter(Feature("pending", 1, f"{f.kind} {f.source} {f.word}") for f in marks))
 

@@ -46,7 +46,7 @@ class Row(NamedTuple):
 def handle_key(text: str) -> str | None:
     """The key under which the rows are numbered, if the text is a page.
 
-    Its numbers are dealt out in turn, unlike those that name records, and its rows are not plain prose.
+    Its numbers are assigned in turn, unlike those that name records, and its rows are not plain prose.
     """
     rows, found = [row.phrases for row in _rows(text)], defaultdict[tuple[str, str], list[int]](list)
     for phrases in rows:

@@ -1,13 +1,12 @@
 """How the phrases of a page occur in a mission."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from aec.world.features import Feature, Features
 from aec.world.relations import MOST_COMPARED, REACH
-from aec.world.tools.listing import Phrase
 from aec.world.tools.spans import NUMBERS, around, quotes
 
 LONGEST_NAME = 40
@@ -33,13 +32,14 @@ class Request:
     """A mission. Its `numbers` come with the words before and after them."""
 
     def __init__(self, text: str) -> None:
-        self.text, self._quoted = text, quotes(text)
+        self.text, self._folded, self._quoted = text, text.casefold(), quotes(text)
         self.stems = {word[:STEM] for word in split(text)}
         self.numbers = [
             (int(found[1]) if found[1] else _SPELT[found[0].lower()], self.beside(*found.span()))
             for found in _COUNT.finditer(text)
         ][:MOST_COMPARED]
-        self._mention = lru_cache(4096)(self._find)
+        self._mention, self.affixes = lru_cache(4096)(self._find), lru_cache(4096)(self._affixes)
+        self.counted = lru_cache(4096)(self._counted)
 
     def mentions(self, values: Iterable[str]) -> dict[str, Mention]:
         """One that lies within another's does not count: "name" is not asked for by "first name"."""
@@ -60,24 +60,28 @@ class Request:
         sides = zip(("before", "after"), self.beside(found.start, found.end), strict=True)
         return dict.fromkeys([*asked, *(Feature("asked near", 1, side, word) for side, word in sides)], 1)
 
-    def affixes(self, value: str) -> Features:
+    def _affixes(self, value: str) -> Features:
         """Which of the mission's quotes a value begins or ends with, without being one."""
-        found = []
-        for at, (start, end) in enumerate(self._quoted[:REACH], 1):
-            part, tests = self.text[start:end], (("start", value.startswith), ("end", value.endswith))
-            found.append([f"quote {at} at its {side}" for side, has in tests if has(part) and part != value])
-        kinds = [*(one for own in found for one in own), *["every quote at its ends"] * (bool(found) and all(found))]
+        parts = [self.text[start:end] for start, end in self._quoted[:REACH]]
+        if not any(part in value for part in parts):
+            return {}
+        tests = ("start", value.startswith), ("end", value.endswith)
+        found = [
+            [f"quote {at} at its {side}" for side, has in tests if has(part) and part != value]
+            for at, part in enumerate(parts, 1)
+        ]
+        kinds = [*(one for own in found for one in own), *["every quote at its ends"] * all(found)]
         return {Feature("kind", 1, "", f"one with {kind}"): 1 for kind in kinds}
 
-    def counted(self, position: int, what: str) -> Features:
+    def _counted(self, position: int, what: str) -> Features:
         """Whether the mission has this position as a number, and between which words."""
         found = (("", *beside) for number, beside in self.numbers if number == position)
         return {Feature("rank", 1, f"place that the mission gives {what}", word): 1 for near in found for word in near}
 
     def _find(self, value: str) -> Mention | None:
         """The best one: quoted if it can be, and in the same case."""
-        for said in filter(None, dict.fromkeys((value.strip(), value.strip(" :.")))):
-            if said.casefold() in self.text.casefold():
+        for said in (value.strip(), value.strip(" :.")):
+            if said and said.casefold() in self._folded:
                 matches = re.finditer(rf"(?<![\w-]){re.escape(said)}(?!\w)", self.text, re.IGNORECASE)
                 if found := [Mention(*one.span(), one[0] == said) for one in matches]:
                     return max(found, key=lambda one: (one[:2] in self._quoted, one.exact))
@@ -96,7 +100,3 @@ def split(text: str) -> tuple[str, ...]:
 @lru_cache(16384)
 def mask(value: str) -> str:
     return re.sub(r"-?\d+(\.\d+)?", "#", value[: 4 * LONGEST_NAME])
-
-
-def masked(phrases: Iterable[Phrase]) -> Iterator[Phrase]:
-    return iter({(key, mask(value)): None for key, value in phrases})

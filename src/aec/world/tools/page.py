@@ -2,19 +2,21 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain, islice, zip_longest
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import chain, islice, product, zip_longest
 
 from aec.core.records import Percept
 from aec.world.features import Candidate, Contrast, Description, Feature, Features
-from aec.world.relations import ASKED, MOST_TERMS, REACH, Deed
+from aec.world.relations import ASKED, MOST_TERMS, REACH
 from aec.world.text.tokens import shape
-from aec.world.tools.elements import Element, describe, follow
-from aec.world.tools.listing import listing
-from aec.world.tools.mentions import LONGEST_NAME, NUMBER, masked, request
+from aec.world.tools.elements import Element, describe, follow, masked
+from aec.world.tools.listing import Phrase, listing
+from aec.world.tools.mentions import LONGEST_NAME, NUMBER, request
 from aec.world.tools.spans import spans
+from aec.world.transcript import Transcript
 
-MOST_RIVALS = 48
+MOST_ALTERNATIVES = 48
 
 
 class Page:
@@ -22,50 +24,81 @@ class Page:
 
     def __init__(self, key: str, opening: Percept) -> None:
         self._key, self.elements = key, list[Element]()
-        self._used: list[tuple[Element, str]] = []
+        self._text = ""
+        self._last: Element | None = None
+        self._steps: Counter[str] = Counter()
+        """By the role of their element, without those that were undone."""
+        self._steps_at: dict[str, Counter[str]] = {}
         self._tries: Counter[tuple[str, str]] = Counter()
         self.show(opening)
 
     def show(self, percept: Percept) -> None:
+        if percept.text != self._text:
+            self._steps = self._steps_at.setdefault(percept.text, self._steps).copy()
         self._text, self._request = percept.text, request(percept.mission)
-        self.elements = follow(self.elements, listing(percept.text, self._key))
+        rows = listing(percept.text, self._key)
+        self._spread = Counter(chain.from_iterable(masked(row.phrases) for row in rows))
+        self.elements = follow(self.elements, rows, self._spread)
         self.by_handle = {one.row.handle: one for one in self.elements if one.row.handle}
         self.handles = frozenset(self.by_handle)
         plain = (one.row for one in self.elements if not one.row.handle)
         self.mentioned = self.handles & {value for row in plain for _, value in row.phrases}
         """The handles that a line of prose refers to."""
-        describe(self.elements, self._request, self._used)
+        describe(self.elements, self._spread, self._request, self._last)
 
-    def use(self, element: Element | None, how: str, actions: Iterable[str]) -> None:
+    def target(self, option: Candidate) -> Element | None:
+        return self.by_handle.get(option.names[0]) if option.names else None
+
+    def use(self, option: Candidate, how: str, actions: Iterable[str]) -> None:
         self._tries.update((self._text, action) for action in actions)
-        if element:
-            element.uses[how] += 1
-            self._used.append((element, element.role))
+        if element := self.target(option):
+            element.uses += (how,)
+            self._steps[element.role] += 1
+            self._last = element
 
     def repeats(self, action: str) -> int:
         """Only a repeat on the very same page is likely to be in vain."""
         return self._tries[self._text, action]
 
-    def context(self, deeds: Sequence[Deed]) -> Features:
-        """What the page shows, how its lone numbers compare with the mission's, and what was done.
+    def context(self, transcript: Transcript) -> Features:
+        """What the page shows and what was done, and how its lone numbers and the steps compare with the mission's.
 
-        Steps are not counted, since the page shows what is left to do, however much that is.
+        Steps are not counted otherwise, since the page shows what is left to do, however much that is.
         """
-        found = {Feature("did", 0, deed.role): 1.0 for deed in deeds}
+        deeds = transcript.deeds
+        found = transcript.mission() | {Feature("did", 0, deed.role): 1.0 for deed in deeds}
         found[Feature("just did", 0, deeds[-1].role if deeds else "none", "the last")] = 1
-        spread = Counter(phrase for one in self.elements for phrase in masked(one.row.phrases))
+        amounts = {f"steps on {role}": times for role, times in self._steps.items()}
         for one in self.elements[:MOST_TERMS]:
-            for key, value in one.row.phrases:
-                if len(value) <= LONGEST_NAME:
-                    found[Feature("says", 0, "now", f"{one.row.sort} {shape(value)}")] = 1
-                if NUMBER.fullmatch(value) and spread[key, "#"] == 1:
-                    for at, (number, _) in enumerate(self._request.numbers, 1):
-                        sign = 2 + (int(value) > number) - (int(value) < number)
-                        found[Feature("compare", 0, f"{key} of {one.row.sort}", f"the mission's number {at}")] = sign
+            found |= _shapes(one.row.phrases)
+            for key, value in one.row.phrases if self._request.numbers else ():
+                if NUMBER.fullmatch(value) and self._spread[key, "#"] == 1:
+                    amounts[f"{key} of {one.row.sort}"] = int(value)
             if ASKED in one.role:
                 found[Feature("says", 0, "now", one.role)] = 1
                 found |= {} if one.uses else {Feature("pending", 0, one.role): 1}
+        for (what, amount), (at, (number, _)) in product(amounts.items(), enumerate(self._request.numbers, 1)):
+            found[Feature("compare", 0, what, f"the mission's number {at}")] = 2 + (amount > number) - (amount < number)
         return found
+
+    def contrasts(
+        self, context: Description, taken: Candidate, options: Iterable[Candidate], closest: int | None = None
+    ) -> list[Contrast]:
+        """There are too many alternatives to keep them all: the `closest` are kept, and one of each kind.
+
+        A kind that was left out would be raised wherever it is taken, and never lowered.
+        """
+        groups, own = defaultdict(list), frozenset(taken.description.features)
+        for option in (one for one in options if one.action != taken.action):
+            element = self.target(option)
+            kind = option.form, element and element.kind
+            groups[kind, element and frozenset(element.relations)].append(option.description)
+        order = sorted(groups.items(), key=lambda group: -len(own.intersection(group[1][0].features)))
+        in_turn = filter(None, chain.from_iterable(zip_longest(*(group for _, group in order))))
+        of_each = {kind: group[0] for (kind, _), group in reversed(order)}
+        kept = [*dict.fromkeys([*islice(in_turn, closest or REACH * MOST_ALTERNATIVES), *of_each.values()])]
+        parts = (kept[at : at + MOST_ALTERNATIVES] for at in range(0, len(kept), MOST_ALTERNATIVES))
+        return [Contrast(context, [taken.description, *part], (0,)) for part in parts]
 
     def texts(self) -> dict[str, list[tuple[str, Features]]]:
         """By source: its phrases and their words, and what stands out in the mission in another case."""
@@ -87,15 +120,7 @@ class Page:
         }
 
 
-def contrasted(
-    context: Description, taken: Candidate, options: Iterable[tuple[Candidate, Element | None]]
-) -> list[Contrast]:
-    """A page has too many rivals to keep them all, so some of each sort are kept, in parts. The closest come first."""
-    groups, own = defaultdict(list), frozenset(taken.description.features)
-    for option, element in options:
-        if option.action != taken.action:
-            groups[option.form, element and (element.kind, frozenset(element.relations))].append(option.description)
-    order = sorted(groups.values(), key=lambda group: -len(own.intersection(group[0].features)))
-    rivals = list(islice(filter(None, chain.from_iterable(zip_longest(*order))), REACH * MOST_RIVALS))
-    parts = (rivals[at : at + MOST_RIVALS] for at in range(0, len(rivals), MOST_RIVALS))
-    return [Contrast(context, [taken.description, *part], (0,)) for part in parts]
+@lru_cache(8192)
+def _shapes(phrases: tuple[Phrase, ...]) -> Features:
+    short = (value for _, value in phrases if len(value) <= LONGEST_NAME)
+    return {Feature("says", 0, "now", f"{phrases[0][1]} {shape(value)}"): 1 for value in short}

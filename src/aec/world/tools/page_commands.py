@@ -13,7 +13,7 @@ from aec.world.relations import ASKED, OTHER, Deed
 from aec.world.text.commands import LINKS, Command
 from aec.world.tools.elements import Element
 from aec.world.tools.listing import BARE, RUN, handle_key, listing
-from aec.world.tools.page import Page, contrasted
+from aec.world.tools.page import MOST_ALTERNATIVES, Page
 from aec.world.tools.spans import spans
 
 _WORD = re.compile(r""""(.*)"|(?<!\w)'(.*)'|(?:\w+=)?([^\s"'=,()[\]]*[^\s"'=,()[\]:])""")
@@ -25,7 +25,7 @@ def page_key(opening: Percept) -> str | None:
         return None
     rows = [row for row in listing(opening.text, key) if row.handle]
     handles = frozenset(row.handle for row in rows)
-    named = sum(_parted(action, handles)[0] in handles for action in opening.actions)
+    named = sum(_handle_and_text(action, handles)[0] in handles for action in opening.actions)
     prose = all(row.sort.istitle() and all(own in (BARE, RUN) for own, _ in row.phrases) for row in rows)
     prose |= 2 * opening.text.count(".\n") > len(rows)
     return key if 2 * named > len(opening.actions) and not prose else None
@@ -43,15 +43,15 @@ class PageCommands(CommandWorld):
         if self.page is None:
             return super().augment()
         transcript, options = self.transcript, [self.describe(command, ()) for command in self.offer.commands]
-        context = Description(transcript.mission() | self.page.context(transcript.deeds))
+        context = Description(self.page.context(transcript))
         return Situation(transcript.percept, self.abstraction(), options=options, context=context)
 
     def describe(self, command: Command, shown: Container[str]) -> Candidate:
-        element, text = self._aim(command.text)
+        element, text = self._target(command.text)
         if self.page is None or element is None:
             return super().describe(command, shown)
-        keys = Feature("form", 0, command.verb), Feature("ending", 0, command.verb, element.role)
-        features = element.features | dict.fromkeys(keys, 1.0)
+        description = element.option(command.verb)
+        features = description.features
         if element.row.handle in self.page.mentioned:
             features |= super().describe(command, shown).description.features
         role = f"{command.verb} {element.role}"
@@ -64,26 +64,27 @@ class PageCommands(CommandWorld):
         return Candidate(
             command.text,
             command.text,
-            description=Description(features, keys),
+            description=description,
             form=command.form,
             role=role,
             names=(element.row.handle, text),
             repeats=self.page.repeats(command.text),
         )
 
-    def contrasts(self, state: Situation, taken: Candidate) -> list[Contrast]:
+    def contrasts(self, state: Situation, taken: Candidate, closest: int | None = None) -> list[Contrast]:
         if self.page is None:
             return super().contrasts(state, taken)
-        return contrasted(state.context, taken, ((one, self._aim(one.action)[0]) for one in state.options))
+        return self.page.contrasts(state.context, taken, state.options, closest)
 
     def practised(self, state: Situation, taken: Candidate) -> list[Contrast]:
-        return self.contrasts(state, taken)[:1]
+        return self.contrasts(state, taken, MOST_ALTERNATIVES // 2)
 
     def update(self, transition: Transition) -> Effect:
         before, page = self.transcript.percept.text, self.page
         effect = super().update(transition)
         if page and not transition.done:
-            page.use(self._aim(transition.action)[0], self.parse(transition.action).verb, [transition.action])
+            command = self.parse(transition.action)
+            page.use(self.describe(command, ()), command.verb, [transition.action])
             page.show(transition.percept)
             effect, self._texts = Effect(idle=transition.percept.text == before), None
             self.page = page if page.by_handle else None
@@ -91,15 +92,15 @@ class PageCommands(CommandWorld):
 
     def _deed(self, command: Command, reward: float, place: str = "", *, effective: bool = False) -> tuple[Deed, str]:
         deed, brief_role = super()._deed(command, reward, place, effective=effective)
-        element, text = self._aim(command.text)
+        element, text = self._target(command.text)
         if element:
             deed = structs.replace(deed, role=self.describe(command, ()).role, names=(*deed.names, (text,)))
         return deed, brief_role
 
-    def _aim(self, action: str) -> tuple[Element | None, str]:
+    def _target(self, action: str) -> tuple[Element | None, str]:
         if self.page is None:
             return None, ""
-        handle, text = _parted(action, self.page.handles)
+        handle, text = _handle_and_text(action, self.page.handles)
         return self.page.by_handle.get(handle), text
 
     def _typed(self, page: Page) -> dict[str, Features]:
@@ -113,7 +114,7 @@ class PageCommands(CommandWorld):
 
 
 @lru_cache(16384)
-def _parted(action: str, handles: frozenset[str]) -> tuple[str, str]:
+def _handle_and_text(action: str, handles: frozenset[str]) -> tuple[str, str]:
     """A command's handle, which is the one after a preposition if there is one, and its other text."""
     parts = list(_WORD.finditer(action))[1:]
     bare = [part[3] for part in parts if part[3]]

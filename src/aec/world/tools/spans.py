@@ -26,7 +26,7 @@ WHOLE = Feature("kind", 1, "", "a whole name")
 
 _QUOTED = re.compile(r'"([^"\n]+)"|“([^”\n]+)”|`([^`\n]+)`|(?<!\w)\'([^\'\n]+)\'(?!\w)')
 _ADDRESS = re.compile(r"\b[a-z]{2,10}://\S*[\w/=]")
-_BREAK = re.compile(r"[.!?;:](?:\s|$)|\n")
+_BREAK = re.compile(r"[.!?;:]\s|\n")
 
 
 class Span(NamedTuple):
@@ -85,7 +85,7 @@ def _bounds(text: str, marks: list[re.Match[str]]) -> Iterator[tuple[int, int, b
         start = mark.start()
         for last in range(first, min(first + LONGEST_SPAN, len(marks)) if plain or special[first] else first):
             end = marks[last].end()
-            if _BREAK.search(text, start, end - 1):
+            if _BREAK.search(text, start, end):
                 break
             stands_out = special[first] and special[last] and 2 * sum(special[first : last + 1]) > last - first
             if stands_out or (plain and last - first < REACH):

@@ -4,9 +4,10 @@ import json
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache, partial
 from itertools import chain, islice
+from types import MappingProxyType
 from typing import Any
 
 from aec.core.records import Call, GraphView, Percept, Tool, Transition
@@ -39,11 +40,18 @@ _AMOUNT = re.compile(r"(?<![^\s$€£(])-?\d{1,15}(?:\.\d+)?(?![\w:/-])")
 _schema = lru_cache(4096)(json.loads)
 
 
+class Start(Candidate, frozen=True, kw_only=True):
+    """The first choice of a call: its tool, and any arguments that are `fixed` with it."""
+
+    fixed: Mapping[str, Any] = MappingProxyType({})
+
+
 class ToolWorld:
     def __init__(self, opening: Percept, sources: Sources, constants: Constants) -> None:
         self.transcript, self._sources, self._constants = Transcript(opening), sources, constants
         self._composed: dict[tuple[str, str], None] = {}
         self.notes = self.transcript.notes
+        self.notes.longest_answer = relations.MOST_COMPARED
         self._found: dict[str, dict[str, list[Found]]] = defaultdict(dict)
         """By source, and then by the action that drew them."""
         self._used: defaultdict[str, list[str]] = defaultdict(list)
@@ -52,33 +60,37 @@ class ToolWorld:
         self._unused: Counter[str] = Counter()
         self._values: dict[str, list[Value]] = {}
         self._learned: list[tuple[str, str]] = []
-        self._traced: tuple[str, Candidate, list[tuple[Sequence[Description], Sequence[int]]]] | None = None
+        self.known_calls: dict[str, Candidate] = {}
+        """The present calls that need not be retraced."""
+        self._choices: list[tuple[Sequence[Description], Sequence[int]]] = []
         self._calls: Counter[str] = Counter()
-        self._vouched_for = False
+        self._confirmed, self._mission = False, ""
         self.transcript.note_opening()
-        self._add_spans(MISSION, opening.mission, opening.mission)
         self._add_reply("")
 
     def augment(self) -> Situation:
         """The options are tools alone. `fill` makes calls of them."""
-        unused = {Feature("pending", 0, source): count for source, count in self._unused.items() if count}
-        unused |= Counter(Feature("pending", 0, kind) for kind in self._records_left())
-        self._context = Description(self.transcript.context() | unused)
-        return Situation(self.transcript.percept, self.abstraction(), options=self._starts(), context=self._context)
+        self.request = Description(self._state())
+        return Situation(self.transcript.percept, self.abstraction(), options=self.starts, context=self.request)
+
+    @cached_property
+    def starts(self) -> list[Start]:
+        return list(self._list_starts())
 
     def abstraction(self) -> str:
         return self.transcript.abstraction()
 
-    def fill(self, start: Candidate, pick: Pick, wanted: Any = UNKNOWN) -> Candidate:
+    def fill(self, start: Start, pick: Pick, wanted: Any = UNKNOWN) -> Candidate:
         """A whole call from an option. It raises UnfillableError where `pick` would have an argument composed."""
-        name, tool, filler, fixed = start.form, self.tool(start.form), Filler(self._supply, pick), self._fixed(start)
+        name, tool, fixed = start.form, self.tool(start.form), start.fixed
+        filler = Filler(partial(self._candidates, start), pick)
         schema = {**_schema(tool.schema), "type": "object"}
         if fixed:
             schema["properties"] = {key: part for key, part in schema["properties"].items() if key not in fixed}
             wanted = wanted if wanted is UNKNOWN else {key: part for key, part in wanted.items() if key not in fixed}
-        arguments = fixed | filler.fill(name, schema, wanted)
+        arguments = {**fixed, **filler.fill(name, schema, wanted)}
         action, features = str(Call(name, arguments)), dict(start.description.features)
-        roles = {f"{name}.{key}": start.description.keys[-1].word for key in fixed}
+        roles = {f"{name}.{key}": start.role for key in fixed}
         for place, one in filler.chosen:
             slot = 1 + list(roles).index(place) if place in roles else 1 + len(roles)
             features |= {Feature(f.kind, slot, f.source, f.word): value for f, value in one.features.items()}
@@ -103,36 +115,27 @@ class ToolWorld:
 
     def match(self, state: Situation | None, action: str) -> Candidate:
         """The option for a call that is being made, found by retracing the choices that lead to it."""
-        if self._traced is None or self._traced[0] != action:
-            call, choices = Call.parse(action), []
+        if action not in self.known_calls:
+            self._choices = []
 
             def retrace(options: Sequence[Description], fitting: Sequence[int]) -> int:
-                choices.append((options, fitting))
+                self._choices.append((options, fitting))
                 return fitting[0]
 
-            self._traced = action, self.fill(self._start(call), retrace, call.arguments), choices
-        return self._traced[1]
+            self.known_calls = {action: self.fill(self._start(action), retrace, Call.parse(action).arguments)}
+        return self.known_calls[action]
 
     def contrasts(self, state: Situation, taken: Candidate) -> list[Contrast]:
         """The choice of the tool, and then those of its arguments."""
-        return [*self._among_starts(self._start(Call.parse(taken.action))), *self.among_arguments()]
+        return [*self._among_starts(self._start(taken.action)), *self.among_arguments()]
 
     def among_arguments(self) -> list[Contrast]:
         """For the call that was last matched."""
-        assert self._traced
-        return [Contrast(self.request, options, tuple(fit)) for options, fit in self._traced[2]]
-
-    @property
-    def request(self) -> Description:
-        """The context of a choice of argument."""
-        return self._context
+        return [Contrast(self.request, options, tuple(fit)) for options, fit in self._choices]
 
     def update(self, transition: Transition) -> Effect:
-        taken, before, call = (
-            self.match(None, transition.action),
-            self.transcript.percept,
-            Call.parse(transition.action),
-        )
+        taken, call = self.match(None, transition.action), Call.parse(transition.action)
+        before = self.transcript.percept.text
         given = [
             (f"{call.name}.{r.path}{key}", str(v))
             for r in flatten(call.arguments)
@@ -146,18 +149,17 @@ class ToolWorld:
         for place, value in given:
             self._unused.subtract(self._seen_in.get(value, ()) if value not in self._used else ())
             self._used[value].append(place)
-        self._traced, self._values = None, {}
-        self._vouched_for |= transition.success or transition.source == "teacher"
+        self.known_calls, self._values = {}, {}
+        vars(self).pop("starts", None)
+        self._confirmed |= transition.success or transition.source == "teacher"
         if not transition.done:
-            if transition.percept.mission != before.mission:
-                self._add_spans(MISSION, transition.percept.mission, transition.percept.mission)
-            self.transcript.hear(deed, call.name, before.text)
+            self.transcript.hear(deed, call.name, before)
             self._add_reply(deed.action)
         return Effect()
 
     def add_sources(self) -> None:
         """Known sources narrow what is offered, so a guess that came to nothing must not add one."""
-        if not self._vouched_for:
+        if not self._confirmed:
             return
         for place, source in self._learned:
             self._sources.setdefault(place, set()).add(source)
@@ -187,21 +189,22 @@ class ToolWorld:
     def graph(self) -> GraphView:
         return GraphView()
 
-    def _starts(self) -> list[Candidate]:
-        return list(map(self._tool, self.transcript.percept.tools))
+    def _state(self) -> Features:
+        unused = {Feature("pending", 0, source): count for source, count in self._unused.items() if count}
+        return self.transcript.context() | unused | Counter(Feature("pending", 0, one) for one in self._records_left())
 
-    def _start(self, call: Call) -> Candidate:
+    def _list_starts(self) -> Iterator[Start]:
+        return map(self._tool, self.transcript.percept.tools)
+
+    def _start(self, action: str) -> Start:
         """The option that a call begins with."""
-        return self._tool(self.tool(call.name))
+        call = Call.parse(action)
+        found = (one for one in self.starts if one.form == call.name and one.fixed.items() <= call.arguments.items())
+        return next(found, None) or self._tool(self.tool(call.name))
 
-    def _fixed(self, start: Candidate) -> dict[str, Any]:
-        """The arguments that an option has settled."""
-        return {}
-
-    def _among_starts(self, start: Candidate) -> list[Contrast]:
-        options = self._starts()
-        chosen = tuple(at for at, option in enumerate(options) if option.action == start.action)
-        return [Contrast(self.request, [option.description for option in options], chosen)]
+    def _among_starts(self, start: Start) -> list[Contrast]:
+        chosen = tuple(at for at, option in enumerate(self.starts) if option is start)
+        return [Contrast(self.request, [option.description for option in self.starts], chosen)]
 
     def _repeats(self, action: str) -> int:
         return self._calls[action]
@@ -219,7 +222,7 @@ class ToolWorld:
             places = {place for value in values if has_digit(value) for place in self._used.get(value, ())}
             yield from (f"{line.path} with {kind}, given in {', '.join(sorted(places)) or 'none'}" for kind in kinds)
 
-    def _tool(self, tool: Tool) -> Candidate:
+    def _tool(self, tool: Tool) -> Start:
         keys = Feature("form", 0, tool.name), Feature("ending", 0, tool.name)
         features: Features = dict.fromkeys(keys, 1.0)
         if times := self._calls[tool.name]:
@@ -232,9 +235,15 @@ class ToolWorld:
         if any(waiting):
             features[Feature("pending", 0, "values for it")] = max(waiting)
         description = Description(features, keys)
-        return Candidate(tool.name, description=description, form=tool.name, role=tool.name, harmless=tool.read_only)
+        return Start(tool.name, description=description, form=tool.name, role=tool.name, harmless=tool.read_only)
+
+    def _add_mission(self) -> None:
+        if self._mission != self.notes.mission:
+            self._mission = self.notes.mission
+            self._add_spans(MISSION, self._mission, self._mission)
 
     def _add_reply(self, action: str) -> None:
+        self._add_mission()
         reply: Reply = self.notes.replies[action]
         fields: defaultdict[str, list[Found]] = defaultdict(list)
         for line in reply.lines:
@@ -267,7 +276,7 @@ class ToolWorld:
                 self._seen_in[text].add(kind)
                 self._unused[kind] += text not in self._used
 
-    def _supply(self, place: str, schema: Schema, wanted: Any) -> list[Value]:
+    def _candidates(self, start: Start, place: str, schema: Schema, wanted: Any) -> list[Value]:
         """Values from the sources that have fed this place. While a call is retraced, others are looked in too."""
         known = self._sources.get(place, set())
         sources = [source for source in self._found if source in known or ("enum" in schema and "span" in source)]
@@ -278,7 +287,7 @@ class ToolWorld:
         merged: dict[str, Value] = {}
         for source in sources:
             values = self._source_values(source)
-            for one in [*values, *self._beyond(source, values, wanted)]:
+            for one in [*values, *self._wanted_if_cut(source, values, wanted)]:
                 if (value := coerced(one.value, schema)) is not UNKNOWN:
                     first = merged.get(repr(value)) or Value(value, {}, (), one.note)
                     names = tuple(dict.fromkeys((*first.sources, source)))
@@ -310,7 +319,7 @@ class ToolWorld:
         loose = {"type": schema["type"]} if "type" in schema else {}
         return any(coerced(one[0], loose) == wanted for found in self._found[source].values() for one in found)
 
-    def _beyond(self, source: str, values: list[Value], wanted: Any) -> Iterator[Value]:
+    def _wanted_if_cut(self, source: str, values: list[Value], wanted: Any) -> Iterator[Value]:
         """The wanted value, where a long source has it but it is not among those on offer."""
         if len(values) == MOST_A_SOURCE and not isinstance(wanted, Mark) and all(v.value != wanted for v in values):
             found = (one for part in self._found[source].values() for one in part if one[0] == wanted)
