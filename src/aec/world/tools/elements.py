@@ -34,11 +34,13 @@ class Element:
     role: str = ""
     label: Sequence[str] = ()
     relations: Features = field(default_factory=dict)
-    features: Features = field(default_factory=dict)
+    description: Description = field(init=False)
 
     def option(self, verb: str) -> Description:
-        keys = _feature("form", 0, verb), _feature("ending", 0, verb, self.role)
-        return Description({**self.features, keys[0]: 1, keys[1]: 1}, keys)
+        """One that the mission names is keyed by that alone, so that what is learned holds where it names another."""
+        ending = f"{self.row.sort} {ASKED}" if ASKED in self.role else self.role
+        keys = _feature("form", 0, verb), _feature("ending", 0, verb, ending)
+        return Description(dict.fromkeys(keys, 1), keys, (self.description,))
 
     def paired(self, span: Features) -> Features:
         """Sets the words round a text against its own label, which tells what goes in which field."""
@@ -90,8 +92,8 @@ def describe(elements: Sequence[Element], spread: Spread, request: Request, last
             if other != at and own[other]
         ]
         beside = own[max(nearness)[-1]] if nearness else []
-        one.label, one.features = [*own[at], *beside], one.relations | _identity(one.row.phrases)
-        one.features |= {_feature("near", 1, "beside", word): 1 for word in beside}
+        one.label, near = [*own[at], *beside], {_feature("near", 1, "beside", word): 1.0 for word in beside}
+        one.description = Description(near, (), (Description(one.relations), _identity(one.row.phrases)))
 
 
 def _relate(elements: Sequence[Element], request: Request, spread: Spread) -> list[list[str]]:
@@ -182,10 +184,10 @@ def _amounts(phrases: tuple[Phrase, ...]) -> list[tuple[str, list[float]]]:
 
 
 @lru_cache(8192)
-def _identity(phrases: tuple[Phrase, ...]) -> Features:
+def _identity(phrases: tuple[Phrase, ...]) -> Description:
     found: Features = {}
     for key, value in phrases:
         found[_feature("field", 1, "", key if value else f"{key}, which is empty")] = 1
         found |= {Feature("is", 1, key, value): 1} if 0 < len(value) <= LONGEST_NAME else {}
         found |= {_feature("word", 1, key, word): 1 for word in split(value)[: 4 * LONGEST_SPAN]}
-    return found
+    return Description(found)

@@ -104,7 +104,7 @@ class Page:
         """By source: its phrases and their words, and what stands out in the mission in another case."""
         phrases, words = [], []
         for one in self.elements:
-            related = one.relations | {feature: 1 for feature in one.features if feature.kind == "near"}
+            related = one.relations | one.description.own
             for key, value in filter(all, one.row.phrases[1:] or one.row.phrases):
                 own: Features = {Feature("field", 1, "", f"{key} of {one.row.sort}"): 1}
                 phrases.append((value, own | related))

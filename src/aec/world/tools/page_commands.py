@@ -50,8 +50,7 @@ class PageCommands(CommandWorld):
         element, text = self._target(command.text)
         if self.page is None or element is None:
             return super().describe(command, shown)
-        description = element.option(command.verb)
-        features = description.features
+        features: Features = {}
         if element.row.handle in self.page.mentioned:
             features |= super().describe(command, shown).description.features
         role = f"{command.verb} {element.role}"
@@ -64,7 +63,7 @@ class PageCommands(CommandWorld):
         return Candidate(
             command.text,
             command.text,
-            description=description,
+            description=element.option(command.verb).extended(features),
             form=command.form,
             role=role,
             names=(element.row.handle, text),
