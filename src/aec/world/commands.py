@@ -20,6 +20,8 @@ class Offer:
 
     def __init__(self, commands: Sequence[Command]) -> None:
         self.commands = commands
+        self.name_words = set[str]().union(*[said for one in commands if one.form != BARE for said in _head(one)[2]])
+        """Those that may be anything. The words of a verbless command, such as "on", mean something."""
 
     @cached_property
     def uses(self) -> Counter[tuple[str, int, str]]:
@@ -189,7 +191,7 @@ class CommandWorld:
         if (actions := shortlist(percept.actions, self.notes, percept.text, self._proven)) != self._actions:
             self.is_shortlisted |= len(actions) < len(percept.actions)
             self._actions, self.offer = actions, _offer(tuple(self.parse.listed(actions, percept.text)))
-            self.name_words.update(word for command in self.offer.commands for word in _telling(command))
+            self.name_words |= self.offer.name_words
 
     def _open(self) -> None:
         self.transcript.note_opening()
@@ -224,8 +226,3 @@ def _shared(*whole: tuple[Feature, float]) -> tuple[tuple[Description], str]:
 @lru_cache(64)
 def _offer(commands: tuple[Command, ...]) -> Offer:
     return Offer(commands)
-
-
-def _telling(command: Command) -> Iterator[str]:
-    """The words of its names that may be anything. Those of a verbless command, such as "on", mean something."""
-    return (word for name in command.names if command.form != BARE for word in name.words)

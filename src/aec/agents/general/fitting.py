@@ -50,9 +50,10 @@ def refit(
         fit.values = design.forest(
             regress(design, targets, usual[groups[len(steps) :]], groups, tuning.SIGNIFICANCE / FEW)
         )
-        fitted = rows.predict(fit.values)[: len(steps)]
         if (losses := np.array([one.lost and visit is one.visits[-1] for one, visit in steps], float)).any():
-            fit.risk = design.forest(classify(design, losses))
+            fit.risk = design.forest(classify(design, losses), beside=fit.values)
+        fitted = rows.predict(fit.values)[: len(steps)]
+        if fit.risk:
             targets -= tuning.LOSS * losses
             fitted -= tuning.LOSS * logistic(rows.predict(fit.risk)[: len(steps)])
     else:
@@ -125,8 +126,11 @@ def _abstract(sample: Sequence[Trajectory], fit: Fit) -> tuple[list[str], list[s
         progress = fit.progress(one)
         for visit in one.visits:
             progress.read(visit.words)
-            cells.append(progress.cell(visit.kinds[0]))
-            cases += () if sample[-1].has_places else progress.cases(map(progress.cell, visit.kinds))
+            own = progress.cells(
+                [(kind.role, kind.ending) for kind in visit.kinds[: 1 if sample[-1].has_places else None]]
+            )
+            cells.append(own[0])
+            cases += () if sample[-1].has_places else progress.cases(own)
             progress.add(visit.kinds[0], visit.effect)
     return cells, cases
 

@@ -163,7 +163,7 @@ def _family(feature: Feature) -> tuple[object, ...]:
 
 def _varied(forest: Forest, state: Situation, options: Sequence[Candidate], changes: Sequence[Change]) -> Floats:
     """The options' scores under each change. It reaches those that share the first one's name, or its state."""
-    vectors = forest.vectors([forest.tested(state.context), *(forest.tested(one.description) for one in options)])
+    vectors = forest.vectors([*map(forest.projection.of, (state.context, *(one.description for one in options)))])
     varied = np.tile(vectors[1:] + vectors[0], (len(changes), 1, 1))
     names, columns = [_names(one, state) for one in options], {one: at for at, one in enumerate(forest.features)}
     sharing = [[at for at, own in enumerate(names) if name in own[slot:][:1]] for slot, name in enumerate(names[0])]

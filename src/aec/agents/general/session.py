@@ -88,8 +88,8 @@ class Session:
     def graph(self) -> GraphView:
         return self.world.graph()
 
-    def cell(self, option: Candidate) -> str:
-        return self._progress.cell(_kind(option))
+    def cells(self, options: Sequence[Candidate]) -> list[str]:
+        return self._progress.cells([(option.role, option.description.keys[-1].word) for option in options])
 
     def pairings(self, option: Candidate) -> tuple[str, ...]:
         memo = option.description.memo
@@ -195,7 +195,7 @@ class Session:
         world, trajectory = self.world, self.trajectory
         state = self.situation() if learning else self._situation or self._augment()
         taken, before = world.match(state, transition.action), world.abstraction()
-        cell, visit = self.cell(taken), self._visit(state, taken, transition) if self._tracing else None
+        cell, visit = self.cells([taken])[0], self._visit(state, taken, transition) if self._tracing else None
         if visit and learning and state.options:
             visit.forecast = self.valuation().forecast
         if self.associator:

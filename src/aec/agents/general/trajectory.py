@@ -155,12 +155,14 @@ class Progress:
     """An abstract state. A cell is a kind of option after so many of each kind, and a case adds what was read."""
 
     def __init__(self, endings: frozenset[str], cues: frozenset[str], *, has_places: bool) -> None:
-        self._endings, self._cues, self._has_places = endings, set(cues), has_places
+        self._endings, self._cues, self._has_places = frozenset() if has_places else endings, set(cues), has_places
         self._taken: Counter[str] = Counter()
         self._state, self._read = "", 0
 
-    def cell(self, kind: Kind) -> str:
-        return f"{self._name(kind)}\n{self._state}"
+    def cells(self, kinds: Iterable[tuple[str, str]]) -> list[str]:
+        """For options with these roles and endings."""
+        state, endings = self._state, self._endings
+        return [f"{role} {ending}\n{state}" if ending in endings else f"{role}\n{state}" for role, ending in kinds]
 
     def cases(self, cells: Iterable[str]) -> list[str]:
         read = f"\n{self._read}"
@@ -171,12 +173,10 @@ class Progress:
         self._cues -= cues
 
     def add(self, kind: Kind, effect: Effect) -> None:
-        if not self._has_places and not effect.idle and self._taken[name := self._name(kind)] < MOST_COUNTED:
+        name = f"{kind.role} {kind.ending}" if kind.ending in self._endings else kind.role
+        if not self._has_places and not effect.idle and self._taken[name] < MOST_COUNTED:
             self._taken[name] += 1
             self._state = str(_digest(*sorted(self._taken.items())))
-
-    def _name(self, kind: Kind) -> str:
-        return f"{kind.role} {kind.ending}" if kind.ending in self._endings and not self._has_places else kind.role
 
 
 _digest = lru_cache(65536)(digest)

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -32,7 +32,6 @@ MOST_STAGES = 6
 MOST_ROUNDS = 10
 MOST_COLUMNS = 300
 """A stage fits so many trees to so many columns. Then columns are chosen again, for what is left to explain."""
-_NOTHING: Tested = frozenset()
 _ONE = Feature("form", -1)
 """Every row has it, and no world gives it."""
 
@@ -50,8 +49,9 @@ class Forest(msgspec.Struct, dict=True, eq=False):
         """Trees test few features, so most options look to them like one that they have valued already."""
         if not self.roots:
             return np.full(len(options), self.base)
-        shared, known = self.tested(context), self._predictions
-        pairs = [(shared, self.tested(option)) for option in options]
+        tested, known = self.projection.of, self._predictions
+        shared = tested(context)
+        pairs = [(shared, tested(option)) for option in options]
         if len(known) > MOST_REMEMBERED:
             known = self._predictions = {}
         found = [*map(known.get, pairs)]
@@ -60,16 +60,6 @@ class Forest(msgspec.Struct, dict=True, eq=False):
             known.update(zip(new, self.evaluate(vectors[1:] + vectors[0]).tolist(), strict=True))
             found = [*map(known.get, pairs)]
         return np.array(found)
-
-    def tested(self, description: Description) -> Tested:
-        memo, (columns, features, mark) = description.memo, self._columns
-        if (found := memo.get(mark)) is None:
-            if len(memo) > MOST_MEMOS:
-                memo.clear()
-            own = description.own
-            found = frozenset([(columns[one], own[one]) for one in features.intersection(own)]) if own else _NOTHING
-            found = memo[mark] = found.union(*map(self.tested, description.parts)) if description.parts else found
-        return found
 
     def predict_rows(self, stack: Stack, contexts: Integers, options: Integers) -> Floats:
         """For pairs of a context and an option, which are given as rows of `stack`."""
@@ -110,9 +100,8 @@ class Forest(msgspec.Struct, dict=True, eq=False):
         return {}
 
     @cached_property
-    def _columns(self) -> tuple[dict[Feature, int], frozenset[Feature], object]:
-        """The last stands for this forest in memos, and does not keep it alive."""
-        return {feature: at for at, feature in enumerate(self.features)}, frozenset(self.features), object()
+    def projection(self) -> "Projection":
+        return _projection(tuple(self.features))
 
     @cached_property
     def _index(self) -> Index:
@@ -131,6 +120,27 @@ class Forest(msgspec.Struct, dict=True, eq=False):
         children, leaves = 2 * nodes[:, 4:].astype(np.intp).ravel(), nodes[:, 2].astype(np.float32).astype(float)
         walk = np.repeat(questions, 2), children, leaves.repeat(2), 2 * np.array(self.roots)
         return tested, keys, limits.astype(np.float32), absent, *walk
+
+
+class Projection:
+    """Picks some features from descriptions. Forests with the same features share one, and so its work."""
+
+    def __init__(self, features: tuple[Feature, ...]) -> None:
+        self._columns, self._features = {feature: at for at, feature in enumerate(features)}, frozenset(features)
+
+    def of(self, description: Description) -> Tested:
+        if (found := description.memo.get(self)) is None:
+            if len(description.memo) > MOST_MEMOS:
+                description.memo.clear()
+            own, columns = description.own, self._columns
+            items = [(columns[one], own[one]) for one in self._features.intersection(own)] if own else []
+            for part in description.parts:
+                items += part.memo.get(self) or self.of(part)
+            found = description.memo[self] = frozenset(items)
+        return found
+
+
+_projection = lru_cache(16)(Projection)
 
 
 class Design(Columns):
@@ -182,14 +192,16 @@ class Design(Columns):
                 break
         return [*trees, Tree({}, np.zeros(0, int), np.array([base]), np.zeros(0, int))]
 
-    def forest(self, trees: Sequence["Tree"], factor: float = 1) -> Forest:
-        forest, known = Forest(), {-1: 0}
+    def forest(self, trees: Sequence["Tree"], factor: float = 1, beside: Forest | None = None) -> Forest:
+        """It shares its features with the forest `beside` it, which must not have predicted yet."""
+        forest = Forest(features=beside.features) if beside else Forest()
+        known = {feature: at for at, feature in enumerate(forest.features)}
 
         def feature(column: int) -> int:
-            if column not in known:
-                known[column] = len(forest.features)
-                forest.features.append(self._names[int(self.ids[column])])
-            return known[column]
+            if (own := self._names[int(self.ids[column])] if column >= 0 else _ONE) not in known:
+                known[own] = len(forest.features)
+                forest.features.append(own)
+            return known[own]
 
         for shape, columns, values, _ in trees:
             if len(values) == 1:

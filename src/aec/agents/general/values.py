@@ -39,7 +39,7 @@ class Valuation(Struct, frozen=True):
 def value_options(session: "Session", state: Situation) -> Valuation:
     learned, options = session.task.learned, state.options
     fit, table, uses = learned.fit, learned.table, session.uses
-    cells = list(map(session.cell, options))
+    cells = session.cells(options)
     cases = session.cases(cells)
     values = fit.estimate(state.context, [option.description for option in options], cases)
     met = np.array([case in fit.corrections for case in cases])
