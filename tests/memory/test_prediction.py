@@ -4,7 +4,7 @@ from episodes import played
 
 import aec
 from aec.memory import AgentMemory, Identity, Step
-from aec.memory.accuracy import Examiner
+from aec.memory.accuracy import PredictionScorer
 from aec.memory.analogy import carried
 
 
@@ -85,9 +85,9 @@ def test_vectors_are_predicted_from_trajectories_until_they_are_forgotten():
 def test_aec_plus_predicts_held_out_episodes_far_better_than_no_change():
     with aec.Agent(reader=RuleReader(), encoder=HashEncoder()) as agent:
         agent.learn("GoToLocal", frames=1000)
-        examiner = Examiner(agent.parts.memory, history=1)
-        aec.evaluate(agent, "GoToLocal", episodes=40, observers=[examiner])
-    for score in examiner.scores().values():
+        scorer = PredictionScorer(agent.parts.memory, history=1)
+        aec.evaluate(agent, "GoToLocal", episodes=40, observers=[scorer])
+    for score in scorer.scores().values():
         assert score.steps > 100
         assert score.right >= 0.9
         assert score.abstained <= 0.3

@@ -84,15 +84,15 @@ def accuracy(
 
     from aec.api import evaluate
     from aec.memory import read_identity
-    from aec.memory.accuracy import Examiner
+    from aec.memory.accuracy import PredictionScorer
     from aec.memory.prediction import Rule
 
     rule = {name: given.pop(name) for name in Rule.__struct_fields__}
     read_identity(file)
     with options.stdout_reserved(), options.open_agent(file, given) as agent:
-        examiner = Examiner(agent.parts.memory, history, **_given(rule))
-        evaluate(agent, options.env_factory(env, env_args), episodes, seed, [examiner])
-    scores = examiner.scores()
+        scorer = PredictionScorer(agent.parts.memory, history, **_given(rule))
+        evaluate(agent, options.env_factory(env, env_args), episodes, seed, [scorer])
+    scores = scorer.scores()
     if as_json:
         say_json(to_builtins(scores))
         return

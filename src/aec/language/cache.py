@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from aec.core.errors import InputError, RunError
 from aec.core.files import beside, sqlite_uri, writable
-from aec.core.needle import Needle
+from aec.core.matcher import TextMatcher
 from aec.core.settings import cache_folder
 from aec.core.terminal import printable
 
@@ -145,13 +145,13 @@ class ReplyCache:
     @contextmanager
     def _filtered(self, containing: Sequence[str], namespace: str) -> Iterator[str]:
         """An SQL condition for the filters, valid inside the block."""
-        needles = list(map(Needle, containing))
+        matchers = list(map(TextMatcher, containing))
 
         def matches(name: str, prompt: str, reply: str | bytes) -> bool:
             if namespace.casefold() not in name.casefold():
                 return False
             texts = (prompt, reply) if isinstance(reply, str) else (prompt,)
-            return not needles or any(one.includes(prompt) or any(map(one.within_split, texts)) for one in needles)
+            return not matchers or any(one.includes(prompt) or any(map(one.within_split, texts)) for one in matchers)
 
         with self._lock:
             if self.path.exists():

@@ -36,7 +36,7 @@ class Accuracy(Struct, frozen=True):
         )
 
 
-class Examiner(Observer):
+class PredictionScorer(Observer):
     """Watches an evaluation, and has the memory predict each state from the `history` steps before it.
 
     An agent abstracts a state only to act in it, so an episode's last step is not scored.

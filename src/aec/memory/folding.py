@@ -9,7 +9,7 @@ from aec.memory.store import Store
 from aec.memory.tables import replace_bases
 
 
-class Survivors:
+class KeptEvidence:
     """The evidence of one store that no later episode has forgotten or evicted. The caller holds a transaction."""
 
     def __init__(self, store: Store) -> None:
@@ -47,11 +47,11 @@ class Fold(dict[Address, Entry]):
 
 
 def fold(store: Store) -> Fold:
-    survivors, totals = Survivors(store), Fold()
+    remaining, totals = KeptEvidence(store), Fold()
     for base in store.bases():
-        totals.add(survivors.base(base))
+        totals.add(remaining.base(base))
     for episode in store.episodes(recorded=False):
-        totals.add(survivors.episode(episode))
+        totals.add(remaining.episode(episode))
     return totals
 
 
@@ -66,21 +66,21 @@ def rewrite(
     Recordings are neither shown to `change` nor changed. The entries become the fold of what is left,
     under the ids that they had.
     """
-    sql, last, survivors = store.database.sql, store.header().last, Survivors(store)
+    sql, last, remaining = store.database.sql, store.header().last, KeptEvidence(store)
 
     def kept(evidence: Iterable[Entry]) -> list[Entry]:
         return [one for one in evidence if one.address not in without]
 
     left: list[Base | Episode] = []
     for episode in store.episodes(recorded=False):
-        alive = survivors.episode(episode)
+        alive = remaining.episode(episode)
         if (changed := change(replace(alive, evidence=kept(alive.evidence)))) is None:
             sql.execute("DELETE FROM episodes WHERE number = ?", (episode.number,))
             continue
         if changed != episode:
             store.add_episode(replace(changed, recording=next(store.numbered([episode.number])).recording))
         left.append(changed)
-    bases = change_bases([replace(base, evidence=kept(survivors.base(base).evidence)) for base in store.bases()])
+    bases = change_bases([replace(base, evidence=kept(remaining.base(base).evidence)) for base in store.bases()])
     replace_bases(sql, bases)
     store.revise(last)
     totals = Fold()

@@ -9,9 +9,9 @@ from itertools import chain
 from msgspec import Struct, structs
 
 from aec.core.errors import InputError
-from aec.core.needle import Needle
+from aec.core.matcher import TextMatcher
 from aec.memory.distilled import READINGS
-from aec.memory.folding import Survivors, rewrite
+from aec.memory.folding import KeptEvidence, rewrite
 from aec.memory.records import BATCH, Action, Base, Entry, Episode, State, StepRow
 from aec.memory.store import Store
 
@@ -33,11 +33,11 @@ class Filter:
     before: int | None = None
 
     def __post_init__(self) -> None:
-        self._needle  # noqa: B018  # A blank text is refused at once.
+        self._matcher  # noqa: B018  # A blank text is refused at once.
 
     @cached_property
-    def _needle(self) -> Needle | None:
-        return None if self.containing is None else Needle(self.containing)
+    def _matcher(self) -> TextMatcher | None:
+        return None if self.containing is None else TextMatcher(self.containing)
 
     @property
     def names_entries(self) -> bool:
@@ -60,7 +60,7 @@ class Filter:
         taken = [one.action for one in episode.recording.transitions] if episode.recording else []
         if not self._meets(episode.number, *taken, *(step[1] for step in episode.steps)):
             return False
-        if self._needle is None or any(map(self._needle.within, _verbatim(episode))):
+        if self._matcher is None or any(map(self._matcher.within, _verbatim(episode))):
             return True
         derived = [text for one in episode.evidence for text in _texts(one)]
         derived += [text for step in episode.steps for text in (step[0], step[1], step[3])]
@@ -77,26 +77,28 @@ class Filter:
         return any(str(action).endswith(endings) for action in actions)
 
     def _scattered_in(self, entry: Entry) -> bool:
-        return bool(self._needle and entry.topic == CASES and self._needle.scattered_in(f"{entry.key} {entry.action}"))
+        return bool(
+            self._matcher and entry.topic == CASES and self._matcher.scattered_in(f"{entry.key} {entry.action}")
+        )
 
     def _holds(self, *texts: State | Action) -> bool:
-        needle = self._needle
-        return needle is None or any(isinstance(text, str) and needle.within_split(text) for text in texts)
+        matcher = self._matcher
+        return matcher is None or any(isinstance(text, str) and matcher.within_split(text) for text in texts)
 
 
 class Selection(Struct):
     """The entries that go altogether, the numbers of the episodes that do, and the steps that go, by episode.
 
-    With `remnants`, the text is in stored evidence, even if its entry has been evicted since.
+    With `in_evidence`, the text is in stored evidence, even if its entry has been evicted since.
     """
 
     entries: list[Entry] = []
     episodes: set[int] = set()
     steps: dict[int, list[StepRow]] = {}
-    remnants: bool = False
+    in_evidence: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.entries or self.episodes or self.steps or self.remnants)
+        return bool(self.entries or self.episodes or self.steps or self.in_evidence)
 
     def counts(self) -> dict[str, int]:
         steps = sum(map(len, self.steps.values()))
@@ -129,7 +131,7 @@ def select(store: Store, chosen: Filter) -> Selection:
                 going.steps[episode.number] = steps
         if chosen.containing and not going:
             sources: Iterable[Base | Episode] = chain(store.bases(), store.episodes(recorded=False))
-            going.remnants = any(chosen.matches(one) for source in sources for one in source.evidence)
+            going.in_evidence = any(chosen.matches(one) for source in sources for one in source.evidence)
     return going
 
 
@@ -156,10 +158,10 @@ def _add_episodes(store: Store, chosen: Filter, going: Selection) -> None:
     entries, unworded = store.entries(), replace(chosen, containing=None)
     matched = {entry.address for entry in going.entries}
     named = {entry.address for entry in entries if unworded.matches(entry)}
-    survivors = Survivors(store)
-    left = {one.address for base in store.bases() for one in survivors.base(base).evidence}
+    remaining = KeptEvidence(store)
+    left = {one.address for base in store.bases() for one in remaining.base(base).evidence}
     for episode in store.episodes():
-        touched = {one.address for one in survivors.episode(episode).evidence}
+        touched = {one.address for one in remaining.episode(episode).evidence}
         bare = episode.recording is not None and not (episode.evidence or episode.steps)
         whole = bare or episode.world == LEARNED_FROM_EPISODES
         meets = (not chosen.names_entries or touched & named) and chosen.matches_episode(episode)

@@ -8,7 +8,7 @@ from msgspec import structs
 from aec.core.errors import InputError
 from aec.memory.contents import Head, Item, Keyed, head
 from aec.memory.distilled import READINGS
-from aec.memory.folding import Fold, Survivors
+from aec.memory.folding import Fold, KeptEvidence
 from aec.memory.records import Base, Cover, Entry, Episode, run_and_serial
 from aec.memory.store import Store
 
@@ -22,7 +22,7 @@ class Merger:
     def __init__(self, stores: Sequence[Store]) -> None:
         self.notes: list[str] = []
         self._stores = stores
-        self._survivors = {store: Survivors(store) for store in stores}
+        self._survivors = {store: KeptEvidence(store) for store in stores}
         self._held = {store: dict(store.rows("SELECT id, number FROM episodes ORDER BY number")) for store in stores}
         bases = [(store, self._survivors[store].base(base)) for store in stores for base in store.bases()]
         self._covers = _widest([base for _, base in bases])

@@ -140,7 +140,7 @@ class _Remainder:
     """What is left of a memory after a time. It is read in batches, so that others can use the memory meanwhile."""
 
     def __init__(self, store: Store, until: float) -> None:
-        self._store, self._until, self._last, self._entangled = store, until, 0, False
+        self._store, self._until, self._last, self._overlaps = store, until, 0, False
         with store.database.reading() as sql:
             self._revision, self.repacking = store.header().revision, Repacking(sql)
             self.bases, self.totals = [base for base in store.bases() if base.time > until], Fold()
@@ -149,7 +149,7 @@ class _Remainder:
 
     def holds(self) -> bool:
         """Not if someone has revised the memory, or if an episode that goes voids the evidence of one that stays."""
-        return not self._entangled and self._store.header().revision == self._revision
+        return not self._overlaps and self._store.header().revision == self._revision
 
     def read(self) -> None:
         """Go on to the newest episode."""
@@ -162,7 +162,7 @@ class _Remainder:
             for row, episode in zip(rows, episodes, strict=True):
                 self._last = episode.number
                 if episode.time <= self._until:
-                    self._entangled |= any(one in self.totals for one in (*episode.forget, *episode.evicted))
+                    self._overlaps |= any(one in self.totals for one in (*episode.forget, *episode.evicted))
                     continue
                 self.repacking.keep(row)
                 self.totals.drop(episode.forget)

@@ -23,10 +23,10 @@ _VECTORS = """SELECT entries.id, vector FROM entries CROSS JOIN states ON states
     WHERE (:topic IS NULL OR topic = :topic) AND CASE WHEN :action IS NOT NULL THEN action = :action
         ELSE NOT EXISTS (SELECT * FROM entries AS old WHERE old.state = entries.state AND +old.id < entries.id) END"""
 _NEWER = f"{_VECTORS} AND entries.id > :entry ORDER BY entries.id LIMIT {CHUNK}"
-_HEIRS = f"""{_VECTORS} AND :action IS NULL AND +entries.id <= :entry
+_SUCCESSORS = f"""{_VECTORS} AND :action IS NULL AND +entries.id <= :entry
     AND entries.id IN (SELECT heir FROM removals WHERE id > :removal)"""
 _LAST = "SELECT (SELECT max(id) FROM entries), (SELECT max(id) FROM removals), (SELECT max(number) FROM episodes)"
-_SIBLINGS = """SELECT oldest.id, entries.id FROM json_each(?) CROSS JOIN entries AS oldest ON oldest.id = value
+_SAME_STATE = """SELECT oldest.id, entries.id FROM json_each(?) CROSS JOIN entries AS oldest ON oldest.id = value
     JOIN entries USING (state) ORDER BY entries.id"""
 
 
@@ -85,7 +85,7 @@ class Search:
     def _add_siblings(self, ids: Ids, similarities: Vectors) -> None:
         """Follow each state's oldest entry with its others, pushing the farthest states out."""
         families: dict[int, list[int]] = {}
-        rows = self._store.rows(_SIBLINGS, str(list(set(ids.ravel().tolist()))))
+        rows = self._store.rows(_SAME_STATE, str(list(set(ids.ravel().tolist()))))
         for oldest, id in rows:
             families.setdefault(oldest, []).append(id)
         if len(rows) > len(families):
@@ -109,13 +109,13 @@ class Search:
                 self._index, self._position = Scan(dim), Position(removal=removal)
             gone = store.rows("SELECT entry FROM removals WHERE id > ?", self._position.removal)
             among = {"topic": self._topic, "action": self._action, **msgspec.structs.asdict(self._position)}
-            heirs = sql.execute(_HEIRS, among).fetchall() if gone else []
+            successors = sql.execute(_SUCCESSORS, among).fetchall() if gone else []
             rows = sql.execute(_NEWER, among).fetchall()
             fingerprint = self._fingerprint(episode, removal)
         if gone:
             self._index.remove(np.array(gone).ravel())
-        if heirs or rows:
-            ids, blobs = zip(*heirs, *rows, strict=True)
+        if successors or rows:
+            ids, blobs = zip(*successors, *rows, strict=True)
             if any(len(blob) != 4 * dim for blob in blobs):
                 raise damaged(store.path, f"a vector is not of width {dim}")
             self._index.add(np.array(ids), unpacked(blobs))

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from aec.core.records import GraphView, Percept, Transition
 from aec.world import relations
 from aec.world.features import Candidate, Contrast, Description, Effect, Feature, Features, Situation
-from aec.world.relations import OTHER, Deed
+from aec.world.relations import OTHER, PastAction
 from aec.world.shortlist import MOST_DESCRIBED, shortlist
 from aec.world.text.commands import BARE, Command, Name, Parser
 from aec.world.text.lines import lines
@@ -43,7 +43,7 @@ class CommandWorld:
             Parser(opening.actions[:: 1 + len(opening.actions) // MOST_DESCRIBED]),
         )
         self.notes = self.transcript.notes
-        self.tries: defaultdict[tuple[str, str], list[Deed]] = defaultdict(list)
+        self.tries: defaultdict[tuple[str, str], list[PastAction]] = defaultdict(list)
         self.progress = -1
         """The last step that paid or showed something new."""
         self.name_words: set[str] = set()
@@ -81,14 +81,14 @@ class CommandWorld:
 
     def update(self, transition: Transition) -> Effect:
         command, before, after = self.parse(transition.action), self.transcript.percept, transition.percept
-        deed, brief_role = self._deed(command, transition.reward)
-        self.tries["", command.text].append(deed)
-        self.transcript.record(deed, after)
+        past, short_role = self._past_action(command, transition.reward)
+        self.tries["", command.text].append(past)
+        self.transcript.record(past, after)
         if transition.done:
             return Effect()
-        told = self.transcript.hear(deed, brief_role, before.text)
+        told = self.transcript.read_reply(past, short_role, before.text)
         if progressed := told or bool(transition.reward) or frozenset(after.actions) not in self._seen:
-            self.progress = deed.step
+            self.progress = past.step
         self._seen.add(frozenset(after.actions))
         self._names.clear()
         self._list(after)
@@ -110,7 +110,7 @@ class CommandWorld:
         return self._candidate(command, described, self.tries.get(("", command.text), ()))
 
     def _candidate(
-        self, command: Command, names: Sequence[tuple[Description, str]], tries: Sequence[Deed]
+        self, command: Command, names: Sequence[tuple[Description, str]], tries: Sequence[PastAction]
     ) -> Candidate:
         head, texts, said = _head(command)
         whole, as_told = self._whole(command.verb, said)
@@ -119,7 +119,7 @@ class CommandWorld:
         repeats = 0
         if tries:
             since = self._fresh_since(command)
-            repeats = sum(deed.step >= since and self._was_unrewarded(deed) for deed in tries)
+            repeats = sum(past.step >= since and self._was_unrewarded(past) for past in tries)
             features[Feature("tried")], features[Feature("tried again")] = len(tries), repeats
             features[Feature("paid", 0, "", tries[-1].result)] = 1
         return Candidate(
@@ -133,8 +133,8 @@ class CommandWorld:
             repeats=repeats,
         )
 
-    def _was_unrewarded(self, deed: Deed) -> bool:
-        return not deed.reward
+    def _was_unrewarded(self, past: PastAction) -> bool:
+        return not past.reward
 
     def _fresh_since(self, command: Command) -> int:
         """The step before which tries of a command say little about it now."""
@@ -150,7 +150,7 @@ class CommandWorld:
     def _name(self, slot: int, name: Name, known_as: Words, shown: Container[str]) -> tuple[Description, str]:
         features = relations.in_replies(self.notes, slot, known_as, shown)
         if done := self.transcript.done_to.get(name.words):
-            features |= relations.answers(self.notes, slot, name.words) | relations.history(slot, done, name.words)
+            features |= relations.answers(self.notes, slot, name.words) | relations.earlier_uses(slot, done, name.words)
         if name.text in self.transcript.percept.text:
             features[Feature("read", slot, "now, letter for letter")] = 1
         return self._identity(slot, name, known_as).extended(features), relations.origin(self.notes, known_as)
@@ -180,12 +180,14 @@ class CommandWorld:
             mentioned = notes.memo[Offer, name] = [part for part in parts if notes.asking(part) or notes.naming(part)]
         return next(self.offer.identifying(command.form, slot, mentioned), name) if mentioned else name
 
-    def _deed(self, command: Command, reward: float, place: str = "", *, effective: bool = False) -> tuple[Deed, str]:
-        """With the brief form of its role."""
+    def _past_action(
+        self, command: Command, reward: float, place: str = "", *, effective: bool = False
+    ) -> tuple[PastAction, str]:
+        """With its short role."""
         roles = [relations.origin(self.notes, self._known_as(command, at + 1)) for at in range(len(command.names))]
-        names, step = tuple(name.words for name in command.names), len(self.transcript.deeds)
-        deed = Deed(step, command.text, command.form, _role(command, roles), names, reward, place, effective)
-        return deed, _role(command, list(map(relations.brief, roles)))
+        names, step = tuple(name.words for name in command.names), len(self.transcript.history)
+        past = PastAction(step, command.text, command.form, _role(command, roles), names, reward, place, effective)
+        return past, _role(command, list(map(relations.shortened, roles)))
 
     def _list(self, percept: Percept) -> None:
         if (actions := shortlist(percept.actions, self.notes, percept.text, self._proven)) != self._actions:

@@ -29,14 +29,14 @@ class Reply:
         asked: Sequence[Words] = (),
     ) -> None:
         self.lines, self.step, self.form, self.role, self.asked = found, step, form, role, asked
-        self.brief_role = form
+        self.short_role = form
         """As `role`, without the roles of earlier replies."""
 
     @cached_property
     def spread(self) -> Counter[str]:
         return Counter(word for line in self.lines for word in set(line.words))
 
-    def singles_out(self, word: str) -> bool:
+    def distinguishes(self, word: str) -> bool:
         """Whether a word tells some of its lines from the rest."""
         return 2 * self.spread[word] <= len(self.lines) and word not in LINKS
 
@@ -137,7 +137,9 @@ class Notes:
             self._links = {}
             # An answer about something in the mission is as good a start as a line that names it.
             answers = [reply for reply in self.replies.values() if any(map(self.asking, reply.asked))]
-            leads = [Note(line, one) for one in answers if len(one.lines) <= self.longest_answer for line in one.lines]
+            sources = [
+                Note(line, one) for one in answers if len(one.lines) <= self.longest_answer for line in one.lines
+            ]
             found = self._sharing((word, None, word in self.mission_names) for word in self.mission_words)
             for hops in range(1, LONGEST_CHAIN + 1):
                 most: Counter[Reply] = Counter()
@@ -145,8 +147,8 @@ class Notes:
                     most[note.reply] = max(most[note.reply], shared)
                 for note, shared in found.items():
                     self._links[note.line] = link = Link(hops, shared, shared == most[note.reply])
-                    leads += [note] * link.best
-                found, leads = self._sharing(self._onward(leads[:MOST_SEARCHED])), []
+                    sources += [note] * link.best
+                found, sources = self._sharing(self._next_terms(sources[:MOST_SEARCHED])), []
         return self._links
 
     def ranks(self, note: Note) -> Iterator[tuple[str, str]]:
@@ -158,20 +160,20 @@ class Notes:
                     rank = "lowest" if value <= column[0] else "highest" if value >= column[-1] else "middling"
                     yield rank, f"{group[1]} {group[2]}"
 
-    def standing_out(self) -> dict[Line, int]:
+    def outliers(self) -> dict[Line, int]:
         """Lines that are tied to the mission or hold an extreme number. The lower, the more they stand out."""
-        if self._standing is None:
+        if self._outliers is None:
             notes = (Note(line, reply) for reply in self.replies.values() for line in reply.lines)
             extremes = {note.line: 3 for note in notes if any(rank != "middling" for rank, _ in self.ranks(note))}
-            self._standing = extremes | {line: link.hops + 3 * (not link.best) for line, link in self.links.items()}
-        return self._standing
+            self._outliers = extremes | {line: link.hops + 3 * (not link.best) for line, link in self.links.items()}
+        return self._outliers
 
     def positions(self, name: Words) -> list[int]:
         """Where the mission has a name, in words."""
         said = self._mission.words if name and name[0] in self.mission_words else ()
         return [at for at, word in enumerate(said) if word == name[0] and said[at : at + len(name)] == name]
 
-    def clues(self, line: Line) -> list[tuple[str, Words]]:
+    def shared_terms(self, line: Line) -> list[tuple[str, Words]]:
         """What a line that is tied to the mission shares with it: whole fields with their keys, or else names."""
         fields = [(key, words(str(value))) for key, value in line.fields if not key.startswith("len(")]
         shared = fields or [("", (word,)) for word in line.words if word in self.mission_names]
@@ -199,20 +201,20 @@ class Notes:
                 column.sort()
         return self._columns[key]
 
-    def _sharing(self, clues: Iterable[tuple[str, Reply | None, bool]]) -> Counter[Note]:
+    def _sharing(self, shared_terms: Iterable[tuple[str, Reply | None, bool]]) -> Counter[Note]:
         """The lines not yet tied that have some clue: a word, the reply that it is from, and whether it is a name."""
         found: Counter[Note] = Counter()
-        for word, origin, is_name in clues:
+        for word, origin, is_name in shared_terms:
             for note in islice(reversed(self._with_word.get(word, {}).values()), MOST_SEARCHED):
                 reply = note.reply
                 if reply is not origin and note.line not in (self._links or ()):
                     alone = is_name and len(reply.lines) == 1 and not any(word in name for name in reply.asked)
-                    if alone or reply.singles_out(word) or (is_name and reply.spread[word] < len(reply.lines)):
+                    if alone or reply.distinguishes(word) or (is_name and reply.spread[word] < len(reply.lines)):
                         found[note] += 1 + is_name
         return found
 
-    def _onward(self, leads: Sequence[Note]) -> Iterator[tuple[str, Reply, bool]]:
-        for line, reply in leads:
+    def _next_terms(self, sources: Sequence[Note]) -> Iterator[tuple[str, Reply, bool]]:
+        for line, reply in sources:
             names = identifiers(line)
             for word in dict.fromkeys(line.words):
                 if word not in self.mission_words and reply.spread[word] == 1:
@@ -222,7 +224,7 @@ class Notes:
         self.version += 1
         self.memo: dict[object, Any] = {}
         self._links: dict[Line, Link] | None = None
-        self._standing: dict[Line, int] | None = None
+        self._outliers: dict[Line, int] | None = None
         self._columns: dict[object, dict[tuple[object, str, str], list[float]]] = {}
 
 

@@ -20,7 +20,7 @@ MOST_COMPARED = 6
 ASKED, OTHER, IT = "‹asked›", "‹other›", "‹it›"
 
 
-class Deed(Struct, frozen=True):
+class PastAction(Struct, frozen=True):
     """A step that was taken. It is `effective` if it changed what is on offer or in view."""
 
     step: int
@@ -41,18 +41,18 @@ def origin(notes: Notes, name: Words) -> str:
     """Where a name came from: the mission, or the first reply that had it without being asked about it."""
     if notes.asking(name):
         return ASKED
-    told = [note for note in notes.naming(name) if not echoes(note.reply, name)]
+    told = [note for note in notes.naming(name) if not was_asked(note.reply, name)]
     if not told:
         return OTHER
     note = next((note for note in told if note.line in notes.links and notes.links[note.line].best), None)
-    return f"‹{'picked' if note else 'read'} after {(note or told[-1]).reply.brief_role}›"
+    return f"‹{'picked' if note else 'read'} after {(note or told[-1]).reply.short_role}›"
 
 
-def brief(role: str) -> str:
+def shortened(role: str) -> str:
     return role if role in (ASKED, OTHER) else "‹picked›" if role.startswith("‹picked") else "‹read›"
 
 
-def echoes(reply: Reply, name: Words) -> bool:
+def was_asked(reply: Reply, name: Words) -> bool:
     return any(find(name, asked) >= 0 for asked in reply.asked)
 
 
@@ -96,7 +96,7 @@ def on_line(notes: Notes, slot: int, name: Words, note: Note, at: int, *, shown:
     line, reply = note
     after = f"after {reply.form}"
     found: Features = {}
-    if not echoes(reply, name):
+    if not was_asked(reply, name):
         found = {Feature("read", slot, source): 1 for source in ("", after, f"after {reply.role}")}
     if line.path or line.keys:
         found[Feature("field", slot, "", line.path + (line.keys[at] if line.keys else ""))] = 1
@@ -108,7 +108,7 @@ def on_line(notes: Notes, slot: int, name: Words, note: Note, at: int, *, shown:
         if other and (link := notes.links.get(other)):
             found[Feature("link", slot, "", which + str(link))] = 1
             found[Feature("link", slot, "", f"{which}by so many words")] = link.shared
-    for key, clue in notes.clues(line) if line.fields or line in notes.links else ():
+    for key, clue in notes.shared_terms(line) if line.fields or line in notes.links else ():
         if clue != name:
             found[Feature("clue", slot, key)] = 1
             asking = notes.asking(clue)[0]
@@ -136,10 +136,10 @@ def answers(notes: Notes, slot: int, name: Words) -> Features:
     return found
 
 
-def history(slot: int, deeds: Iterable[Deed], name: Words) -> Features:
+def earlier_uses(slot: int, history: Iterable[PastAction], name: Words) -> Features:
     found: Counter[Feature] = Counter()
     last = None
-    for last in deeds:
+    for last in history:
         used = f"{last.form} as {last.names.index(name) + 1}"
         found.update((Feature("done", slot), Feature("done", slot, used), Feature("done", slot, used, last.result)))
     return {**found, Feature("last done", slot, last.form, last.result): 1} if last else {}
@@ -199,13 +199,13 @@ def read_so_far(notes: Notes) -> Features:
     return found
 
 
-def done_so_far(deeds: Sequence[Deed], counts: Mapping[str, int]) -> Features:
+def done_so_far(history: Sequence[PastAction], counts: Mapping[str, int]) -> Features:
     found: Features = {Feature("did", 0, what): times for what, times in counts.items()}
-    found[Feature("did", 0, "anything")] = len(deeds)
-    for which, deed in zip(("the last", "the last but one"), reversed(deeds), strict=False):
-        for what in (deed.form, deed.role, deed.action):
+    found[Feature("did", 0, "anything")] = len(history)
+    for which, past in zip(("the last", "the last but one"), reversed(history), strict=False):
+        for what in (past.form, past.role, past.action):
             found[Feature("just did", 0, what, which)] = 1
-        found[Feature("just did", 0, f"done {deed.result}", which)] = 1
+        found[Feature("just did", 0, f"done {past.result}", which)] = 1
     return found
 
 
@@ -217,7 +217,7 @@ def _asked_near(slot: int, name: Words, line: Line) -> Features:
 def _beside(notes: Notes, name: Words) -> tuple[list[Words], set[str], set[str]]:
     """What stands on each side of a name where something tells of it, those words, and the same in the last reply."""
     if (known := notes.memo.get((_beside, name))) is None:
-        told = (note.line for note in notes.naming(name) if not echoes(note.reply, name))
+        told = (note.line for note in notes.naming(name) if not was_asked(note.reply, name))
         sides, just = _sides(name, (*notes.asking(name), *told)), _sides(name, notes.just_naming(name))
         known = notes.memo[_beside, name] = sides, set().union(*sides), set().union(*just)
     return known

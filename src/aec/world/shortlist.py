@@ -21,7 +21,7 @@ def shortlist(actions: tuple[str, ...], notes: Notes, text: str, proven: Collect
     if len(actions) <= MOST_DESCRIBED:
         return actions
     having, by_verb = _index(actions)
-    standing = ((line.text, 1 + 1 / rank) for line, rank in notes.standing_out().items())
+    standing = ((line.text, 1 + 1 / rank) for line, rank in notes.outliers().items())
     weights = dict.fromkeys(_WORD.findall(text.casefold()), 1 / SHORTLISTED)
     for said, weight in (*sorted(standing, key=lambda one: one[1]), (notes.mission, SHORTLISTED)):
         weights |= dict.fromkeys(_WORD.findall(said.casefold()), weight)

@@ -8,7 +8,7 @@ from aec.core.records import Percept
 from aec.world import relations
 from aec.world.features import Description, Feature, Features
 from aec.world.notes import Notes, Reply
-from aec.world.relations import Deed
+from aec.world.relations import PastAction
 from aec.world.text.lines import Line, lines
 from aec.world.text.tokens import Words, has_digit
 
@@ -23,11 +23,11 @@ class Transcript:
 
     def __init__(self, opening: Percept) -> None:
         self.percept, self.notes = opening, Notes()
-        self.deeds: list[Deed] = []
-        self.done_to: defaultdict[Words, list[Deed]] = defaultdict(list)
+        self.history: list[PastAction] = []
+        self.done_to: defaultdict[Words, list[PastAction]] = defaultdict(list)
         self.unread: list[Line] = []
         """The lines that `wording` has not given yet."""
-        self._heard: set[str] = set()
+        self._lines_read: set[str] = set()
         self._counts: Counter[str] = Counter()
         self._read: tuple[int, Features] = (-1, {})
         self._set_mission(opening.mission)
@@ -38,36 +38,36 @@ class Transcript:
     def note(self, action: str, reply: Reply, kept: Iterable[Line] = ()) -> None:
         self.notes.add(action, reply, kept)
         self.unread += reply.lines
-        self._heard.update(line.text for line in reply.lines)
+        self._lines_read.update(line.text for line in reply.lines)
 
-    def record(self, deed: Deed, after: Percept) -> None:
-        self.deeds.append(deed)
-        self._counts.update({deed.form, deed.role, deed.action})
-        for name in set(deed.names):
-            self.done_to[name].append(deed)
+    def record(self, past: PastAction, after: Percept) -> None:
+        self.history.append(past)
+        self._counts.update({past.form, past.role, past.action})
+        for name in set(past.names):
+            self.done_to[name].append(past)
         self.percept = after
         if after.mission != self.notes.mission:
             self._set_mission(after.mission)
 
-    def hear(self, deed: Deed, brief_role: str, before: str) -> bool:
-        """Note the reply to a deed, and say whether it had a new line.
+    def read_reply(self, past: PastAction, short_role: str, before: str) -> bool:
+        """Note the reply to an action, and say whether it had a new line.
 
         The text may grow with each action, or show only the last reply.
         """
         text = self.percept.text
         grown = bool(before) and text.startswith(before) and text[len(before) - 1 : len(before) + 1].count("\n") > 0
         found = [
-            line for line in lines(text[len(before) :] if grown else text) if line.text.lstrip(PROMPTS) != deed.action
+            line for line in lines(text[len(before) :] if grown else text) if line.text.lstrip(PROMPTS) != past.action
         ]
-        reply = Reply(found, deed.step, deed.form, deed.role, deed.names)
-        reply.brief_role = brief_role
-        known = len(self._heard)
-        self.note(deed.action, reply, () if grown else lines(before))
-        return len(self._heard) > known
+        reply = Reply(found, past.step, past.form, past.role, past.names)
+        reply.short_role = short_role
+        known = len(self._lines_read)
+        self.note(past.action, reply, () if grown else lines(before))
+        return len(self._lines_read) > known
 
     def abstraction(self) -> str:
-        deeds = self.deeds
-        return f"after {deeds[-1].form}{', rewarded' * (deeds[-1].reward > 0)}" if deeds else "at the start"
+        history = self.history
+        return f"after {history[-1].form}{', rewarded' * (history[-1].reward > 0)}" if history else "at the start"
 
     def mission(self) -> Features:
         return self.asks.own
@@ -76,7 +76,7 @@ class Transcript:
         if self._read[0] != self.notes.version:
             now = relations.all_said("says", "now", lines(self.percept.text))
             self._read = self.notes.version, self.asks.own | now | relations.read_so_far(self.notes)
-        return self._read[1] | relations.done_so_far(self.deeds, self._counts)
+        return self._read[1] | relations.done_so_far(self.history, self._counts)
 
     def wording(self, names: Iterable[str]) -> set[Pair]:
         """The pairs of adjacent words that were read since the last call, with numbers and these words masked."""

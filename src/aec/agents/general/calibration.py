@@ -15,10 +15,10 @@ from aec.agents.general.trajectory import Forecast, Trajectory
 from aec.agents.general.tuning import FEW
 from aec.core.sequences import discounted
 
-MOST_VERDICTS = 2000
+MOST_SCORED = 2000
 
 
-class Verdict(Struct, frozen=True, array_like=True):
+class ScoredForecast(Struct, frozen=True, array_like=True):
     form: str
     imitating: bool
     strength: float
@@ -27,11 +27,11 @@ class Verdict(Struct, frozen=True, array_like=True):
 
 
 class Calibration(Struct, dict=True):
-    verdicts: list[Verdict] = []
+    scored: list[ScoredForecast] = []
 
     def confidence(self, forecast: Forecast) -> float:
         """The share of right ones among the latest forecasts that were about as strong, and no more familiar."""
-        if not self.verdicts:
+        if not self.scored:
             return 0.0
         forms, imitating, strengths, novelties, right = self._columns
         alike = (abs(strengths - forecast.strength) <= tuning.BAND) & (imitating == forecast.imitating)
@@ -43,19 +43,19 @@ class Calibration(Struct, dict=True):
         found = float((own.sum() + weight * overall) / (len(own) + weight))
         return min(found, len(own) / FEW, 1 - 1 / (len(pooled) + 2))
 
-    def add(self, verdicts: list[Verdict]) -> None:
-        if verdicts:
-            pairs = zip(self._columns, _as_columns(verdicts), strict=True) if self.verdicts else ()
-            columns = tuple(np.concatenate(pair)[-MOST_VERDICTS:] for pair in pairs) or _as_columns(verdicts)
-            self.verdicts, self._columns = (self.verdicts + verdicts)[-MOST_VERDICTS:], columns
+    def add(self, scored: list[ScoredForecast]) -> None:
+        if scored:
+            pairs = zip(self._columns, _as_columns(scored), strict=True) if self.scored else ()
+            columns = tuple(np.concatenate(pair)[-MOST_SCORED:] for pair in pairs) or _as_columns(scored)
+            self.scored, self._columns = (self.scored + scored)[-MOST_SCORED:], columns
 
     @cached_property
     def _columns(self) -> tuple[Any, ...]:
-        return _as_columns(self.verdicts)
+        return _as_columns(self.scored)
 
 
-def _as_columns(verdicts: list[Verdict]) -> tuple[Any, ...]:
-    rows = [(hash(one.form), one.imitating, one.strength, one.novelty, one.right) for one in verdicts]
+def _as_columns(scored: list[ScoredForecast]) -> tuple[Any, ...]:
+    rows = [(hash(one.form), one.imitating, one.strength, one.novelty, one.right) for one in scored]
     return tuple(map(np.array, zip(*rows, strict=True)))
 
 
@@ -79,7 +79,7 @@ class Drift(Struct):
             self.judged, self.failed = keep * self.judged + 1, keep * self.failed + failed
 
 
-def judge(episode: Trajectory, fit: Fit, *, success_matters: bool) -> Iterator[Verdict]:
+def score_forecasts(episode: Trajectory, fit: Fit, *, success_matters: bool) -> Iterator[ScoredForecast]:
     """A teacher's step is right if memory would have done the same. Memory's own is, if it went as well as foreseen."""
     visits = episode.visits
     outcomes = fit.contributions(episode) if episode.has_places else discounted(episode.rewards, fit.discount)
@@ -109,4 +109,4 @@ def judge(episode: Trajectory, fit: Fit, *, success_matters: bool) -> Iterator[V
         else:
             right = outcomes[at] >= forecast.value - tuning.SHORTFALL * fit.scale
             right &= outcomes[at] > 0 if episode.has_places else not failed
-        yield Verdict(forecast.form, forecast.imitating, forecast.strength, forecast.novelty, right)
+        yield ScoredForecast(forecast.form, forecast.imitating, forecast.strength, forecast.novelty, right)

@@ -51,15 +51,15 @@ class Columns:
         np.minimum.at(first, inverse, np.arange(len(inverse)))
         self.ids, places = unique[order := first.argsort()], order.argsort().astype(np.int32)
         described = sparse.csr_array((stack.values(), (stack.owners, places[inverse])), (len(rows), len(unique)))
-        witnesses = np.zeros(len(rows), np.int32)
-        witnesses[pairs] = episodes
+        episode_of = np.zeros(len(rows), np.int32)
+        episode_of[pairs] = episodes
 
         alone = np.full((1, self.height), ALONE)
-        plain = _cross(described, pairs, alone, np.ones_like(alone, bool), witnesses, least)
+        plain = _cross(described, pairs, alone, np.ones_like(alone, bool), episode_of, least)
         kept = plain.features[plain.distinct()]
         keys = places[unique.searchsorted(np.array([rows[at].keys for at in pairs[1].tolist()]).T)]
         keys = np.concatenate([alone, keys])
-        crosses = _cross(described[:, kept], pairs, keys, np.isin(keys, [ALONE, *plain.features]), witnesses, least)
+        crosses = _cross(described[:, kept], pairs, keys, np.isin(keys, [ALONE, *plain.features]), episode_of, least)
         distinct = crosses.distinct()
         self._uses, self._parts = crosses.uses, crosses.parts[:, crosses.chosen[distinct]]
         self.tested, self.keys = kept[crosses.features[distinct]], crosses.keys[distinct]
@@ -90,20 +90,20 @@ class Columns:
         return present, numeric, values, values.power(2)
 
 
-def _cross(described: Any, pairs: Integers, keys: Integers, wanted: Any, witnesses: Integers, least: int) -> Crosses:
+def _cross(described: Any, pairs: Integers, keys: Integers, wanted: Any, episode_of: Integers, least: int) -> Crosses:
     """`keys` has a row for each of an option's keys. Columns are in order of that row, key and feature."""
     from scipy import sparse
 
     height, span = described.shape[0], keys.max() + 2
     which, pair = wanted.nonzero()
     # Parts are numbered by key and then by episode, so that in each feature's list of them, both come in runs.
-    by_episode = witnesses.argsort(kind="stable")
+    by_episode = episode_of.argsort(kind="stable")
     codes = (which * span + keys[wanted] + 1) * height + by_episode.argsort()[pairs[:, pair]]
     codes, part = factorise(codes.ravel())
     key, row = (codes // height).astype(np.int32), by_episode[codes % height]
     uses = sparse.csr_array((np.ones(len(part), np.float32), (np.tile(pair, 2), part)), (pairs.shape[1], len(codes)))
     listed = described[row].tocsc()
-    key, episode = key.take(listed.indices), witnesses[row].take(listed.indices)
+    key, episode = key.take(listed.indices), episode_of[row].take(listed.indices)
     begins = np.zeros(listed.nnz + 1, bool)
     begins[1:-1] = key[1:] != key[:-1]
     begins[listed.indptr] = True

@@ -19,7 +19,7 @@ class Consistency:
         self._operation, self._order = "", ("", "")
 
     def steer(self, state: Situation, at: int) -> int:
-        """What to try in place of an option: a use of this episode's result, or the next rival in its order."""
+        """What to try in place of an option: a use of this episode's result, or the next name in its order."""
         options, rng = state.options, self._rng
         if self._keeps is None and any(map(orders, options)):
             self._keeps = rng.random() < self._chance
@@ -34,8 +34,8 @@ class Consistency:
         self._order = self._order if all(self._order) else (rng.choice(ENDS), rng.choice(ranks).word)
         fitting = [
             position
-            for position, rival in enumerate(options)
-            if slot_of(rival, ranks[0].slot) == slot_of(options[at], ranks[0].slot)
-            and any((rank.source, rank.word) == self._order for rank in orders(rival))
+            for position, other in enumerate(options)
+            if slot_of(other, ranks[0].slot) == slot_of(options[at], ranks[0].slot)
+            and any((rank.source, rank.word) == self._order for rank in orders(other))
         ]
         return at if at in fitting or not fitting else rng.choice(fitting)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aec.world.features import Feature
 from aec.world.notes import OPENING, Note, Reply
 from aec.world.places.names import common_name
-from aec.world.relations import Deed, echoes
+from aec.world.relations import PastAction, was_asked
 from aec.world.text.lines import Line, lines
 from aec.world.text.tokens import Words, find, words
 from aec.world.transcript import Transcript
@@ -86,8 +86,8 @@ class Facts:
             return self._quote(note, feature.word if kind in NUMERIC else feature.word.rpartition(": ")[0])
         if kind in ("line", "near") and name:
             return Fact(f"it has seen {quoted(name)}", "it has seen it")
-        if kind in ("did", "just did", "done", "last done") and (deed := self._deed(feature, words(name))):
-            return Fact(f"it has done {quoted(deed.action)}", f"it has done {_verb(deed.form)}")
+        if kind in ("did", "just did", "done", "last done") and (past := self._past_action(feature, words(name))):
+            return Fact(f"it has done {quoted(past.action)}", f"it has done {_verb(past.form)}")
         if (kind, feature.source) == ("did", "anything"):
             said = f"{value:g} step{'s have' if value != 1 else ' has'} been taken" if value else "nothing was done yet"
             return Fact(said, "it has taken some steps" if value else said)
@@ -105,14 +105,14 @@ class Facts:
 
     def _reading(self, slot: int) -> Fact | None:
         name = self._words(slot)
-        told = (note for note in self._transcript.notes.naming(name) if not echoes(note.reply, name))
+        told = (note for note in self._transcript.notes.naming(name) if not was_asked(note.reply, name))
         return next((self._quote(note, "") for note in told), None)
 
     def _together(self, feature: Feature) -> Fact | None:
         notes, name, other = self._transcript.notes, self._words(feature.slot), feature.word.strip("‹›")
         second = self._words(int(other)) if other.isdigit() else words(_verb(self._form, "")) or ("",)
         found = [*(Note(line, _MISSION) for line in notes.asking(name)), *notes.naming(name)]
-        both = (note for note in found if find(second, note.line.words) >= 0 and not echoes(note.reply, name))
+        both = (note for note in found if find(second, note.line.words) >= 0 and not was_asked(note.reply, name))
         return next((self._quote(note, "") for note in both), None)
 
     def _has_long_mission(self) -> bool:
@@ -159,14 +159,14 @@ class Facts:
         if reply.step < 0:
             said = "the mission says" if reply is _MISSION else "the text says"
             return Fact(said, said, quote)
-        action = self._transcript.deeds[reply.step].action
+        action = self._transcript.history[reply.step].action
         action = reply.form if self._transcript.percept.tools else quoted(action)
         return Fact(f"the reply to {action} says", f"the reply to {_verb(reply.form, action)} says", quote)
 
-    def _deed(self, feature: Feature, name: Words) -> Deed | None:
-        for deed in reversed(self._transcript.deeds):
-            if name in deed.names if feature.slot else feature.source in (deed.form, deed.role, deed.action):
-                return deed if not self._transcript.percept.tools else Deed(0, deed.form, deed.form, "", (), 0)
+    def _past_action(self, feature: Feature, name: Words) -> PastAction | None:
+        for past in reversed(self._transcript.history):
+            if name in past.names if feature.slot else feature.source in (past.form, past.role, past.action):
+                return past if not self._transcript.percept.tools else PastAction(0, past.form, past.form, "", (), 0)
         return None
 
 

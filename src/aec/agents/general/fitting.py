@@ -19,19 +19,19 @@ MOST_BACKUPS = 5
 
 
 def refit(
-    sample: Sequence[Trajectory], old: Fit, names: dict[int, Feature], *, discoveries: bool, sweeps: int, lessons: bool
+    sample: Sequence[Trajectory], old: Fit, names: dict[int, Feature], *, discoveries: bool, sweeps: int, choices: bool
 ) -> Fit:
-    """Each of the `sweeps` passes values back by some more steps. Without `lessons`, the old ranker stands."""
+    """Each of the `sweeps` passes values back by some more steps. Without `choices`, the old ranker stands."""
     fit = _survey(sample)
-    fit.discovery, fit.ranker = tuning.BONUS * discoveries, imitate(sample, names) if lessons else old.ranker
+    fit.discovery, fit.ranker = tuning.BONUS * discoveries, imitate(sample, names) if choices else old.ranker
     steps = [(one, visit) for one in sample for visit in one.visits]
     cells, cases = _abstract(sample, fit)
-    # A game that is played again brings the same luck again, so it counts as one witness.
+    # A game that is played again brings the same luck again, so it counts as one episode.
     games = {one.visits[0].states[0]: at for at, one in enumerate(sample) if one.has_places}
-    witness = {one: games.get(one.visits[0].states[0], at) for at, one in enumerate(sample)}
-    taken = [(witness[one], v.context, v.options[0], cell) for (one, v), cell in zip(steps, cells, strict=True)]
+    game_of = {one: games.get(one.visits[0].states[0], at) for at, one in enumerate(sample)}
+    taken = [(game_of[one], v.context, v.options[0], cell) for (one, v), cell in zip(steps, cells, strict=True)]
     for one in sample if sample[-1].has_places else ():
-        taken += [(witness[one], *rival[:2], f"{rival[2]}\n") for rival in one.passed_over()]
+        taken += [(game_of[one], *other[:2], f"{other[2]}\n") for other in one.passed_over()]
     rows = Pairs((at, context, [option]) for at, context, option, _ in taken)
     design, groups = (
         rows.design(names, max(FEW, len(sample) // tuning.NEIGHBOURS)),
@@ -59,13 +59,13 @@ def refit(
     else:
         returns = [value for one in sample for value in discounted(one.rewards, fit.discount)]
         fit.bounds, fit.scale = (min(returns), max(returns)), float(np.ptp(returns)) or abs(returns[0]) or 1.0
-        rivals = Pairs((0, visit.context, visit.options) for _, visit in steps)
-        targets, _ = _back_up(sample, fit, rivals, rivals.predict(old.values), cases)
+        alternatives = Pairs((0, visit.context, visit.options) for _, visit in steps)
+        targets, _ = _back_up(sample, fit, alternatives, alternatives.predict(old.values), cases)
         for _ in range(sweeps):
             fit.values = design.forest(
                 regress(design, targets / fit.scale, np.zeros(0), groups, tuning.SIGNIFICANCE), fit.scale
             )
-            targets, fitted = _back_up(sample, fit, rivals, rivals.predict(fit.values), cases)
+            targets, fitted = _back_up(sample, fit, alternatives, alternatives.predict(fit.values), cases)
     fit.noise = float(np.mean((targets - fitted) ** 2)) ** 0.5
     named = ([cell, *visit.kinds[0].pairings * one.has_places] for cell, (one, visit) in zip(cells, steps, strict=True))
     fit.cells = _cells(named, [visit.source == "explore" for _, visit in steps], targets, fitted)
@@ -103,7 +103,7 @@ def _usual(sample: Sequence[Trajectory], fit: Fit) -> dict[str, float]:
 
 def _futile(visits: Sequence[Visit], values: Floats) -> frozenset[str]:
     tries = Counter(visit.kinds[0].form for visit in visits)
-    helped = {one.kinds[0].form for one, value in zip(visits, values, strict=True) if value > 0 or one.lessons}
+    helped = {one.kinds[0].form for one, value in zip(visits, values, strict=True) if value > 0 or one.choices}
     return frozenset(form for form, times in tries.items() if times > 2 * FEW**2) - helped
 
 
@@ -136,20 +136,20 @@ def _abstract(sample: Sequence[Trajectory], fit: Fit) -> tuple[list[str], list[s
 
 
 def _back_up(
-    sample: Sequence[Trajectory], fit: Fit, rivals: Pairs, values: Floats, cases: list[str]
+    sample: Sequence[Trajectory], fit: Fit, alternatives: Pairs, values: Floats, cases: list[str]
 ) -> tuple[Floats, Floats]:
     """Each step's return and its estimate. Values pass back through the cases, which get their corrections."""
     numbers = _numbered(cases)
-    own, corrections = numbers[rivals.starts], np.zeros(numbers.max() + 1)
+    own, corrections = numbers[alternatives.starts], np.zeros(numbers.max() + 1)
     tries = np.bincount(own, minlength=len(corrections))
     rewards = [reward for one in sample for reward in one.rewards]
     idle = [visit.effect.idle for one in sample for visit in one.visits]
     ends = dict(zip(accumulate(len(one.visits) for one in sample), sample, strict=True))
     for _ in range(MOST_BACKUPS):
         estimates = (values + corrections[numbers]).clip(*fit.bounds)
-        taken, best = estimates[rivals.starts], np.maximum.reduceat(estimates, rivals.starts)
+        taken, best = estimates[alternatives.starts], np.maximum.reduceat(estimates, alternatives.starts)
         targets = np.array(_returns(rewards, idle, ends, fit.discount, taken.tolist(), best.tolist()))
-        corrections = np.bincount(own, targets - values[rivals.starts], len(tries)) / (tries + tuning.SHRINKAGE)
+        corrections = np.bincount(own, targets - values[alternatives.starts], len(tries)) / (tries + tuning.SHRINKAGE)
     found = zip(dict.fromkeys(cases), corrections.tolist(), tries.tolist(), strict=True)
     fit.corrections = {case: correction for case, correction, times in found if times}
     return targets, taken

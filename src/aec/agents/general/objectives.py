@@ -8,7 +8,7 @@ import numpy as np
 from aec.agents.general import tuning
 from aec.agents.general.fit import logistic
 from aec.agents.general.rows import Stack
-from aec.agents.general.trajectory import Lesson, Trajectory
+from aec.agents.general.trajectory import TaughtChoice, Trajectory
 from aec.agents.general.trees import Design, Floats, Forest, Integers, Row, Tree
 from aec.agents.general.tuning import FEW
 from aec.world.features import Feature
@@ -91,17 +91,17 @@ def imitate(sample: Sequence[Trajectory], names: dict[int, Feature]) -> Forest |
     sound += [one for one in sample if one not in known and one.taught and one.terminated and not any(one.rewards)]
     imitated = len(sound)
     sound += [one for one in sample if sound and one.on_page and one.lost and not one.taught]
-    lessons: list[tuple[int, Lesson]] = [
-        (at, lesson)
+    choices: list[tuple[int, TaughtChoice]] = [
+        (at, choice)
         for at, one in enumerate(sound)
         for visit in one.without_detours()
-        for lesson in visit.lessons
-        if len(lesson.options) > len(lesson.chosen)
+        for choice in visit.choices
+        if len(choice.options) > len(choice.chosen)
     ]
-    if not lessons:
+    if not choices:
         return None
-    pairs = Pairs((at, lesson.context, lesson.options) for at, lesson in lessons)
-    chosen = np.array([at in lesson.chosen for _, lesson in lessons for at in range(len(lesson.options))])
+    pairs = Pairs((at, choice.context, choice.options) for at, choice in choices)
+    chosen = np.array([at in choice.chosen for _, choice in choices for at in range(len(choice.options))])
 
     weights, lost = np.where(pairs.episodes < certain, 1, 1 / FEW**2), pairs.episodes >= imitated
 

@@ -13,7 +13,7 @@ from aec.agents.general import calls
 from aec.agents.general.rows import Floats, compact, row_of
 from aec.agents.general.table import digest, state_of
 from aec.agents.general.task import Task
-from aec.agents.general.trajectory import Kind, Lesson, Trajectory, Visit
+from aec.agents.general.trajectory import Kind, TaughtChoice, Trajectory, Visit
 from aec.agents.general.tuning import FEW
 from aec.agents.general.values import Valuation, value_options
 from aec.agents.general.worlds import PlaceDetector
@@ -218,18 +218,20 @@ class Session:
             self.task.step(trajectory, [cell, *(self.pairings(taken) if state.has_places else ())], taken.form)
 
     def _visit(self, state: Situation, taken: Candidate, transition: Transition) -> Visit:
-        rivals = _varied([option for option in state.options if option.action != taken.action and not option.distance])
+        alternatives = _varied(
+            [option for option in state.options if option.action != taken.action and not option.distance]
+        )
         if state.has_places:
-            rivals = Random(self.states[1]).sample(rivals, min(len(rivals), FEW))
-        options, names = [taken, *rivals], self.task.names
+            alternatives = Random(self.states[1]).sample(alternatives, min(len(alternatives), FEW))
+        options, names = [taken, *alternatives], self.task.names
         return Visit(
             context=compact(state.context, names),
-            # Elsewhere than among places, trees are fitted only to what was taken, so its rivals need no names.
+            # Elsewhere than among places, trees are fitted only to what was taken, so its alternatives need no names.
             options=[
                 compact(one.description, names) if one is taken or state.has_places else row_of(one.description)
                 for one in options
             ],
-            kinds=[_kind(taken, self.pairings(taken) if state.has_places else ()), *map(_kind, rivals)],
+            kinds=[_kind(taken, self.pairings(taken) if state.has_places else ()), *map(_kind, alternatives)],
             actions=[option.action for option in options],
             words=self._words,
             endings=set() if state.has_places else {_kind(option).ending for option in state.options},
@@ -238,7 +240,7 @@ class Session:
             states=self.states,
             listed=len(state.percept.actions) or MOST_CONTRASTED,
             effect=Effect(),
-            lessons=[self._lesson(one) for one in self._contrasts(state, taken, transition)],
+            choices=[self._taught_choice(one) for one in self._contrasts(state, taken, transition)],
             forecast=None,
         )
 
@@ -251,13 +253,13 @@ class Session:
             return page.practised(state, taken)
         return self.world.among_arguments() if isinstance(self.world, ToolWorld) and not self.is_taught else []
 
-    def _lesson(self, contrast: Contrast) -> Lesson:
+    def _taught_choice(self, contrast: Contrast) -> TaughtChoice:
         options, chosen, names = contrast.options, contrast.chosen, self.task.names
         others = [option for at, option in enumerate(options) if at not in chosen]
         if len(others) > MOST_CONTRASTED:
             others = Random(len(self.steps)).sample(others, MOST_CONTRASTED)
         rows = [compact(option, names) for option in (*(options[at] for at in chosen), *others)]
-        return Lesson(compact(contrast.context, names), rows, tuple(range(len(chosen))))
+        return TaughtChoice(compact(contrast.context, names), rows, tuple(range(len(chosen))))
 
 
 def _kind(option: Candidate, pairings: tuple[str, ...] = ()) -> Kind:

@@ -8,7 +8,7 @@ from random import Random
 from msgspec import Struct, field
 
 from aec.agents.general import tuning
-from aec.agents.general.calibration import Calibration, Drift, judge
+from aec.agents.general.calibration import Calibration, Drift, score_forecasts
 from aec.agents.general.fit import Fit
 from aec.agents.general.fitting import refit
 from aec.agents.general.rows import Stack, factorise
@@ -49,7 +49,7 @@ class Learned(Struct):
     tries: dict[str, int] = {}
     """Of each cell, since the last fit."""
     backlog: float = 0.0
-    new_lessons: bool = False
+    new_choices: bool = False
     taught: bool = False
     has_places: bool = False
     taken: set[str] = set()
@@ -88,7 +88,7 @@ class Task:
         learned.taught |= episode.visits[-1].source == "teacher"
         learned.taken.update([form] * (len(learned.taken) < MOST_KEYS))
         learned.backlog += 1 / 4
-        learned.new_lessons |= bool(episode.visits[-1].lessons)
+        learned.new_choices |= bool(episode.visits[-1].choices)
         if self._count(episode, episode.visits[-1], episode.last_states):
             self._rebuild_table(by_history=True)
 
@@ -98,13 +98,13 @@ class Task:
         learned.episodes, learned.successes = learned.episodes + 1, learned.successes + episode.success
         for visit in reversed(episode.visits):
             learned.table.back_up(visit.states[learned.table.by_history])
-        verdicts = list(judge(episode, learned.fit, success_matters=learned.successes > 0))
+        scored = list(score_forecasts(episode, learned.fit, success_matters=learned.successes > 0))
         # The fits of the first few episodes say little of the later ones.
-        learned.calibration.add(verdicts if learned.episodes > 2 * FEW else [])
-        strong = [one.right for one in verdicts if one.strength > 1 - tuning.SHORTFALL and not one.novelty]
+        learned.calibration.add(scored if learned.episodes > 2 * FEW else [])
+        strong = [one.right for one in scored if one.strength > 1 - tuning.SHORTFALL and not one.novelty]
         if (
-            not verdicts
-            or not all(one.right for one in verdicts)
+            not scored
+            or not all(one.right for one in scored)
             or (episode.success and 2 * learned.successes < learned.episodes)
         ):
             learned.backlog += 3 / 4 * len(episode.visits)
@@ -122,7 +122,7 @@ class Task:
 
     def describe_again(self) -> None:
         """Options have other features now, so the next fit is due, and reads the earlier episodes again."""
-        self._trajectories, self.learned.backlog, self.learned.new_lessons = {}, MOST_SAMPLED, True
+        self._trajectories, self.learned.backlog, self.learned.new_choices = {}, MOST_SAMPLED, True
 
     def prepare(self, sweeps: int = 1) -> Callable[[], Fit]:
         """The work of a fit, which shares nothing that changes, and so may run beside other episodes."""
@@ -130,16 +130,16 @@ class Task:
         running = [
             Trajectory(one.serial, one.has_places, one.visits[:]) for one in self.running if len(one.visits) > FEW
         ]
-        sample, lessons = [*self._sample(), *running], learned.new_lessons
+        sample, choices = [*self._sample(), *running], learned.new_choices
         if len(self.names) > 2 * self._names_kept + MOST_SAMPLED and not self.running:
             rows = (row for one in sample for visit in one.visits for row in _named_rows(visit, one))
             used = factorise(Stack(list(rows)).ids)[0].tolist()
             self.names = {id: self.names[id] for id in used if id in self.names}
             self._names_kept = len(self.names)
-        learned.backlog, learned.new_lessons, learned.tries, names = 0.0, False, {}, self.names
+        learned.backlog, learned.new_choices, learned.tries, names = 0.0, False, {}, self.names
         if not sample:
             return lambda: old
-        return lambda: refit(sample, old, names, discoveries=self._discoveries, sweeps=sweeps, lessons=lessons)
+        return lambda: refit(sample, old, names, discoveries=self._discoveries, sweeps=sweeps, choices=choices)
 
     def _sample(self) -> list[Trajectory]:
         learned = self.learned
@@ -171,7 +171,7 @@ class Task:
             learned.backlog += MOST_SAMPLED
         if drift.evidence > 2 * tuning.SIGNIFICANCE:
             learned.changed_at, learned.drift, learned.calibration = drift.since, Drift(), Calibration()
-            learned.backlog, learned.new_lessons = MOST_SAMPLED, True
+            learned.backlog, learned.new_choices = MOST_SAMPLED, True
             self._rebuild_table(by_history=False)
             learned.frames = self.size
 
@@ -215,5 +215,5 @@ class Task:
 
 def _named_rows(visit: Visit, episode: Trajectory) -> Iterable[Row]:
     yield from (visit.context, *visit.options[: None if episode.has_places else 1])
-    for lesson in visit.lessons:
-        yield from (lesson.context, *lesson.options)
+    for choice in visit.choices:
+        yield from (choice.context, *choice.options)

@@ -32,7 +32,7 @@ class Kind(Struct, frozen=True, gc=False):
     pairings: tuple[str, ...] = ()
 
 
-class Lesson(NamedTuple):
+class TaughtChoice(NamedTuple):
     """A `Contrast`, made compact."""
 
     context: Row
@@ -53,7 +53,7 @@ class Forecast(NamedTuple):
 
 @dataclass(slots=True)
 class Visit:
-    """`options` are the one that was taken and some rivals, with their `kinds` and `actions`.
+    """`options` are the one that was taken and some alternatives, with their `kinds` and `actions`.
 
     `words` were first read just before it. `states` are by the text, and by the history.
     """
@@ -69,7 +69,7 @@ class Visit:
     states: tuple[int, int]
     listed: int
     effect: Effect
-    lessons: list[Lesson]
+    choices: list[TaughtChoice]
     forecast: Forecast | None
 
     @property
@@ -113,11 +113,11 @@ class Trajectory:
                 yield visit
 
     def passed_over(self) -> Iterator[tuple[Row, Row, str]]:
-        """Among places, the rivals that a success did without, each with its context and its role."""
+        """Among places, the alternatives that a success did without, each with its context and its role."""
         taken = {visit.action for visit in self.visits}
         for visit in self.visits if self.has_places and self.success else ():
-            rivals = zip(visit.options, visit.actions, visit.kinds, strict=True)
-            yield from ((visit.context, row, kind.role) for row, action, kind in rivals if action not in taken)
+            alternatives = zip(visit.options, visit.actions, visit.kinds, strict=True)
+            yield from ((visit.context, row, kind.role) for row, action, kind in alternatives if action not in taken)
 
     def contributions(
         self,

@@ -86,13 +86,13 @@ class Worlds:
         return CommandWorld(opening, self.knowledge.proven)
 
     def learn(self, world: CommandWorld | ToolWorld) -> None:
-        deeds = world.transcript.deeds
+        history = world.transcript.history
         if isinstance(world, PlaceWorld):
             self.knowledge.places.learn(world)
         elif isinstance(world, ToolWorld):
             world.add_sources()
-        elif world.is_shortlisted and sum(one.reward for one in deeds) > 0:
-            proven = [*self.knowledge.proven, *(deed.action for deed in deeds)]
+        elif world.is_shortlisted and sum(one.reward for one in history) > 0:
+            proven = [*self.knowledge.proven, *(past.action for past in history)]
             self.knowledge.proven = dict.fromkeys([*dict.fromkeys(proven[::-1])][:MOST_DESCRIBED][::-1])
 
     def _page_key(self, opening: Percept) -> str | None:

@@ -12,7 +12,7 @@ from aec.world.places.graph import Place
 from aec.world.places.knowledge import PlaceKnowledge
 from aec.world.places.names import is_asked_for
 from aec.world.places.world import PlaceWorld, Readers
-from aec.world.relations import Deed
+from aec.world.relations import PastAction
 from aec.world.text.commands import Command, Name
 from aec.world.text.lines import Line
 from aec.world.text.tokens import Words, find
@@ -49,7 +49,7 @@ class DestinationWorld(PlaceWorld):
         if transition.action in self.location.moves:
             # What can be done with the things in hand is listed anew on each arrival.
             uses = (("", one.text) for one in here.commands if self.inventory.holds_first_name(one))
-            self.dependencies.listed_at |= dict.fromkeys(uses, len(self.transcript.deeds) - 1)
+            self.dependencies.listed_at |= dict.fromkeys(uses, len(self.transcript.history) - 1)
         self._note_visit([move.text for move in self.location.here])
         # A place is only worth what it holds.
         forms = frozenset(self.unlocked) - unlocked
@@ -110,8 +110,8 @@ class DestinationWorld(PlaceWorld):
 
     def _needs(self, command: Command, place: Place) -> frozenset[int]:
         """No move makes another possible."""
-        needs, deeds, moves = super()._needs(command, place), self.transcript.deeds, self.location.moves
-        return frozenset(at for at in needs if command.text not in moves or deeds[at].action not in moves)
+        needs, history, moves = super()._needs(command, place), self.transcript.history, self.location.moves
+        return frozenset(at for at in needs if command.text not in moves or history[at].action not in moves)
 
     def _stage(self, command: Command) -> str:
         """A move means something else with a thing in hand, and again once that thing has been worked on."""
@@ -119,7 +119,7 @@ class DestinationWorld(PlaceWorld):
         if not held or not (command.form in self.location.frames or self.inventory.holds_first_name(command)):
             return ""
         thing = next(reversed(held))
-        worked = [deed for deed in self.transcript.done_to[thing] if len(deed.names) > 1 and not deed.effective]
+        worked = [past for past in self.transcript.done_to[thing] if len(past.names) > 1 and not past.effective]
         stage = f", holding {'what the mission names' if is_asked_for(self.notes, thing) else 'something'}"
         return f'{stage}, after "{self.parse(worked[-1].action).verb}"' if worked else stage
 
@@ -130,9 +130,9 @@ class DestinationWorld(PlaceWorld):
         """How a destination looks on a visit is chance, so it is described by its name and its uses."""
         return super()._thing(slot, name, _NOWHERE if name.words in self.inventory.fixed else place)
 
-    def _done_to(self, thing: Words, place: Place) -> list[Deed]:
+    def _done_to(self, thing: Words, place: Place) -> list[PastAction]:
         if place is _NOWHERE:
-            return [deed for deed in self.transcript.done_to.get(thing, ()) if len(deed.names) > 1]
+            return [past for past in self.transcript.done_to.get(thing, ()) if len(past.names) > 1]
         return super()._done_to(thing, place)
 
     def _scope(self, command: Command, place: Place) -> str:

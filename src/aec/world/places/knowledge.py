@@ -42,13 +42,13 @@ class PlaceKnowledge(Struct):
         for out, back in world.map.round_trips:
             backs = self.round_trips.setdefault(out, {})
             backs[back] = backs.get(back, 0) + 1
-        self.paid.update(deed.form for deed in world.transcript.deeds if deed.reward > 0)
+        self.paid.update(past.form for past in world.transcript.history if past.reward > 0)
         for form, held in world.unlocked.items():
             self.prerequisites[form] = [thing for thing in self.prerequisites.get(form, held) if thing in held]
-        for deed, slot in world.inventory.uses:
-            first, second = map(" ".join, deed.names)
-            if slot == 1 and deed.reward > 0:
-                seconds = self.uses.setdefault(deed.form, {})
+        for past, slot in world.inventory.uses:
+            first, second = map(" ".join, past.names)
+            if slot == 1 and past.reward > 0:
+                seconds = self.uses.setdefault(past.form, {})
                 seconds[second] = with_precedent(seconds.get(second, ()), first)
-            if slot == 2 and alike(*deed.names) and deed.form not in self.key_forms:
-                self.key_forms.append(deed.form)
+            if slot == 2 and alike(*past.names) and past.form not in self.key_forms:
+                self.key_forms.append(past.form)

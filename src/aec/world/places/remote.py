@@ -22,8 +22,8 @@ def still_listed(world: "PlaceWorld", place: Place, commands: Iterable[Command])
             for n in command.names
             if n.words in inventory.portable or (len(n.words) > 1 and place.contents.kinds.get(n.words) == DOOR)
         ]
-        deeds = (deed for thing in things for deed in world.transcript.done_to.get(thing, ()))
-        stale = any(deed.step > place.left and deed.effective for deed in deeds)
+        history = (past for thing in things for past in world.transcript.done_to.get(thing, ()))
+        stale = any(past.step > place.left and past.effective for past in history)
         if command.text not in place.exits and not stale and inventory.held.keys().isdisjoint(things):
             yield command
 
@@ -34,8 +34,8 @@ def with_things_in_hand(world: "PlaceWorld", place: Place) -> Iterator[Command]:
     present = {name.words: name.text for command in place.commands for name in command.names}
     present |= {name: " ".join(name) for name in place.contents.kinds if name not in present}
     fixtures = {name: spelt for name, spelt in present.items() if name not in inventory.portable}
-    for held, deed in inventory.held.items():
-        text, is_new = inventory.portable[held].text, deed.step > place.left
+    for held, past in inventory.held.items():
+        text, is_new = inventory.portable[held].text, past.step > place.left
         for other, spelt in fixtures.items():
             for form in (form for form, seconds in knowledge.uses.items() if " ".join(other) in seconds):
                 command = world.parse(form.replace("‹1›", text).replace("‹2›", spelt))
@@ -50,8 +50,8 @@ def revisits(world: "PlaceWorld") -> list[tuple[str, str]]:
 
     They were left before the last reward, or have something shut and were left before the last thing was taken.
     """
-    paid = max((deed.step for deed in world.transcript.deeds if deed.reward > 0), default=-1)
-    taken = max((deed.step for deed in world.inventory.held.values()), default=-1)
+    paid = max((past.step for past in world.transcript.history if past.reward > 0), default=-1)
+    taken = max((past.step for past in world.inventory.held.values()), default=-1)
     routes, places = world.map.routes(), world.map.places
     shut = [name for name in routes if places[name].left < taken and _has_something_shut(places[name])]
     return [(name, routes[name][1]) for name in shut or [name for name in routes if places[name].left < paid]]

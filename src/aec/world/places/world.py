@@ -22,7 +22,7 @@ from aec.world.places.headings import Location
 from aec.world.places.inventory import Inventory
 from aec.world.places.knowledge import PlaceKnowledge
 from aec.world.places.names import common_name, is_asked_for
-from aec.world.relations import Deed
+from aec.world.relations import PastAction
 from aec.world.text.commands import Command, Name
 from aec.world.text.lines import Line, lines, sentences
 from aec.world.text.tokens import Words, find, words
@@ -69,13 +69,13 @@ class PlaceWorld(CommandWorld):
     def augment(self) -> Situation:
         here = self.map.here
         # A search that has stalled may need what never helped before.
-        futile = self.futile if len(self.transcript.deeds) - self._last_news <= PATIENCE else ()
+        futile = self.futile if len(self.transcript.history) - self._last_news <= PATIENCE else ()
         listed = [one for one in self._offered() if one.form not in futile] or self._offered()
         options = [self._describe(command, here) for command in listed]
         # Nothing in the context depends on where the agent is, or it would walk to and fro between two options.
         context = {Feature("did", 0, reply.role): 1.0 for reply in self.notes.replies.values()}
         for thing in self.inventory.held:
-            role = relations.brief(relations.origin(self.notes, common_name(self.notes, thing)))
+            role = relations.shortened(relations.origin(self.notes, common_name(self.notes, thing)))
             context |= {Feature("holding", 0, role, form): 1 for form in ("", *self.dependencies.treatments(thing))}
         for name, (distance, first) in self.map.routes().items():
             place = self.map.places[name]
@@ -106,36 +106,36 @@ class PlaceWorld(CommandWorld):
         reply = self.location.reply(after.text)
         view = frozenset(sentences(after.text)).difference(reply) or frozenset(origin.sentences)
         changed = relisted or moved or view != set(origin.sentences)
-        deed, brief_role = self._deed(command, transition.reward, origin.name, effective=changed)
-        self.tries[self._scope(command, origin), command.text].append(deed)
-        self.transcript.record(deed, after)
-        self.inventory.note_use(deed)
+        past, short_role = self._past_action(command, transition.reward, origin.name, effective=changed)
+        self.tries[self._scope(command, origin), command.text].append(past)
+        self.transcript.record(past, after)
+        self.inventory.note_use(past)
         if transition.done:
             self._ending = transition
             return Effect(needs | self.dependencies.needs_of_a_win() if transition.success else needs)
-        before, news = self.offer.commands, {word for name in deed.names for word in name}
+        before, news = self.offer.commands, {word for name in past.names for word in name}
         self._list(after)
         if moved:
-            self.map.arrive(self.location.place or "", command.text, after.actions, deed.step)
+            self.map.arrive(self.location.place or "", command.text, after.actions, past.step)
             self._remote.pop(origin.name, None)
             self._described.pop(origin.name, None)
             news.update(*self.map.ways_to(self.map.here))
         else:
             origin.exits.pop(command.text, None)
         if told := [] if changed else self._news_in(after.text, reply):
-            self.transcript.note(command.text, Reply(told, deed.step, deed.form, brief_role, deed.names))
+            self.transcript.note(command.text, Reply(told, past.step, past.form, short_role, past.names))
             news.update(*(line.words for line in told))
         recurred = self.dependencies.has_recurred((self.map.here.name, frozenset(after.actions), view))
         returned, held = recurred and changed and not moved, self.inventory.held.copy()
-        self.inventory.release(deed, self.offer.commands)
-        gained = not moved and self.inventory.take(deed, before, self.offer.commands, origin)
-        undoes = self._undone(deed, earlier, returned=returned, gained=gained)
-        things = self._look(deed.step, reply, news)
+        self.inventory.release(past, self.offer.commands)
+        gained = not moved and self.inventory.take(past, before, self.offer.commands, origin)
+        undoes = self._undone(past, earlier, returned=returned, gained=gained)
+        things = self._look(past.step, reply, news)
         if gained or transition.reward > 0 or (things and not moved):
             # To be back in an earlier state is no progress, even if it refunds a penalty.
             if undoes is None and not returned and (transition.reward or not gained):
-                self.progress = deed.step
-            self._last_news = deed.step
+                self.progress = past.step
+            self._last_news = past.step
             tried = {text for _, text in self.tries}
             self._forget(lambda one: one.text in tried)
             self._remote.clear()
@@ -143,8 +143,8 @@ class PlaceWorld(CommandWorld):
             self._remote.clear()
         forms = {one.form for one in self.offer.commands} - self.unlocked.keys()
         self.unlocked |= {form: list(map(" ".join, self.inventory.held)) for form in sorted(forms)}
-        new_place = self.map.here.found == deed.step
-        self._last_news = deed.step if new_place else self._last_news
+        new_place = self.map.here.found == past.step
+        self._last_news = past.step if new_place else self._last_news
         return Effect(needs, False, undoes, new_place, bool(things) and not moved, frozenset(() if moved else forms))
 
     def graph(self) -> GraphView:
@@ -170,16 +170,16 @@ class PlaceWorld(CommandWorld):
         required = self.knowledge.prerequisites.get(command.form, ())
         return self.dependencies.needs(command, self._scope(command, place), place, required)
 
-    def _undone(self, deed: Deed, earlier: Sequence[int], *, returned: bool, gained: bool) -> int | None:
+    def _undone(self, past: PastAction, earlier: Sequence[int], *, returned: bool, gained: bool) -> int | None:
         """The step that this one undid, by returning to an earlier state or by taking back what was let go."""
-        retaken = not gained and bool(deed.names) and self.inventory.held.get(deed.names[0]) is deed
+        retaken = not gained and bool(past.names) and self.inventory.held.get(past.names[0]) is past
         undone = sorted(earlier)[-1:] if returned else earlier[:1] if retaken else []
-        self.dependencies.cancelled.update(undone, [deed.step] * returned)
+        self.dependencies.cancelled.update(undone, [past.step] * returned)
         return undone[0] if undone else None
 
-    def _was_unrewarded(self, deed: Deed) -> bool:
+    def _was_unrewarded(self, past: PastAction) -> bool:
         """Steps are valued apart here, so no later return would tell against repeating a penalty."""
-        return deed.reward <= 0
+        return past.reward <= 0
 
     def _describe(self, command: Command, place: Place) -> Candidate:
         known = self._described[place.name]
@@ -239,10 +239,10 @@ class PlaceWorld(CommandWorld):
             parts = [self._identity(slot, name, common_name(self.notes, thing)), *seen]
             features: Features = {}
             for note in self.notes.naming(thing):
-                if not relations.echoes(note.reply, thing):
+                if not relations.was_asked(note.reply, thing):
                     features |= relations.on_line(self.notes, slot, thing, note, find(thing, note.line.words))
                     features |= relations.about(slot, "in a reply", note.line, thing)
-            features |= relations.history(slot, self._done_to(thing, place), thing)
+            features |= relations.earlier_uses(slot, self._done_to(thing, place), thing)
             exit = place.contents.exits.get(thing)
             kinds = {
                 "held": thing in self.inventory.held,
@@ -254,7 +254,7 @@ class PlaceWorld(CommandWorld):
                 or bool(exit and exit.beyond in map(words, self.map.places)),
             }
             features |= {Feature("kind", slot, "", kind): 1 for kind, holds in kinds.items() if holds}
-            role = relations.brief(relations.origin(self.notes, common_name(self.notes, thing)))
+            role = relations.shortened(relations.origin(self.notes, common_name(self.notes, thing)))
             alike = slot == 1 and role == relations.OTHER and kinds["named like another"]
             known[place.name, slot] = Description(features, (), parts), "‹named like another›" if alike else role
         return known[place.name, slot]
@@ -297,7 +297,7 @@ class PlaceWorld(CommandWorld):
     def _fresh_since(self, command: Command) -> int:
         return max(self.progress, self.dependencies.last_other_change(command))
 
-    def _done_to(self, thing: Words, place: Place) -> list[Deed]:
+    def _done_to(self, thing: Words, place: Place) -> list[PastAction]:
         return self.inventory.done_to(thing, place)
 
     def _scope(self, command: Command, place: Place) -> str:

@@ -65,9 +65,9 @@ class Page:
 
         Steps are not counted otherwise, since the page shows what is left to do, however much that is.
         """
-        deeds = transcript.deeds
-        found = transcript.mission() | {Feature("did", 0, deed.role): 1.0 for deed in deeds}
-        found[Feature("just did", 0, deeds[-1].role if deeds else "none", "the last")] = 1
+        history = transcript.history
+        found = transcript.mission() | {Feature("did", 0, past.role): 1.0 for past in history}
+        found[Feature("just did", 0, history[-1].role if history else "none", "the last")] = 1
         amounts = {f"steps on {role}": times for role, times in self._steps.items()}
         for one in self.elements[:MOST_TERMS]:
             found |= _shapes(one.row.phrases)

@@ -9,7 +9,7 @@ from msgspec import structs
 from aec.core.records import Percept, Transition
 from aec.world.commands import CommandWorld
 from aec.world.features import Candidate, Contrast, Description, Effect, Feature, Features, Situation
-from aec.world.relations import ASKED, OTHER, Deed
+from aec.world.relations import ASKED, OTHER, PastAction
 from aec.world.text.commands import LINKS, Command
 from aec.world.tools.elements import Element
 from aec.world.tools.listing import BARE, RUN, handle_key, listing
@@ -89,12 +89,14 @@ class PageCommands(CommandWorld):
             self.page = page if page.by_handle else None
         return effect
 
-    def _deed(self, command: Command, reward: float, place: str = "", *, effective: bool = False) -> tuple[Deed, str]:
-        deed, brief_role = super()._deed(command, reward, place, effective=effective)
+    def _past_action(
+        self, command: Command, reward: float, place: str = "", *, effective: bool = False
+    ) -> tuple[PastAction, str]:
+        past, short_role = super()._past_action(command, reward, place, effective=effective)
         element, text = self._target(command.text)
         if element:
-            deed = structs.replace(deed, role=self.describe(command, ()).role, names=(*deed.names, (text,)))
-        return deed, brief_role
+            past = structs.replace(past, role=self.describe(command, ()).role, names=(*past.names, (text,)))
+        return past, short_role
 
     def _target(self, action: str) -> tuple[Element | None, str]:
         if self.page is None:

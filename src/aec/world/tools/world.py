@@ -14,7 +14,7 @@ from aec.core.records import Call, GraphView, Percept, Tool, Transition
 from aec.world import relations
 from aec.world.features import Candidate, Contrast, Description, Effect, Feature, Features, Situation
 from aec.world.notes import Note, Reply
-from aec.world.relations import Deed
+from aec.world.relations import PastAction
 from aec.world.text.records import flatten
 from aec.world.text.tokens import Words, clean, has_digit, shape, words
 from aec.world.tools.arguments import SCHEMA, UNKNOWN, USUAL, Filler, Mark, Pick, Schema, Value, coerced
@@ -143,8 +143,10 @@ class ToolWorld:
             if not key.startswith("len(")
         ]
         names: tuple[Words, ...] = tuple(filter(None, (words(value) for _, value in given)))
-        deed = Deed(len(self.transcript.deeds), transition.action, call.name, taken.role, names, transition.reward)
-        self.transcript.record(deed, transition.percept)
+        past = PastAction(
+            len(self.transcript.history), transition.action, call.name, taken.role, names, transition.reward
+        )
+        self.transcript.record(past, transition.percept)
         self._calls.update((transition.action, call.name))
         for place, value in given:
             self._unused.subtract(self._seen_in.get(value, ()) if value not in self._used else ())
@@ -153,8 +155,8 @@ class ToolWorld:
         vars(self).pop("starts", None)
         self._confirmed |= transition.success or transition.source == "teacher"
         if not transition.done:
-            self.transcript.hear(deed, call.name, before)
-            self._add_reply(deed.action)
+            self.transcript.read_reply(past, call.name, before)
+            self._add_reply(past.action)
         return Effect()
 
     def add_sources(self) -> None:
@@ -217,7 +219,7 @@ class ToolWorld:
             values = {
                 str(value) for _, value in line.fields if isinstance(value, str | int)
             } - notes.mission_words.keys()
-            kinds = [*line.flags, *(f"its {key} in the mission" for key, _ in notes.clues(line))]
+            kinds = [*line.flags, *(f"its {key} in the mission" for key, _ in notes.shared_terms(line))]
             kinds += [f"{f.source} {sign} {f.word}" for f, sign in relations.against_mission(notes, 0, line).items()]
             places = {place for value in values if has_digit(value) for place in self._used.get(value, ())}
             yield from (f"{line.path} with {kind}, given in {', '.join(sorted(places)) or 'none'}" for kind in kinds)
@@ -331,7 +333,7 @@ class ToolWorld:
             parts = list(self._found[source].values())[::-1]
             found = [(age, one) for age, part in enumerate(parts) for one in part]
             if len(found) > MOST_A_SOURCE and found[0][1][2]:
-                standing = self.notes.standing_out()
+                standing = self.notes.outliers()
                 found.sort(
                     key=lambda pair: (
                         standing.get(pair[1][2].line, 9) if pair[1][2] else 9,
@@ -363,9 +365,9 @@ class ToolWorld:
         if name and MISSION not in source:
             features |= relations.in_mission(self.notes, 1, name) | relations.answers(self.notes, 1, name)
             features[Feature("shape", 1, "", shape(str(value))[:24])] = 1
-        clues = [clue for _, clue in self.notes.clues(note.line)] if note else []
+        shared_terms = [clue for _, clue in self.notes.shared_terms(note.line)] if note else []
         positions = next(
-            filter(None, map(self.notes.positions, (name, *clues, *(note.reply.asked if note else ())))), []
+            filter(None, map(self.notes.positions, (name, *shared_terms, *(note.reply.asked if note else ())))), []
         )
         return Value(value, features, (source,), note, positions)
 

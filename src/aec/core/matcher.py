@@ -12,7 +12,7 @@ _POSSESSIVE = re.compile(r"'s\b")
 _ARTICLES = frozenset({"a", "an", "the"})
 
 
-class Needle:
+class TextMatcher:
     """It ignores case, Unicode form and the width of spaces, and sees through JSON's escapes, however deep."""
 
     def __init__(self, text: str) -> None:
