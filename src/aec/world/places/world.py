@@ -1,7 +1,7 @@
 """A world of commands in which the text names places. Options include what could be done in the other places."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
@@ -54,7 +54,7 @@ class PlaceWorld(CommandWorld):
         self._known: set[Words] = set()
         self._stems: Counter[Words] = Counter()
         self._described: defaultdict[str, dict[Command, Candidate]] = defaultdict(dict)
-        self._named: defaultdict[Words, dict[tuple[str, int], tuple[Description, str]]] = defaultdict(dict)
+        self._named: defaultdict[str, dict[tuple[Words, int], tuple[Description, str]]] = defaultdict(dict)
         self._remote: dict[str, list[Command]] = {}
         self._meanings: dict[tuple[str, str], dict[str, Features]] = {}
         self._sentences: set[str] = set()
@@ -113,7 +113,10 @@ class PlaceWorld(CommandWorld):
         if transition.done:
             self._ending = transition
             return Effect(needs | self.dependencies.needs_of_a_win() if transition.success else needs)
-        before, news = self.offer.commands, {word for name in past.names for word in name}
+        before = self.offer.commands
+        # Any other name means something else in another place.
+        news = {word for name in past.names for word in name if name in self.inventory.portable or name in self._fixed}
+        self._renew({word for name in past.names for word in name}, [origin.name])
         self._list(after)
         if moved:
             self.map.arrive(self.location.place or "", command.text, after.actions, past.step)
@@ -130,6 +133,7 @@ class PlaceWorld(CommandWorld):
         self.inventory.release(past, self.offer.commands)
         gained = not moved and self.inventory.take(past, before, self.offer.commands, origin)
         undoes = self._undone(past, earlier, returned=returned, gained=gained)
+        news.update(thing[0] for thing in held.keys() ^ self.inventory.held.keys())
         things = self._look(past.step, reply, news)
         if gained or transition.reward > 0 or (things and not moved):
             # To be back in an earlier state is no progress, even if it refunds a penalty.
@@ -137,7 +141,9 @@ class PlaceWorld(CommandWorld):
                 self.progress = past.step
             self._last_news = past.step
             tried = {text for _, text in self.tries}
-            self._forget(lambda one: one.text in tried)
+            for known in self._described.values():
+                for stale in [one for one in known if one.text in tried]:
+                    del known[stale]
             self._remote.clear()
         elif (changed and not moved) or held != self.inventory.held:
             self._remote.clear()
@@ -233,8 +239,8 @@ class PlaceWorld(CommandWorld):
     def _thing(self, slot: int, name: Name, place: Place) -> tuple[Description, str]:
         thing = name.words
         place = self.map.here if thing in self.inventory.held else place
-        known = self._named[thing]
-        if (place.name, slot) not in known:
+        known = self._named[place.name]
+        if (thing, slot) not in known:
             seen = [_in_view(slot, thing, line) for line in place.lines if thing[-1] in line.words]
             parts = [self._identity(slot, name, common_name(self.notes, thing)), *seen]
             features: Features = {}
@@ -256,8 +262,8 @@ class PlaceWorld(CommandWorld):
             features |= {Feature("kind", slot, "", kind): 1 for kind, holds in kinds.items() if holds}
             role = relations.shortened(relations.origin(self.notes, common_name(self.notes, thing)))
             alike = slot == 1 and role == relations.OTHER and kinds["named like another"]
-            known[place.name, slot] = Description(features, (), parts), "‹named like another›" if alike else role
-        return known[place.name, slot]
+            known[thing, slot] = Description(features, (), parts), "‹named like another›" if alike else role
+        return known[thing, slot]
 
     def _news_in(self, text: str, reply: Sequence[str]) -> list[Line]:
         """The lines of a reply that say more than the view. They are read in its layout, for their headings."""
@@ -278,21 +284,25 @@ class PlaceWorld(CommandWorld):
         things = list(dict.fromkeys(n.words for c in here.commands for n in c.names if n.words not in self._known))
         self._known.update(things)
         if view != here.sentences:
-            news.update(*map(words, set(view).symmetric_difference(here.sentences)))
+            changes = set[str]().union(*map(words, set(view).symmetric_difference(here.sentences)))
+            self._renew(changes, [here.name])
+            news.update(changes.intersection(thing[0] for thing in self.inventory.held))
             here.sentences, here.lines = view, [line for sentence in view for line in lines(sentence)]
             here.contents = self._readers.contents.read(self.location.scene(view), self._known)
         here.exits = {exit: to for exit, to in here.exits.items() if exit in self._actions}
         self._stems.update(thing[:-1] for thing in things if len(thing) > 1 and not thing[-1].isdigit())
         news.update(thing[0] for thing in things)
-        for thing in [thing for thing in self._named if thing[0] in news]:
-            del self._named[thing]
-        self._forget(lambda one: not one.names or any(name.words[0] in news for name in one.names))
+        self._renew(news, [*self._described, *self._named])
         return things
 
-    def _forget(self, is_stale: Callable[[Command], bool]) -> None:
-        for known in self._described.values():
-            for command in list(filter(is_stale, known)):
-                del known[command]
+    def _renew(self, news: Collection[str], places: Iterable[str]) -> None:
+        """In these places, what has a name that begins with one of these words is to be described again."""
+        for place in set(places):
+            named, described = self._named[place], self._described[place]
+            for key in [key for key in named if key[0][0] in news]:
+                del named[key]
+            for command in [one for one in described if not one.names or any(n.words[0] in news for n in one.names)]:
+                del described[command]
 
     def _fresh_since(self, command: Command) -> int:
         return max(self.progress, self.dependencies.last_other_change(command))
