@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from aec.world.text.commands import LINKS
@@ -81,6 +81,7 @@ class Notes:
         self.replies: dict[str, Reply] = {}
         """The latest reply to each action, oldest first."""
         self.version = -1
+        self._links: dict[Line, Link] | None = None
         self.longest_answer = 1
         """The most lines of a reply that are taken to be all about what was asked. More may describe a scene."""
         self._with_word: defaultdict[str, dict[tuple[str, str], Note]] = defaultdict(dict)
@@ -162,11 +163,12 @@ class Notes:
 
     def outliers(self) -> dict[Line, int]:
         """Lines that are tied to the mission or hold an extreme number. The lower, the more they stand out."""
-        if self._outliers is None:
+        if Notes.outliers not in self.memo:
             notes = (Note(line, reply) for reply in self.replies.values() for line in reply.lines)
             extremes = {note.line: 3 for note in notes if any(rank != "middling" for rank, _ in self.ranks(note))}
-            self._outliers = extremes | {line: link.hops + 3 * (not link.best) for line, link in self.links.items()}
-        return self._outliers
+            tied = {line: link.hops + 3 * (not link.best) for line, link in self.links.items()}
+            self.memo[Notes.outliers] = extremes | tied
+        return self.memo[Notes.outliers]
 
     def positions(self, name: Words) -> list[int]:
         """Where the mission has a name, in words."""
@@ -190,16 +192,14 @@ class Notes:
     def _columns_of(self, reply: Reply) -> dict[tuple[object, str, str], list[float]]:
         """A reply is compared with the others to its form, since each may be about one thing."""
         key = reply.form if reply.asked and reply in self.replies.values() else reply
-        if key not in self._columns:
-            columns: defaultdict[tuple[object, str, str], list[float]] = defaultdict(list)
-            self._columns[key] = columns
+        if (columns := self.memo.get((Reply, key))) is None:
+            columns = self.memo[Reply, key] = defaultdict(list)
             for other in [reply] if key is reply else (one for one in self.replies.values() if one.form == key):
-                for line in other.lines:
-                    for group, value in self._cells(line):
-                        columns[group].append(value)
+                for group, value in chain.from_iterable(map(self._cells, other.lines)):
+                    columns[group].append(value)
             for column in columns.values():
                 column.sort()
-        return self._columns[key]
+        return columns
 
     def _sharing(self, shared_terms: Iterable[tuple[str, Reply | None, bool]]) -> Counter[Note]:
         """The lines not yet tied that have some clue: a word, the reply that it is from, and whether it is a name."""
@@ -223,9 +223,7 @@ class Notes:
     def _changed(self) -> None:
         self.version += 1
         self.memo: dict[object, Any] = {}
-        self._links: dict[Line, Link] | None = None
-        self._outliers: dict[Line, int] | None = None
-        self._columns: dict[object, dict[tuple[object, str, str], list[float]]] = {}
+        self._links = None
 
 
 def identifiers(line: Line) -> set[str]:

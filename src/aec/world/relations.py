@@ -224,7 +224,7 @@ def _beside(notes: Notes, name: Words) -> tuple[list[Words], set[str], set[str]]
 
 
 def _sides(name: Words, lines: Iterable[Line]) -> list[Words]:
-    found = []
+    found: list[Words] = []
     for line in lines:
         at = find(name, line.words)
         found += line.words[:at], line.words[at + len(name) :]

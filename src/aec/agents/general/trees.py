@@ -127,20 +127,25 @@ class Projection:
 
     def __init__(self, features: tuple[Feature, ...]) -> None:
         self._columns, self._features = {feature: at for at, feature in enumerate(features)}, frozenset(features)
+        self._met: dict[Tested, Tested] = {}
+        self._mark = object()
+        """Stands for it in memos, which may outlive it."""
 
     def of(self, description: Description) -> Tested:
-        if (found := description.memo.get(self)) is None:
+        if (found := description.memo.get(mark := self._mark)) is None:
             if len(description.memo) > MOST_MEMOS:
                 description.memo.clear()
             own, columns = description.own, self._columns
             items = [(columns[one], own[one]) for one in self._features.intersection(own)] if own else []
             for part in description.parts:
-                items += part.memo.get(self) or self.of(part)
-            found = description.memo[self] = frozenset(items)
+                items += part.memo.get(mark) or self.of(part)
+            # Equal sets become one, which is then quick to compare.
+            self._met, found = self._met if len(self._met) < MOST_REMEMBERED else {}, frozenset(items)
+            found = description.memo[mark] = self._met.setdefault(found, found)
         return found
 
 
-_projection = lru_cache(16)(Projection)
+_projection = lru_cache(4)(Projection)
 
 
 class Design(Columns):

@@ -81,8 +81,8 @@ def parse(text: str, program: str = "", first_name: str = "") -> Command:
     rest = spoken[verb.end() :].lstrip(": ") if verb else ""
     if not verb or has_digit(verb[0]) or not (rest.strip(".!?") or head):
         return Command(text, BARE, "", (_name(spoken),))
-    slots, names = _names(rest, first_name)
-    return Command(text, " ".join((verb[0].lower(), *slots)), verb[0].split()[-1].lower(), names)
+    form, names = _names(rest, first_name)
+    return Command(text, " ".join((verb[0].lower(), *form)), verb[0].split()[-1].lower(), names)
 
 
 @lru_cache(8192)
