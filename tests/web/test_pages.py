@@ -83,13 +83,15 @@ def test_steps_are_counted_against_the_mission_unless_they_were_undone():
     assert signs == [[1], [], [1], [2], [3]]
 
 
-def test_the_named_element_is_taken_though_every_demonstration_named_another():
+@pytest.mark.parametrize("other", ["Tea", "Milk.", "milk"])
+def test_the_named_element_is_taken_though_every_demonstration_named_another(other):
     agent, info = aec.Agent(reader=RuleReader(), encoder=HashEncoder()), {"actions": ["click 1", "click 2"]}
-    page = {"mission": "Choose Tea.", "text": '[1] button "Tea" id="left"\n[2] button "Milk" id="right"'}
+    page = {"mission": 'Choose "Tea".', "text": '[1] button "Tea" id="left"\n[2] button "Milk" id="right"'}
     for _ in range(4):
         with agent.episode(page, info) as episode:
             episode.observe(page, 1, True, False, info, action="click 1")
-    with agent.episode(page | {"mission": "Choose Milk."}, info, learn=False) as episode:
+    page = {"mission": 'Choose "Milk".', "text": page["text"].replace("Tea", other)}
+    with agent.episode(page, info, learn=False) as episode:
         assert episode.act() == "click 2"
 
 

@@ -32,14 +32,14 @@ class Element:
     new: bool
     uses: tuple[str, ...] = ()
     role: str = ""
+    named: str = ""
+    """Its sort and how the mission names it, if it does. What is learned of that holds where it names another."""
     label: Sequence[str] = ()
     relations: Features = field(default_factory=dict)
     description: Description = field(init=False)
 
     def option(self, verb: str) -> Description:
-        """One that the mission names is keyed by that alone, so that what is learned holds where it names another."""
-        ending = f"{self.row.sort} {ASKED}" if ASKED in self.role else self.role
-        keys = _feature("form", 0, verb), _feature("ending", 0, verb, ending)
+        keys = _feature("form", 0, verb), _feature("ending", 0, verb, self.named or self.role)
         return Description(dict.fromkeys(keys, 1), keys, (self.description,))
 
     def paired(self, span: Features) -> Features:
@@ -106,6 +106,8 @@ def _relate(elements: Sequence[Element], request: Request, spread: Spread) -> li
         phrases, one.relations = one.row.phrases, {}
         asked = [(key, mentions[value]) for key, value in phrases if value in mentions]
         one.role = " ".join(ASKED if at and value in mentions else mask(value) for at, (_, value) in enumerate(phrases))
+        exact = [mentions[value].exact for _, value in phrases[1:] if value in mentions]
+        one.named = f"{one.row.sort} {ASKED}{'' if any(exact) else ' loosely'}" if exact else ""
         for key, mention in asked:
             one.relations |= request.describe(key, mention)
         for _, value in phrases:

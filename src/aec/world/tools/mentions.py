@@ -21,7 +21,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[^\W\d_]+|\d+")
 
 
 class Mention(NamedTuple):
-    """Where the mission has a phrase, and whether in the same case."""
+    """Where the mission has a phrase, and whether letter for letter."""
 
     start: int
     end: int
@@ -42,9 +42,9 @@ class Request:
         self.counted = lru_cache(4096)(self._counted)
 
     def mentions(self, values: Iterable[str]) -> dict[str, Mention]:
-        """One that lies within another's does not count: "name" is not asked for by "first name"."""
+        """One that lies within another's, or within a quote, does not count: "name" is not asked for by "first name"."""
         found = {value: one for value in values if (one := self._mention(value))}
-        ranges = {one[:2] for one in found.values()}
+        ranges = {*self._quoted, *(one[:2] for one in found.values())}
         within = {one for one in ranges if any(a <= one[0] and one[1] <= b and (a, b) != one for a, b in ranges)}
         return {value: one for value, one in found.items() if one[:2] not in within}
 
@@ -83,7 +83,7 @@ class Request:
         for said in (value.strip(), value.strip(" :.")):
             if said and said.casefold() in self._folded:
                 matches = re.finditer(rf"(?<![\w-]){re.escape(said)}(?!\w)", self.text, re.IGNORECASE)
-                if found := [Mention(*one.span(), one[0] == said) for one in matches]:
+                if found := [Mention(*one.span(), one[0] == value.strip()) for one in matches]:
                     return max(found, key=lambda one: (one[:2] in self._quoted, one.exact))
         return None
 
