@@ -1,5 +1,6 @@
 """`aec-plus`: the shared step, in whichever world the text turns out to describe."""
 
+import re
 import sys
 from dataclasses import dataclass, fields
 
@@ -22,6 +23,7 @@ from aec.language.facts import UnreadableGridError
 
 DEFAULT_MODEL = settings.DEFAULT_MODEL
 
+_TWO_DIGITS = re.compile(r"\d\D*\d")
 SECOND_LOOKS = 64
 """For this many steps, while its actions stay the same, a world that has shown no offsets may yet turn out to."""
 
@@ -39,22 +41,22 @@ class PlusPolicy(SteppingPolicy):
         self._options, self._said = options, False
         self.grids, self.learner = Grids(parts, options), Learner(parts, options, offers_all=bool(options.values))
         self.library = Library(parts.memory, options)
+        self._inapplicable = {
+            True: _set_only_in(GeneralOptions, SpatialOptions, options),
+            False: _set_only_in(SpatialOptions, GeneralOptions, options),
+        }
 
     def begin(self, start: Start) -> "PlusEpisode":
         return PlusEpisode(self, start)
 
     def has_commands(self, percept: Percept) -> bool:
         """Whether these are commands whatever the text seems: they have won before, or take long numbers."""
-        numbered = sum(sum(map(str.isdigit, action)) > 1 for action in percept.actions)
+        numbered = sum(map(bool, map(_TWO_DIGITS.search, percept.actions)))
         return bool(percept.tools) or numbered > 1 or self.learner.knows(percept)
 
     def roles(self, start: Start, *, grid: bool) -> Roles:
-        own, other = (SpatialOptions, GeneralOptions) if grid else (GeneralOptions, SpatialOptions)
-        for option in fields(other):
-            if not hasattr(own, option.name) and getattr(self._options, option.name) != option.default:
-                raise InputError(
-                    f"The option {option.name} does not apply {'on' if grid else 'off'} a grid. Leave it out."
-                )
+        if name := self._inapplicable[grid]:
+            raise InputError(f"The option {name} does not apply {'on' if grid else 'off'} a grid. Leave it out.")
         roles = self.grids.roles(start) if grid else self.learner.roles(start)
         roles.cautious = not grid and not self._options.experiment
         return self.with_own_parts(roles, served=not grid)
@@ -102,7 +104,9 @@ class PlusEpisode(ControlledEpisode):
         percept = transition.percept
         try:
             super().observe(transition)
-            self._settled |= self._on_grid or len(self.transitions) > SECOND_LOOKS
+            if self._on_grid:
+                return
+            self._settled |= len(self.transitions) > SECOND_LOOKS
             self._settled |= percept.actions != self.start.percept.actions
             if not self._settled and not transition.done and self._policy.grids.reads(percept):
                 self._settled = True
@@ -126,6 +130,12 @@ class PlusEpisode(ControlledEpisode):
     def _change(self, roles: Roles) -> None:
         self.abandon()
         self.roles, self._on_grid = roles, not self._on_grid
+
+
+def _set_only_in(kind: "type[GeneralOptions | SpatialOptions]", other: type, options: Options) -> str | None:
+    """The name of an option that has been set, which this kind has and the other lacks."""
+    own = (option for option in fields(kind) if not hasattr(other, option.name))
+    return next((option.name for option in own if getattr(options, option.name) != option.default), None)
 
 
 def build(parts: Parts, options: Options) -> PlusPolicy:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
@@ -38,6 +39,21 @@ def allowed_actions(info: Mapping[str, Any], space: object = None) -> dict[str, 
         [(name, _)] = Counter(names).most_common(1)
         raise InputError(f'{name[:80]!r} appears twice in info["actions"]. Give each action its own name.')
     return allowed
+
+
+def allowed_names(info: Mapping[str, Any]) -> tuple[str, ...]:
+    """Just the names. Most environments list the same ones at every step, and those are checked once."""
+    if type(names := info["actions"]) in (list, tuple) and info.get("action_mask") is None:
+        try:
+            return _checked(tuple(names))
+        except TypeError:
+            pass  # A name that cannot be hashed is refused below.
+    return tuple(allowed_actions(info))
+
+
+@lru_cache(maxsize=4)
+def _checked(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(allowed_actions({"actions": list(names)}))
 
 
 def _read_mask(given: Any, space: object) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from aec.core.actions import allowed_actions
+from aec.core.actions import allowed_actions, allowed_names
 from aec.core.errors import AecError, InputError, RunError
 from aec.core.records import Call, Percept, Transition
 from aec.core.tools import read_tools
@@ -41,7 +41,7 @@ def read_percept(observation: Any, info: Any, *, final: bool = False) -> Percept
         raise InputError(
             'reset and step must give the names of the allowed actions in info["actions"], or tools in info["tools"].'
         )
-    actions = () if given.get("actions") is None else tuple(allowed_actions(given))
+    actions = () if given.get("actions") is None else allowed_names(given)
     # Beside a list of actions, "tools" is just another key of the environment's own.
     calling = given.get("tools") is not None and (given.get("actions") is None or not (actions or final))
     tools = read_tools(given["tools"]) if calling else ()
@@ -128,6 +128,8 @@ def as_command(action: str, percept: Percept, info: Mapping[str, Any], space: ob
         return {"name": call.name, "arguments": call.arguments}
     if not isinstance(space, spaces.Discrete):
         return action
+    if info.get("action_mask") is None and action in percept.actions:
+        return int(space.start) + percept.actions.index(action)
     if (index := allowed_actions(info, space).get(action)) is None:
         raise InputError(f"{action[:80]!r} is not among the allowed actions, so it has no index in a Discrete space.")
     return index

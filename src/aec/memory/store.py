@@ -88,7 +88,7 @@ class Store:
 
     def header(self) -> Header:
         with self.database.lock:
-            if (changes := self.database.own_changes()) is None or changes != self._header[0]:
+            if (changes := self.database.own_changes() or [self.database.version()]) != self._header[0]:
                 self._header = changes, self._read_header()
             return self._header[1]
 

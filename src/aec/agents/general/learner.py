@@ -99,8 +99,8 @@ class Learner:
     def knows(self, percept: Percept) -> bool:
         """Whether these actions have won before."""
         with self.lock:
-            forms, _ = _keys(percept)
-            return any(task.learned.successes >= FEW and forms <= task.learned.forms for task in self.tasks())
+            won = [task.learned.forms for task in self.tasks() if task.learned.successes >= FEW]
+            return bool(won) and any(map(_keys(percept)[0].issubset, won))
 
     def refit_if_due(self, task: Task, share: float = tuning.GROWTH, sweeps: int = 1) -> None:
         if not task.due(max(share, tuning.GROWTH / 10)) or (self._fitting and self._fitting.is_alive()):

@@ -11,6 +11,7 @@ from aec.core.records import Recalled
 from aec.memory import AgentMemory, Evidence
 
 Rows = dict[Any, Counter[Any]]
+_NO_COUNTS = Counter[Any]()
 RUN = " run"
 """Ends the name of the topic that holds the contradictions met in a row, so that those outlast the process too."""
 
@@ -36,7 +37,7 @@ class Table(Generic[K, V]):
         """Whether this episode has shown that an entry no longer holds."""
 
     def __getitem__(self, key: K) -> Counter[V]:
-        return self.rows.get(key) or Counter()
+        return self.rows.get(key) or _NO_COUNTS
 
     def add(self, key: K, outcome: V) -> None:
         self.rows[key] = counts = self[key].copy()

@@ -1,7 +1,8 @@
 """One episode's map, mission and evidence. All of it follows from a snapshot of the memory and the steps so far."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from aec.agents.spatial.dynamics import Belief
 from aec.agents.spatial.knowledge import GridMemory, Knowledge
@@ -19,7 +20,7 @@ from aec.memory import Evidence, Step
 from aec.world.grid.view import View
 
 
-class _Step(NamedTuple):
+class _Step(Struct, frozen=True):
     """A transition as it was read. It has a mission only where that changed."""
 
     transition: Transition
@@ -96,7 +97,7 @@ class GridEpisode:
             self._replay(self.belief.leader.dynamics)
         else:
             self._apply(step)
-        if self.knowledge.outdated and not self._is_new:
+        if self._start.learning and self.knowledge.outdated and not self._is_new:
             self.belief = None
             self._replay(self._snapshot.spare, new=True)
 
@@ -115,7 +116,7 @@ class GridEpisode:
         if isinstance(step, str):
             self.tracker.refused(step)
             return
-        transition, view, mission = step
+        transition, view, mission = step.transition, step.view, step.mission
         earlier, self.percept = self.percept, transition.percept
         if self._start.learning and earlier.actions != self.percept.actions and not transition.done:
             self.knowledge.motion_model.relisted(earlier.actions, self.percept.actions)

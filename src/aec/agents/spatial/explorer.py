@@ -29,21 +29,17 @@ class GridExplorer:
         return None
 
     def explore(self, state: State, estimates: Sequence[Estimate]) -> Choice:
-        world, remembered = self._world, [estimate.option for estimate in estimates]
-        options = [option for option in (*remembered, *state.options) if isinstance(option, GridOption)]
-        if (
-            not remembered
-            and (ongoing := world.ongoing())
-            and ongoing.plan.looking
-            and ongoing.action in state.percept.actions
-        ):
+        world, ongoing = self._world, self._world.ongoing()
+        if not estimates and ongoing and ongoing.plan.looking and ongoing.action in state.percept.actions:
             return Choice(ongoing, "explore")
-        if not self._episode.controls().moves:
+        remembered = [estimate.option for estimate in estimates]
+        options = [option for option in (*remembered, *state.options) if isinstance(option, GridOption)]
+        if not (search := Search(self._episode)).controls.moves:
             return self._at_random("no action is known to move the agent")
         if world.is_circling() and self._rng.random() < RANDOM_STEP:
             return self._at_random("it is going in circles")
         for _ in range(MOST_REFUSALS):
-            if (option := self._choose(options[0] if options else None)) is None:
+            if (option := self._choose(search, options[0] if options else None)) is None:
                 break
             if option.action in state.percept.actions:
                 travels = option.action != option.plan.action and not option.plan.looking
@@ -53,8 +49,8 @@ class GridExplorer:
             options = world.options()
         return self._at_random("nothing remembered or untried helps")
 
-    def _choose(self, best: GridOption | None) -> GridOption | None:
-        world, search, mission_planner = self._world, Search(self._episode), self._world.mission_planner
+    def _choose(self, search: Search, best: GridOption | None) -> GridOption | None:
+        world, mission_planner = self._world, self._world.mission_planner
         if self._episode.knowledge.options.recogniser == "always":
             return best
         if best and best.plan.least == LIKELY:

@@ -1,7 +1,10 @@
 """From what the mission's verbs are remembered to ask for, to a plan."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
+
+from msgspec.structs import replace
 
 from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.operators import Operator
@@ -44,17 +47,19 @@ class MissionPlanner:
                         route = plans[0].route
                         onward = sum(map(abs, graph.board.offset(route.poses[-1], item.cell))) - route.cost
                     if worth > plan.route.cost + onward and (best is None or plan.route.cost < most):
-                        best, most = plan._replace(least=LIKELY), plan.route.cost
+                        best, most = replace(plan, least=LIKELY), plan.route.cost
         return best
 
     def _mission_plans(self) -> list[Plan]:
         """A plan for each clause that is due, the shortest first. One begun is kept to: two may need the hands."""
         pending, focus = self.progress.pending, self._focus
+        if not self.progress.has_target():
+            return []
         for least, tasks in product(
             (LIKELY, POSSIBLE), [[focus], pending] if focus in pending and len(pending) > 1 else [pending]
         ):
             self._planner.least = least
-            if plans := [plan._replace(least=least) for task in tasks if task and (plan := self._plan_task(task))]:
+            if plans := [replace(plan, least=least) for task in tasks if task and (plan := self._plan_task(task))]:
                 return sorted(plans, key=lambda plan: plan.route.cost)
         return []
 
@@ -116,14 +121,14 @@ class MissionPlanner:
         name = "target"
         if graph.held in targets and task.clause.anchor:
             name, targets = "second thing", self.progress.matching(task.clause.anchor)
-        offsets = [graph.board.offset(graph.pose, item.cell) for item in targets if item is not graph.held]
         state = f"{task.clause.verb}; {hands}"
-        if offsets:
-            return f"{state}; {name} {_whereabouts(*min(offsets, key=lambda offset: abs(offset[0]) + abs(offset[1])))}"
-        if targets:
+        if not targets:
+            looked = "all round" if len(graph.sight.headings) > 2 else "only some ways"
+            return f"{state}; {name} not found, having looked {looked}"
+        if not (placed := [item for item in targets if item is not graph.held] if graph.held else targets):
             return state
-        looked = "all round" if len(graph.sight.headings) > 2 else "only some ways"
-        return f"{state}; {name} not found, having looked {looked}"
+        nearest = min(placed, key=graph.distance) if placed[1:] else placed[0]
+        return f"{state}; {name} {_offset_phrase(*graph.board.offset(graph.pose, nearest.cell))}"
 
     def _guesses(self, task: Task) -> Sequence[Event]:
         """Nothing tells which deed a clause before the last needs, so there the most thorough comes first."""
@@ -159,7 +164,7 @@ class MissionPlanner:
             plan = self._planner.put_beside(items, self.progress.matching(task.clause.anchor, loosely=loosely))
         else:
             plan = self._do(deed, items)
-        return plan and plan._replace(task=task, aim=deed)
+        return plan and replace(plan, task=task, aim=deed)
 
     def _do(self, deed: Event, items: list[Item]) -> Plan | None:
         graph, planner = self._graph, self._planner
@@ -175,8 +180,8 @@ class MissionPlanner:
             plan = planner.face(items) if items else None
             if plan and plan.action is None and not plan.route.actions:
                 # Facing it already has not counted, so turn away and come back.
-                return plan._replace(
-                    route=Route([graph.pose], [], 2), action=next(iter(planner.free_moves().values()), None)
+                return replace(
+                    plan, route=Route([graph.pose], [], 2), action=next(iter(planner.free_moves().values()), None)
                 )
             return plan
         if deed == PLACE:
@@ -188,6 +193,7 @@ class MissionPlanner:
         return min(filter(None, (plan, undo)), key=lambda plan: plan.route.cost + len(plan.operators), default=None)
 
 
-def _whereabouts(forward: int, right: int) -> str:
+@cache
+def _offset_phrase(forward: int, right: int) -> str:
     legs = [(forward, "ahead" if forward > 0 else "behind"), (right, "right" if right > 0 else "left")]
     return " ".join(f"{abs(cells)} {way}" for cells, way in legs if cells) or "underfoot"

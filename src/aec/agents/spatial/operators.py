@@ -1,7 +1,8 @@
 """Recalling how to bring something about: with which action, and with what in hand."""
 
 from collections.abc import Callable, Hashable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.tracker import Tracker
@@ -11,7 +12,7 @@ from aec.language.facts import Thing
 from aec.world.grid.item import Item, thing_of
 
 
-class Operator(NamedTuple):
+class Operator(Struct, frozen=True):
     """Face `faced` while holding `tool`, or nothing, and take `action`."""
 
     faced: Thing | None

@@ -4,7 +4,9 @@ A plan runs only as far as the next thing to be handled. The chain is worked out
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.operators import Operator, Operators
@@ -22,7 +24,7 @@ Barred = frozenset[Item]
 """The items that a chain is already trying to get past, which its subgoals must therefore do without."""
 
 
-class Plan(NamedTuple):
+class Plan(Struct, frozen=True):
     """Follow `route`, then take `action` if there is one. `operators` are the memories that it rests on.
 
     It may `aim` at a deed for a `task`, or be `looking` for what is unseen. `least` is set on the plans that a world
@@ -39,7 +41,7 @@ class Plan(NamedTuple):
     least: float = 0.0
 
     def because(self, operator: Operator) -> "Plan":
-        return self._replace(operators=(operator, *self.operators))
+        return replace(self, operators=(operator, *self.operators))
 
 
 def cells_of(items: Iterable[Item]) -> Cells:
@@ -60,7 +62,7 @@ class Planner:
         plan = self.face(items)
         if plan and plan.action is None:
             action = self._step_into(plan.route.poses[-1], cells_of(items))
-            return plan._replace(action=action, purpose=f"step onto the {items[0].thing}") if action else None
+            return replace(plan, action=action, purpose=f"step onto the {items[0].thing}") if action else None
         return plan
 
     def penalties(self) -> tuple[dict[int, int], Cells]:
@@ -110,7 +112,7 @@ class Planner:
         """Apply it to one of these cells. The way is cleared before the tool is fetched: both need the hands."""
         graph, thing = self.graph, operator.faced
         if graph.physics.headless and thing and not (self._things.walks(thing) or graph.physics.passable(thing)):
-            operator = operator._replace(action=WALKING)  # Where to stand depends on whether it can be entered.
+            operator = replace(operator, action=WALKING)  # Where to stand depends on whether it can be entered.
         goals = graph.facing(cells) if operator.action == WALKING else graph.handling(cells)
         plan = self.reach(goals, "", barred)
         if plan and plan.action is None:
@@ -120,8 +122,8 @@ class Planner:
                 end = plan.route.poses[-1]
                 near = (graph.board.cell_at(end, *offset) for offset in graph.handled)
                 faced = graph.items.get(next((cell for cell in near if cells >> cell & 1), NOWHERE))
-                plan = plan._replace(action=self._action(operator, end, cells), purpose=_purpose(operator, faced))
-                operator = operator._replace(faced=thing_of(faced))
+                plan = replace(plan, action=self._action(operator, end, cells), purpose=_purpose(operator, faced))
+                operator = replace(operator, faced=thing_of(faced))
         return plan and plan.because(operator)
 
     def put_beside(self, items: Sequence[Item], anchors: Sequence[Item]) -> Plan | None:
@@ -157,7 +159,7 @@ class Planner:
             if plan.action is not None:
                 return fallback or plan
             cell, heading = pose = plan.route.poses[-1]
-            plan = plan._replace(action=operator.action, operators=(operator,))
+            plan = replace(plan, action=operator.action, operators=(operator,))
             harmless, passable = self._judge_spot(pose, next_goals)
             if harmless:
                 return plan

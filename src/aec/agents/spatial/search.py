@@ -5,6 +5,8 @@ from itertools import product
 from math import inf
 from random import Random
 
+from msgspec.structs import replace
+
 from aec.agents.spatial.episode import GridEpisode
 from aec.agents.spatial.operators import Operator
 from aec.agents.spatial.planner import Plan, cells_of
@@ -97,7 +99,7 @@ class Search:
         viewpoints = frontier.viewpoints()
         viewpoints[self._graph.pose[1]] &= ~(1 << self._graph.pose[0])
         plan = self._planner.reach(viewpoints, LOOKING, subgoals=subgoals, penalty=DETOUR if wary else 1)
-        return plan and plan._replace(looking=plan.action is None)
+        return plan and replace(plan, looking=plan.action is None)
 
     def look_harder(self) -> Plan | None:
         """Look behind what is still closed, then repeat whatever has ever turned up another thing."""

@@ -1,7 +1,8 @@
 """Working out what each action did, to keep the map true and to learn from it."""
 
 from collections import Counter
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.motion import event_between, infer_motion, infer_movers, score
@@ -16,7 +17,7 @@ from aec.world.grid.item import Item, thing_of
 from aec.world.grid.view import FRONT, HERE, MAX_REACH, MOTIONS, SIDES, STILL, Motion, View, displaced, fit
 
 
-class StepEffect(NamedTuple):
+class StepEffect(Struct, frozen=True):
     """What a step did, and to which item. `acted_on` were at hand for an action that is no move."""
 
     event: Event = NOTHING

@@ -23,8 +23,8 @@ class CountedValues:
         return [one for option in state.options if isinstance(option, GridOption) and (one := self._estimate(option))]
 
     def is_critical(self, state: State, estimates: Sequence[Estimate]) -> bool:
-        always = self._world.episode.knowledge.options.recogniser == "always"
-        return bool(estimates) and (always or estimates[0].confidence >= SURE)
+        options = self._world.episode.knowledge.options
+        return bool(estimates) and (estimates[0].confidence >= SURE or options.recogniser == "always")
 
     def _estimate(self, option: GridOption) -> Estimate | None:
         episode = self._world.episode
@@ -45,7 +45,9 @@ class CountedValues:
         if task is None or (meaning := known.goals.meaning(task.key)) is None or meaning.deed != plan.aim:
             return None
         recalled = [known.goals.table.recalled((meaning.verb, meaning.deed), meaning.chance, meaning.similarity)]
-        recalled += [known.effects.recalled(one.faced, thing_of(one.tool), *one[2:]) for one in plan.operators]
+        recalled += [
+            known.effects.recalled(one.faced, thing_of(one.tool), one.action, one.chance) for one in plan.operators
+        ]
         chances = [one.value for one in recalled]
         doubts = [
             not meaning.is_own,

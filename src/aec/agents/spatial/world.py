@@ -1,6 +1,5 @@
 """The grid as a world: it offers the plans that serve the mission, and keeps to the one that is being followed."""
 
-from collections import Counter
 from collections.abc import Hashable
 
 from aec.agents.spatial.episode import GridEpisode
@@ -11,7 +10,6 @@ from aec.agents.spatial.vocabulary import Event
 from aec.agents.step import Option, State
 from aec.core.records import GraphView, Recording, Transition
 from aec.memory import Step
-from aec.world.grid.board import Pose
 from aec.world.grid.frontier import Frontier
 from aec.world.grid.rooms import describe
 
@@ -27,11 +25,11 @@ class GridWorld:
 
     def __init__(self, episode: GridEpisode, *, learning: bool) -> None:
         self.episode, self._learning = episode, learning
-        self._offered: list[GridOption] = []
-        self._visits: Counter[Hashable] = Counter()
+        self._offered: dict[str, Plan] = {}
+        self._visits: dict[Hashable, int] = {}
         self._steps: list[Step] = []
         self._plan: Plan | None = None
-        self._checked: Pose | None = None
+        self._ongoing: GridOption | None = None
         self._planned_at, self._most_visits = -1, 0
         self._take_up_mission()
         self._abstraction = self.mission_planner.abstraction()
@@ -41,61 +39,52 @@ class GridWorld:
 
     def options(self) -> list[GridOption]:
         episode, listed = self.episode, self.episode.percept.actions
-        if (ongoing := self.ongoing()) and ongoing.action in listed:
-            return [ongoing] if ongoing.plan.least else []
         for _ in range(MOST_REFUSALS):
-            moves, ongoing = episode.controls().moves, self.ongoing()
-            plans = (
-                [ongoing.plan] * bool(ongoing.plan.least) if ongoing else self.mission_planner.plans() if moves else []
-            )
-            options = [option for plan in plans if (option := self.offer(plan))]
+            if ongoing := self.ongoing():
+                if ongoing.action in listed or not ongoing.plan.least:
+                    return [ongoing] if ongoing.plan.least else []
+                options = [ongoing]
+            elif episode.controls().moves and (plans := self.mission_planner.plans()):
+                options = [option for plan in plans if (option := self.offer(plan))]
+            else:
+                break
             if not any(episode.refused(option.action) for option in options if option.action not in listed):
                 return [option for option in options if option.action in listed]
         return []
 
     def offer(self, plan: Plan | None) -> GridOption | None:
         """The plan's next action from here, if it has one."""
-        graph = self.episode.graph
-        if plan is None or graph.pose not in plan.route.poses:
+        pose = self.episode.graph.pose
+        if plan is None or pose not in plan.route.poses:
             return None
-        index = plan.route.poses.index(graph.pose)
-        if (action := [*plan.route.actions, plan.action][index]) is None:
+        index, actions = plan.route.poses.index(pose), plan.route.actions
+        if (action := actions[index] if index < len(actions) else plan.action) is None:
             return None
-        self._offered.append(GridOption(action, plan.purpose, plan=plan))
-        return self._offered[-1]
+        self._offered[action] = plan
+        return GridOption(action, plan.purpose, plan=plan)
 
     def ongoing(self) -> GridOption | None:
         """The next action of the adopted plan, while nothing has changed that the plan may depend on."""
-        plan, graph = self._plan, self.episode.graph
-        if plan is None or self._planned_at != graph.version:
-            return None
-        if plan.looking and self._checked != graph.pose:
-            end = plan.route.poses[-1]
-            if graph.pose == end or not Frontier(graph).novelty(end):
-                self._plan = None
-                return None
-            self._checked = graph.pose
-        return self.offer(plan)
+        return self._ongoing if self._planned_at == self.episode.graph.version else None
 
     def is_circling(self) -> bool:
         """Whether it must plan anew from a state where it has done so again and again."""
-        mapping = self.episode.knowledge.options.working_memory
-        return (
-            mapping and self._most_visits >= GIVE_UP and self._visits[self._state()] >= GIVE_UP and not self.ongoing()
-        )
+        if self._most_visits < GIVE_UP or not self.episode.knowledge.options.working_memory:
+            return False
+        return self._visits.get(self._state(), 0) >= GIVE_UP and not self.ongoing()
 
     def update(self, transition: Transition) -> None:
         episode = self.episode
-        plan = next((option.plan for option in reversed(self._offered) if option.action == transition.action), None)
+        plan = self._offered.get(transition.action)
         if plan is None or plan is not self._plan:
-            self._visits[state := self._state()] += 1
+            self._visits[state] = self._visits.get(state := self._state(), 0) + 1
             self._most_visits = max(self._most_visits, self._visits[state])
             self.mission_planner.adopt(plan)
-        self._plan, self._planned_at, self._offered = plan, episode.graph.version, []
-        self._checked = None
+        self._plan, self._planned_at, self._offered = plan, episode.graph.version, {}
         episode.update(transition)
         if episode.progress is not self.mission_planner.progress:
             self._take_up_mission()
+        self._ongoing = self.offer(self._plan) if self._plan and self._holds(self._plan) else None
         if episode.effect.item:
             self.mission_planner.handled.add((episode.effect.item, Event(episode.effect.event.kind)))
         before, self._abstraction = self._abstraction, self.mission_planner.abstraction()
@@ -107,6 +96,13 @@ class GridWorld:
 
     def commit(self, recording: Recording) -> None:
         self.episode.commit(recording, self._steps)
+
+    def _holds(self, plan: Plan) -> bool:
+        """Whether the last step has left the plan as good as it was."""
+        graph, end = self.episode.graph, plan.route.poses[-1]
+        if self._planned_at != graph.version:
+            return False
+        return not plan.looking or (graph.pose != end and Frontier(graph).novelty(end) > 0)
 
     def _take_up_mission(self) -> None:
         episode = self.episode

@@ -51,7 +51,7 @@ class Prefilter:
             found = {sentence: cue for sentence, cue in found.items() if len(cue) > 1}
         return found, len(parts)
 
-    def doubts(self, cue: Cue) -> bool:
+    def is_unreliable(self, cue: Cue) -> bool:
         return self._false_alarms[cue] >= MOST_FALSE_ALARMS
 
     def count_false_alarms(self, cues: list[Cue]) -> None:

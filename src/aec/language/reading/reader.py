@@ -13,13 +13,14 @@ from aec.language.reading.frames import ABSOLUTE, compose
 from aec.language.reading.missions import stages
 from aec.language.reading.prefilter import Cue, Prefilter
 from aec.language.reading.readings import Readings
-from aec.language.reading.scenes import Sighting, sightings
+from aec.language.reading.scenes import Offset, Sighting, sightings
 from aec.language.reading.tags import ROLE, UnreadableError
 from aec.language.reading.words import sentences, split_words
 
 TEXTS_IN_RAM = 4096
 LEAST_SENTENCES_TO_STOP, LEAST_MISSIONS_TO_STOP = 8, 4
 RECENT_TEXTS = 1000
+_NO_WALLS = frozenset[Offset]()
 
 
 class _Line(Struct, frozen=True):
@@ -28,6 +29,8 @@ class _Line(Struct, frozen=True):
     found: tuple[Sighting, ...]
     sentences: int
     unreadable: tuple[str, ...]
+    alone: Scene | None
+    """Its own scene, if all of it is from the agent's point of view, so that no other line can change it."""
 
 
 class ModelReader:
@@ -54,7 +57,7 @@ class ModelReader:
         misleading: list[Cue] = []
         found: list[Sighting] = []
         for sentence, cue in candidates.items():
-            ask = not self._prefilter.doubts(cue)
+            ask = not self._prefilter.is_unreliable(cue)
             own = self._read_sentence(sentence, ask=ask)
             found += own or ()
             if _is_spatial(found):
@@ -78,13 +81,20 @@ class ModelReader:
         return mission
 
     def _read_scene(self, text: str) -> tuple[Scene, int, list[str]]:
-        found: list[Sighting] = []
-        total, unreadable = 0, list[str]()
-        for line in map(self._line, text.splitlines()):
-            found += line.found
+        lines = [*map(self._line, text.splitlines())]
+        things, walls, held, total = {}, _NO_WALLS, None, 0
+        for line in lines:
+            if not (part := line.alone):
+                break
             total += line.sentences
-            unreadable += line.unreadable
-        scene, unplaced = compose(found)
+            if part.walls:
+                walls |= part.walls
+            things.update(part.things)
+            held = part.held or held
+        else:
+            return Scene(things, walls, held), total, []
+        scene, unplaced = compose([one for line in lines for one in line.found])
+        total, unreadable = sum(line.sentences for line in lines), [one for line in lines for one in line.unreadable]
         return scene, total, unreadable + [text] * min(unplaced, total)
 
     def _read_line(self, line: str) -> _Line:
@@ -105,7 +115,8 @@ class ModelReader:
                 unreadable.append(sentence)
         if len(self._spatial_lines) < TEXTS_IN_RAM and _is_spatial(found):
             self._spatial_lines.add(line)
-        return _Line(tuple(found), len(parts), tuple(unreadable))
+        plain = not unreadable and all(one.thing and one.frame in ("own", "sideways") for one in found)
+        return _Line(tuple(found), len(parts), tuple(unreadable), compose(found)[0] if plain else None)
 
     def _read_sentence(self, sentence: str, *, ask: bool = True) -> tuple[Sighting, ...] | None:
         with self._lock, suppress(UnreadableError):

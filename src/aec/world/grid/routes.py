@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from aec.world.grid.board import Board, Cells, Pose, Poses
 from aec.world.grid.view import Motion
@@ -11,7 +12,7 @@ Moves = tuple[tuple[str, Motion], ...]
 """The actions that move the agent, each with its motion."""
 
 
-class Route(NamedTuple):
+class Route(Struct, frozen=True):
     """`poses` runs from the start to the end, and `actions[i]` leads from `poses[i]` to the next."""
 
     poses: list[Pose]

@@ -36,7 +36,7 @@ class Cone:
         visible = lit = 1 << self._eye
         while lit:
             lit |= lit << self._aside | lit >> self._aside
-            lit = (lit | shift(lit, self._ahead) | shift(lit, self._back)) & self._cells & ~visible
+            lit = (lit | shift(lit, self._ahead) | (self._back and shift(lit, self._back))) & self._cells & ~visible
             visible |= lit
             lit &= ~opaque
         return visible
