@@ -75,7 +75,10 @@ class GridEpisode:
         won = any(map(is_won, steps)) or sum(step.reward for step in steps) > 0
         votes = sum(self.knowledge.motion_model.motions[action].total() for action in self._actions())
         astray = tracker.foreseen < SURE and votes > PATIENCE * PATIENCE
-        return "unexplained" if tracker.unexplained or (astray and not won) else "won" if won else "failed"
+        # Where steps cost, unreported walls are worth remembering from one episode to the next, which no map does.
+        costly = tracker.bumped and any(step.reward < 0 for step in steps)
+        poor = tracker.unexplained or costly or ((astray or tracker.bumped) and not won)
+        return "unexplained" if poor else "won" if won else "failed"
 
     def _actions(self) -> tuple[str, ...]:
         actions, intermittent = self.percept.actions, self.knowledge.motion_model.intermittent

@@ -97,6 +97,8 @@ class MissionPlanner:
 
     def pick_up_early(self) -> Plan | None:
         """While the place for a thing is still to be found, fetch the thing, if the hands are free."""
+        if self._graph.held is None and self._lacks_tool():
+            return self._fetch_tool()
         if self._graph.held is None and len(pending := self.progress.pending) == 1:
             clause, meaning = pending[0].clause, self._goals.meaning(pending[0].key)
             if clause.anchor and meaning and meaning.deed == PLACE and not self.progress.matching(clause.anchor):
@@ -140,12 +142,19 @@ class MissionPlanner:
         # Where a wrong guess ends the episode, they take turns.
         return sorted((*GUESSES, *endings), key=lambda deed: self._goals.failures(task.key, deed) if endings else 0)
 
+    def _lacks_tool(self) -> bool:
+        """Whether what has won before is due, and what was always in hand then is not."""
+        tool, held = self.progress.roles.tool, self._graph.held
+        due = tool is not None and self.progress.shortcut in self.progress.pending
+        return due and not (tool and held and held.thing.kind == tool.kind)
+
+    def _fetch_tool(self) -> Plan | None:
+        tool, items = self.progress.roles.tool, self._graph.items.values()
+        return self._planner.bring_about([item for item in items if tool and item.thing.kind == tool.kind], takes)
+
     def _plan_task(self, task: Task) -> Plan | None:
-        tool, graph = self.progress.roles.tool, self._graph
-        if task is self.progress.shortcut and tool and not (graph.held and graph.held.thing.kind == tool.kind):
-            return self._planner.bring_about(
-                [item for item in graph.items.values() if item.thing.kind == tool.kind], takes
-            )
+        if self._lacks_tool() and self.progress.matching(task.clause.target):
+            return self._fetch_tool()
         if meaning := self._goals.own_meaning(task.key):
             return self._plan_deed(task, meaning.deed, 0)
         near = self._goals.meaning(task.key)

@@ -28,13 +28,15 @@ class MotionModel:
         self.intermittent = tuple(sorted(listings.rows))
         """The actions that are listed only where they apply."""
         self._reaches = {way: _usual(sights[way]) for way in ("ahead", "aside", "around", "by steps")}
+        self.sees_walls = 2 * sights["for walls"][0] < sights["ahead"].total()
+        """Whether most episodes have reported a wall."""
         later = sights["for more"]
         self.sees_all = later[0] >= SETTLED * (1 + later[1])
         """Whether views all round have as a rule shown no more things than the episode's first."""
 
-    def reach(self, *, all_round: bool) -> Reach:
+    def reach(self, *, all_round: bool, walls: bool = True) -> Reach:
         ahead, aside, around, steps = self._reaches.values()
-        return Reach(around, around, around, steps) if all_round else Reach(ahead, aside)
+        return Reach(around, around, around, steps) if all_round else Reach(ahead, aside, walls=walls)
 
     def motion(self, action: str) -> Motion | None:
         """What the action does to the pose: STILL if nothing, and None if that is not settled yet."""

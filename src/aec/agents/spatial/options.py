@@ -18,6 +18,7 @@ Prior = Literal[
     "analogy",
     "early_fetch",
     "all_round",
+    "bumps",
     "hazards",
     "rewards",
     "movers",

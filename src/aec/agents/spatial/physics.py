@@ -18,7 +18,7 @@ class LearnedPhysics:
         self.set_in_wall, self._uses = knowledge.things.set_in_wall, knowledge.options.uses
         self.straight_walls, self.room_walls = self._uses("straight_walls"), self._uses("room_walls")
         self.slip_cost, self.reach = DOUBT_COST, self._motion_model.reach(all_round=False)
-        self.headless = self.all_round = self.sees_all = False
+        self.headless = self.all_round = self.sees_all = self.saw_wall = False
         rows = self._movers.rows.items()
         self._remembered = {thing: counts for (text, thing), counts in rows if text == mission}
         self.moving = {
@@ -43,7 +43,9 @@ class LearnedPhysics:
         self.headless = self.all_round and not controls.turns
         self.sees_all = self.all_round and self._motion_model.sees_all
         self.carried = view.held if self.headless else None
-        self.reach = self._motion_model.reach(all_round=self.all_round)
+        self.saw_wall |= bool(view.walls)
+        walls = self.saw_wall or self._motion_model.sees_walls or not self._uses("bumps")
+        self.reach = self._motion_model.reach(all_round=self.all_round, walls=walls)
 
     def saw_move(self, things: set[Thing]) -> None:
         self.moved |= things & self._shifted

@@ -151,7 +151,7 @@ class Planner:
         graph = self.graph
         if (operator := self.operators.at_hand(None, places, POSSIBLE)) is None:
             return None
-        spots = graph.handling(graph.walkable & ~graph.occupied)
+        spots = graph.handling(graph.walkable & ~graph.occupied if graph.physics.reach.walls else graph.free)
         fallback = None
         for _ in range(MOST_SPOTS):
             if (plan := self.reach(spots, f"put down the {thing_of(graph.held)}", subgoals=False)) is None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from aec.agents.spatial.episode import GridEpisode
 from aec.agents.spatial.operators import Operator
 from aec.agents.spatial.planner import Plan, cells_of
-from aec.agents.spatial.tuning import DETOUR, GIVE_UP, PATIENCE, RANDOM_STEP, SETTLED
+from aec.agents.spatial.tuning import DETOUR, GIVE_UP, PATIENCE, RANDOM_STEP, SETTLED, SURE
 from aec.agents.spatial.vocabulary import NOTHING, REMOVE, REVEAL, WALKING
 from aec.language.facts import Thing
 from aec.world.grid.frontier import Frontier, doorways
@@ -55,13 +55,19 @@ class Search:
         """An action that helps to settle what the actions do. Only a free cell ahead shows a step for what it is."""
         view, controls, listed = self._tracker.view, self.controls, self._episode.percept.actions
         headless, doubtful = self._graph.physics.headless, controls.unsettled
-        if headless and len(controls.moves) < len(SIDES):  # What seems to do nothing may have been stopped by the edge.
+        feeling, steps = not self._graph.physics.reach.walls, [action for action, by in controls.moves if by.way]
+        # What seems to do nothing may have been stopped by the edge, or by a wall that is not reported.
+        if len(steps) < (len(SIDES) if headless else feeling):
             votes = self._knowledge.motion_model.motions
             doubtful += tuple(action for action in controls.in_place if votes[action].total() < PATIENCE * GIVE_UP)
         if not (unsettled := [action for action in doubtful if action in listed]):
             return None
         harms = [way for way, thing in view.things.items() if self._knowledge.things.walks(thing)["harms"]]
         moves = [action for action, motion in controls.moves if action in listed and motion.way not in harms]
+        # A turn shows only in a thing that is near enough to stay in view.
+        far = feeling and all(forward > SETTLED for forward, _ in view.things)
+        if far and view.things and steps and steps[0] in moves and rng.random() < SURE:
+            return steps[0]
         uninformative = headless or FRONT in view.things or FRONT in view.walls or not (view.things or view.walls)
         return rng.choice(moves if uninformative and moves and rng.random() < RANDOM_STEP else unsettled)
 
@@ -79,7 +85,7 @@ class Search:
             near = [item.thing for item in graph.at_hand if item is graph.at(HERE) or is_obstacle(item.thing)]
         else:
             near = [view.things[FRONT]] if FRONT in view.things else []
-        for faced in near or [None] * bool(view.held and (headless or FRONT not in view.walls)):
+        for faced in near or [None] * bool(view.held and self._tracker.faces_floor(view)):
             untried = [action for action in controls.in_place if not outcomes(faced, view.held, action, roughly=True)]
             if untried:
                 # What is expected to do something comes last, since it ends the situation.

@@ -42,8 +42,8 @@ class Tracker:
         self._knowledge, self._learning = knowledge, learning
         self._first, self._furthest = view, Counter[str]()
         self._steps = self.surprises = 0
-        self._ended = self.unexplained = False
-        """Whether something that the text does not report has stopped the agent, moved it or lost it the episode."""
+        self._ended = self.bumped = self.unexplained = False
+        """Whether something that the text does not report has stopped the agent, or has moved it or made it lose."""
         self.attempts: Counter[tuple[Thing | None, Thing | None, str]] = Counter()
         """How often each (faced, held, action) was tried in this episode."""
         self._stops: Counter[tuple[Pose, str]] = Counter()
@@ -107,11 +107,19 @@ class Tracker:
         self._stayed(action, view, view)
         return True
 
+    def faces_floor(self, view: View) -> bool:
+        """Whether an action here, with no thing at hand, is known to be tried on floor and not on a wall."""
+        if self.physics.reach.walls:
+            return self.physics.headless or FRONT not in view.walls
+        return bool(self.graph.free >> self.graph.after(Motion(forward=1))[0] & 1)
+
     def survey(self) -> None:
         """At the episode's end, note how far the view reached, and which kinds of thing were set in walls."""
         graph, things = self.graph, self._knowledge.things
         for way in ("around", "by steps", "for more") if self.physics.all_round else ("ahead", "aside"):
             self._knowledge.motion_model.surveyed(way, self._furthest[way])
+        if not (self.physics.all_round or self.physics.saw_wall):
+            self._knowledge.motion_model.surveyed("for walls", 0)
         self.physics.survey()
         items = graph.known_items
         for look, in_wall in dict.fromkeys((things.look(item.thing), graph.placement(item)) for item in items):
@@ -120,7 +128,8 @@ class Tracker:
 
     def _measure(self, view: View, actions: tuple[str, ...]) -> None:
         self.view = view
-        if self._learning or self.physics.all_round or view.behind or view.scene.position or not self._steps:
+        settled = self._steps and self.physics.reach.walls and not (self._learning or self.physics.all_round)
+        if not settled or view.behind or view.scene.position:
             self.physics.adapt(view, actions)
         if self._learning:
             sights = {"ahead": view.ahead, "aside": view.aside}
@@ -177,9 +186,11 @@ class Tracker:
     def _infer(self, action: str, before: View, after: View) -> StepEffect:
         graph, expected = self.graph, self._knowledge.motion_model.motion(action)
         motion, sure = self._motion(expected, before, after)
-        self.surprises += motion != expected and not (motion == STILL and self.physics.headless)
+        self.surprises += motion != expected and not (
+            motion == STILL and (self.physics.headless or not self.physics.reach.walls)
+        )
         if motion is None:
-            if self._learning and (before.things or before.walls):
+            if self._learning and (before.things or before.walls) and self.physics.reach.walls:
                 self._vote(action, None)
             graph.restart(after)
             return NO_EFFECT
@@ -201,7 +212,7 @@ class Tracker:
                 if self._learning:
                     self._knowledge.things.walked(before.things[motion.way], "harms")
             return NO_EFFECT
-        graph.see(motion, after)
+        graph.see(motion, after, checked=self.physics.reach.walls or before.scene != after.scene)
         return self._moved(action, motion, before, sure=sure)
 
     def _has_jumped(self, before: View, after: View, motion: Motion) -> bool:
@@ -273,23 +284,25 @@ class Tracker:
         # A step that is listed only where it applies would not have been listed in front of an obstacle.
         stepping = expected is not None or action not in knowledge.motion_model.intermittent
         blocked = event == NOTHING and stepping and (way in before.things or way in before.walls)
-        self._stops[graph.pose, action] += headless
-        if way and headless and not blocked and event == NOTHING:
-            if self._stops[graph.pose, action] >= SETTLED:  # Once may be a lost action.
-                self.unexplained |= not graph.bar(way)
+        feeling = headless or not self.physics.reach.walls
+        self._stops[graph.pose, action] += feeling
+        if way and expected and feeling and not blocked and event == NOTHING:
+            if not headless:
+                graph.add_wall(graph.pose)
+            elif self._stops[graph.pose, action] >= SETTLED and knowledge.options.uses("bumps"):  # One may be lost.
+                self.bumped |= not graph.bar(way)
         elif way and expected and way in before.things and (blocked or headless):
             self._bump(action, before.things[way], before, event)
         else:
-            telling = self._stops[graph.pose, action] == 1 if headless else before.things or before.walls
+            telling = (headless or before.things or before.walls) and self._stops[graph.pose, action] <= 1
+            telling = telling and (self.physics.reach.walls or before.scene == after.scene)
             if self._learning and not blocked and (telling or event != NOTHING):
                 self._vote(action, STILL)
             for thing in self._tried_on(at_hand) if event == NOTHING and headless else [faced]:
                 if expected == STILL:
                     self.attempts[thing, before.held, action] += 1
                     self._count_failure(thing, before.held, action, failed=event == NOTHING)
-                if self._learning and (
-                    event != NOTHING or (expected == STILL and (headless or FRONT not in before.walls))
-                ):
+                if self._learning and (event != NOTHING or (expected == STILL and (thing or self.faces_floor(before)))):
                     self.version += 1
                     knowledge.effects.record(thing, before.held, action, event)
         return StepEffect(event, item, at_hand if expected == STILL else ())
@@ -333,7 +346,9 @@ class Tracker:
             self.graph.version += 1
 
     def _vote(self, action: str, motion: Motion | None) -> None:
-        if self._knowledge.motion_model.vote(action, motion, unseen_edges=self.physics.headless):
+        if self._knowledge.motion_model.vote(
+            action, motion, unseen_edges=self.physics.headless or not self.physics.reach.walls
+        ):
             self.clear_failures()
 
 

@@ -12,6 +12,7 @@ from aec.core.records import GraphView, Recording, Transition
 from aec.memory import Step
 from aec.world.grid.frontier import Frontier
 from aec.world.grid.rooms import describe
+from aec.world.grid.routes import Route
 
 MOST_REFUSALS = 16
 
@@ -30,7 +31,7 @@ class GridWorld:
         self._steps: list[Step] = []
         self._plan: Plan | None = None
         self._ongoing: GridOption | None = None
-        self._planned_at, self._most_visits = -1, 0
+        self._planned_at, self._most_visits, self._turns = -1, 0, 0
         self._take_up_mission()
         self._abstraction = self.mission_planner.abstraction()
 
@@ -85,6 +86,8 @@ class GridWorld:
         if episode.progress is not self.mission_planner.progress:
             self._take_up_mission()
         self._ongoing = self.offer(self._plan) if self._plan and self._holds(self._plan) else None
+        if episode.graph.unchecked:
+            self._look_round()
         if episode.effect.item:
             self.mission_planner.handled.add((episode.effect.item, Event(episode.effect.event.kind)))
         before, self._abstraction = self._abstraction, self.mission_planner.abstraction()
@@ -96,6 +99,18 @@ class GridWorld:
 
     def commit(self, recording: Recording) -> None:
         self.episode.commit(recording, self._steps)
+
+    def _look_round(self) -> None:
+        """Unchecked steps may all have been into a wall, so after a few it turns round to look for a known thing."""
+        graph = self.episode.graph
+        if len(graph.unchecked) % GIVE_UP or not graph.unchecked:
+            self._turns = 0
+        elif self._turns < 3 and (
+            turn := next((one for one, by in self.episode.controls().moves if by.turn % 2), None)
+        ):
+            self._turns += 1
+            self._ongoing = self.offer(Plan(Route([graph.pose], [], 0), turn, "look for a known thing", looking=True))
+            self._planned_at = graph.version
 
     def _holds(self, plan: Plan) -> bool:
         """Whether the last step has left the plan as good as it was."""

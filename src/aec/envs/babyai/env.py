@@ -51,6 +51,7 @@ class Options:
     words: str = "seen"
     language: str = "en"
     wording: str = "standard"
+    walls: bool = True
     buttons: bool = False
     shuffle: int | bool = 0
     lost: Annotated[float, Meta(ge=0, le=1)] = 0.0
@@ -108,7 +109,7 @@ class BabyAIText(gymnasium.Wrapper[Observation, Any, Any, Any]):
             self.description += "".join(map(' "{}" {}.'.format, self.action_names, EFFECTS))
         if self._plain and options.lost:
             raise InputError("lost applies only to BabyAI levels, where one action is sure to do nothing.")
-        self._level, self._narrator = level, Narrator(wording, vocabulary)
+        self._level, self._narrator = level, Narrator(wording, vocabulary, walls=options.walls)
         self._effects = _effects(int(options.shuffle or options.buttons), count)
         self._lost, self._chance = options.lost, Random()
         self._mission = ""

@@ -25,15 +25,16 @@ _WANTED = re.compile(r"^(a|the) (?:(\w+) )??(\w+)(?: (in front of you|behind you
 
 
 class Narrator:
-    def __init__(self, wording: Wording, vocabulary: Mapping[str, str]) -> None:
+    def __init__(self, wording: Wording, vocabulary: Mapping[str, str], *, walls: bool = True) -> None:
         self._wording, self._vocabulary = wording, vocabulary
+        self._lines = LINES_OF_SIGHT if walls else ()
         self._sentence = cache(self._compose)
 
     def scene(self, view: bytes, turn: int = 0) -> str:
         """Describe a view, which has three bytes a cell: kind, colour and state."""
         kinds = view[::3]
         places = [AGENT] if kinds[AGENT] > WALL else []
-        for line in LINES_OF_SIGHT:
+        for line in self._lines:
             for place in line:
                 if kinds[place] > EMPTY:
                     if kinds[place] == WALL:

@@ -23,14 +23,16 @@ class Gridworld(gymnasium.Env[Any, Any]):
     size = 8
     other_actions: tuple[str, ...] = ()
 
-    def __init__(self, wording: str = "compass", view: int | None = None, max_steps: int = 200) -> None:
+    def __init__(
+        self, wording: str = "compass", view: int | None = None, max_steps: int = 200, *, walls: bool = True
+    ) -> None:
         if wording not in WORDINGS:
             raise unknown("wording", str(wording), WORDINGS)
         require_count("max_steps", max_steps)
         if view is not None:
             require_count("view", view)
         self.wording, self.view, self.max_steps = wording, view or self.size, max_steps
-        self.local = view is not None
+        self.local, self.walls = view is not None, walls
         self.actions = (*(f"go {way}" for way in WORDINGS[wording]), *self.other_actions)
         self.observation_space, self.action_space = observation_space(), gymnasium.spaces.Discrete(len(self.actions))
         self.cells: list[Cell] = list(product(range(self.size), range(self.size)))
@@ -81,7 +83,7 @@ class Gridworld(gymnasium.Env[Any, Any]):
         lines += [f"You carry a {self.held}."] * bool(self.held)
         for (row, column), name in sorted(self.things.items()):
             down, right = row - here[0], column - here[1]
-            if max(abs(down), abs(right)) <= self.view:
+            if max(abs(down), abs(right)) <= self.view and (self.walls or name != "wall"):
                 ways = WORDINGS[self.wording]
                 legs = [(down, ways[down > 0]), (right, ways[2 + (right > 0)])]
                 where = " and ".join(f"{abs(cells)} {way}" for cells, way in legs if cells) or "here"

@@ -25,6 +25,8 @@ class Frontier:
         board, reach = self._board, self._reach
         if self._doubted and reach.behind:
             return [board.around(self._unseen)] * 4
+        if self._doubted and not reach.walls:
+            return [self._unseen] * 4
         clear = board.inside & ~self._opaque
         beside = []
         for aside in (1, board.size):
@@ -51,6 +53,8 @@ class Frontier:
         cells = self._cones[pose[1]].visible(pose[0], self._opaque)
         if self._doubted and reach.behind:
             cells = board.around(1 << pose[0])
+        elif self._doubted and not reach.walls:
+            cells = 1 << pose[0]
         elif self._doubted:
             rays = board.rays(pose, reach.ahead, reach.aside, reach.aside)
             cells = board.around(board.flood(pose[0], rays & ~self._opaque)) & rays

@@ -3,7 +3,7 @@
 from itertools import product
 from typing import Protocol
 
-from aec.language.facts import Thing
+from aec.language.facts import Scene, Thing
 from aec.world.grid.board import Cells, Pose, Poses, board_of
 from aec.world.grid.item import Item, thing_of
 from aec.world.grid.lines import Extent, WallLines
@@ -72,6 +72,8 @@ class WorldGraph:
         """The walls, whether reported or inferred."""
         self.unreported: Cells = 0
         """The cells that stopped a step, though the text has nothing there."""
+        self.unchecked: list[Pose] = []
+        """Where steps should have led since a known thing was last seen, if unreported walls may have stopped them."""
         self.vanished: list[Item] = []
         self.doubted = not self.physics.straight_walls
         """Whether only what lies on a line of sight counts as seen."""
@@ -160,17 +162,19 @@ class WorldGraph:
         agreed, clashed = self._agreement(projection)
         if clashed or not agreed:
             return False
+        self.unchecked.clear()
         self._merge(projection)
         return True
 
-    def see(self, motion: Motion, view: View) -> None:
+    def see(self, motion: Motion, view: View, *, checked: bool = True) -> None:
         """Make a motion and add the view. If that contradicts the map, find the pose that it fits, or begin again."""
         expected = self._projection_after(motion, view)
         if expected is None:
             self.board = board_of(min(self.board.size * 2, LARGEST_BOARD))
             self.restart(view)
-        elif projection := self._locate(expected):
+        elif projection := self._locate(self._undo_drift(expected) if self.unchecked else expected):
             self._merge(projection)
+            self.unchecked += [self.pose] if motion.way and not checked else []
         else:
             self.restart(view)
 
@@ -203,6 +207,14 @@ class WorldGraph:
         self._infer_walls()
         self.version += 1
         return is_edge
+
+    def add_wall(self, pose: Pose) -> None:
+        """A wall that the text does not report has stopped a step forward from this pose."""
+        view = View(Scene(walls=frozenset({FRONT})))
+        self._add_walls(Projection(self.board, pose, view, self.physics.reach))
+        self._infer_lines()
+        self._infer_walls()
+        self.version += 1
 
     def doubt_walls(self) -> None:
         """End walls at their room's corners, or else infer none and look at every cell, which finds gaps slowly."""
@@ -245,9 +257,31 @@ class WorldGraph:
         left = 1 << self.pose[0] if self.physics.all_round else 0
         wrong |= projection.clear & (self.walls | self.occupied & ~left)
         wrong |= (1 << projection.pose[0]) & self.walls
+        if not self.physics.reach.walls and FRONT not in projection.view.things:
+            wrong |= self.occupied & 1 << self.board.cell_at(projection.pose, *FRONT)
         if new:
             wrong |= new & (self.free & ~left | self.walls)
         return agreed, clashed + wrong.bit_count()
+
+    def _undo_drift(self, expected: Projection) -> Projection:
+        """A known thing shows which of the unchecked steps were never made. A wall stands before the first of them."""
+        (here, heading), board, steps = expected.pose, self.board, self.unchecked
+        seen = expected.things.items()
+        drifts = {cell - item.cell for cell, thing in seen for item in self.items.values() if item.thing == thing}
+        for drift in sorted(drifts, key=lambda drift: sum(map(abs, board.offset((here, 0), here + drift)))):
+            lost = [max(board.offset((here - drift, way), here)[0], 0) for way in range(4)]
+            made = [[cell for cell, along in steps if along == way] for way in range(4)]
+            if any(count > len(cells) for count, cells in zip(lost, made, strict=True)):
+                continue
+            found = Projection(board, (here - drift, heading), expected.view, self.physics.reach)
+            if drift:
+                self.free &= ~sum({1 << cell for cell, _ in steps})
+                self.sight = Sight()
+                for way in filter(lost.__getitem__, range(4)):
+                    self.add_wall((made[way][-lost[way]] - board.steps[way], way))
+            self.unchecked = []
+            return found
+        return expected
 
     def _locate(self, expected: Projection) -> Projection | None:
         """The expected one if it fits, else the best from a pose nearby, else the first if it mostly fits."""
@@ -294,8 +328,8 @@ class WorldGraph:
         self.sight.look(self.pose, self.closed)
 
     def _add_walls(self, projection: Projection) -> None:
-        in_doorway = self.pose[0] in self.items
-        new_line = self.lines.extent and self.lines.report(self.pose, projection.view.walls, in_doorway=in_doorway)
+        pose, walls = projection.pose, projection.view.walls
+        new_line = self.lines.extent and self.lines.report(pose, walls, in_doorway=pose[0] in self.items)
         if new_line or projection.walls & ~self.all_walls:
             self.version += 1
         if vanished := projection.walls & self.occupied:

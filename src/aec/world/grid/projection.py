@@ -19,7 +19,9 @@ class Projection:
         for forward, right in view.walls:
             self.walls |= 1 << here + forward * ahead + right * aside
         front, right, _, left = view.hits
-        if reach.behind:
+        if not reach.walls:
+            self.clear = 0
+        elif reach.behind:
             self.clear = sum(board.ray(here, (heading + side) % 4, view.clear(side, reach)) for side in range(4))
         else:
             self.clear = board.rays(

@@ -24,6 +24,8 @@ class Reach(NamedTuple):
     aside: int
     behind: int = 0
     steps: int = 0
+    walls: bool = True
+    """Whether walls are reported. If not, empty space may be a wall, or lie behind one."""
 
     def covers(self, forward: int, right: int) -> bool:
         return -self.behind <= forward <= self.ahead and abs(right) <= self.aside
@@ -96,7 +98,7 @@ class View:
             return int(self.hits[side] != 1)
         if hit := self.hits[side]:
             return hit - 1
-        return (reach.ahead, reach.aside, 0, reach.aside)[side]
+        return (reach.ahead, reach.aside, 0, reach.aside)[side] if reach.walls else 0
 
     def marks(self, moving: Container[Thing], *, walls: bool) -> dict[tuple[int, int], Thing]:
         """What a motion can be told by: the things that keep still, and perhaps the walls."""
