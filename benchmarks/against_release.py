@@ -72,14 +72,17 @@ def desk(aec, frames):
             agent.learn(SupportDesk, frames, 0)
         found = {"seconds": round(process_time() - began, 1), "bytes": path.stat().st_size}
         with aec.Agent(memory=path) as agent:
-            return found | {"success": aec.evaluate(agent, SupportDesk, 100).success}
+            env = Timed(SupportDesk())
+            spent, result = per_step(lambda: aec.evaluate(agent, env, 300), env)
+            return found | {"success": result.success, "playing": spent}
 
 
 def training(aec, env, first, frames):
     """The `first` frames load the libraries, and are not timed."""
     with closing(Timed(env)) as env, aec.Agent() as agent:
         agent.learn(env, first, 0)
-        return per_step(lambda: agent.learn(env, frames, 1), env)[0]
+        spent, result = per_step(lambda: agent.learn(env, frames, 1), env)
+        return spent | {"model_calls": result.model_calls}
 
 
 def playing(aec, name, frames, episodes, **settings):

@@ -8,7 +8,7 @@ import pytest
 
 from aec.agents.general.columns import ALONE
 from aec.agents.general.objectives import Pairs
-from aec.agents.general.rows import Index, compact, factorise
+from aec.agents.general.rows import Index, compact, factorise, row_of
 from aec.world.features import Description, Feature
 
 
@@ -62,6 +62,23 @@ def test_a_forest_gives_what_was_fitted_for_one_choice_and_for_all(choices):
     assert np.concatenate([forest.predict(state, own) for _, state, own in choices]) == pytest.approx(
         pairs.predict(forest)
     )
+
+
+def test_shared_parts_are_valued_as_their_features_together(choices):
+    pairs, design, _ = paired(choices)
+    targets = np.random.default_rng(0).random(design.height)
+    trees = design.fit(lambda guess: (guess - targets, np.ones(len(guess))), 0.5, lambda *_: {"lambda": 1}, exact=False)
+
+    def parted(whole):
+        items = list(whole.features.items())
+        return Description(dict(items[4:]), whole.keys, [Description(dict(items[:3])).extended(dict(items[2:4]))])
+
+    forest, split = design.forest(trees), [(at, parted(state), [*map(parted, own)]) for at, state, own in choices]
+    expected = pytest.approx(pairs.predict(forest))
+    assert Pairs((at, row_of(state), [*map(row_of, own)]) for at, state, own in split).predict(forest) == expected
+    # The second pass is answered from what the first remembered.
+    for _ in range(2):
+        assert np.concatenate([forest.predict(state, own) for _, state, own in split]) == expected
 
 
 def test_a_sample_in_which_nothing_recurs_has_no_columns():

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, count
 
 import numpy as np
 
@@ -177,8 +177,7 @@ def _returns(
 
 def _numbered(names: Iterable[str]) -> Integers:
     """Equal names get equal numbers, in the order met."""
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names])
+    return np.array([*map(defaultdict(count().__next__).__getitem__, names)])
 
 
 def _cells(names: Iterable[list[str]], tried: Sequence[bool], targets: Floats, fitted: Floats) -> dict[str, Cell]:

@@ -32,10 +32,10 @@ class Row(Struct, frozen=True, gc=False):
 def row_of(description: Description) -> Row:
     """For prediction only, since a feature that several parts have is repeated."""
     if (row := description.memo.get(Row)) is None:
-        rows = [*map(row_of, description.parts)]
-        rows += [_row(description.own, ())] if description.own else ()
-        hashes, values = b"".join([one.hashes for one in rows]), b"".join([one.values for one in rows])
-        row = description.memo[Row] = Row(hashes, values, ())
+        row = _row(description.own, ()) if description.own else Row(b"", b"", ())
+        for part in map(row_of, description.parts[::-1]):
+            row = Row(part.hashes + row.hashes, part.values + row.values, ())
+        description.memo[Row] = row
     return row
 
 

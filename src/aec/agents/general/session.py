@@ -160,11 +160,7 @@ class Session:
 
     def _begin(self) -> None:
         self.world = self._learner.worlds.make(self.opening, self._detector.location)
-        # Numbers that no tree tests matter only to a later fit.
-        numbered = type(self.world) in (CommandWorld, PlaceWorld) and (
-            self._tracing or self.task.learned.fit.tests_numbers
-        )
-        self._numbers = Numbers(self.opening, self.uses) if numbered else None
+        self._numbers = Numbers(self.opening, self.uses) if type(self.world) in (CommandWorld, PlaceWorld) else None
         plain = type(self.world) is CommandWorld and self.uses("meaning")
         self.associator = Associator(self._learner.worlds.meaning, self.task.learned.associations) if plain else None
         if isinstance(self.world, PlaceWorld) and not self._tracing and not self._learner.offers_all:
@@ -179,7 +175,9 @@ class Session:
     def _augment(self) -> Situation:
         state = self.world.augment()
         state = self.associator.describe(state) if self.associator else state
-        return self._numbers.describe(state) if self._numbers else state
+        # Numbers that no tree tests matter only to a later fit.
+        wanted = self._tracing or self.task.learned.fit.tests_numbers
+        return self._numbers.describe(state) if self._numbers and wanted else state
 
     def _arrive(self, percept: Percept) -> None:
         self._situation = self._valuation = None
