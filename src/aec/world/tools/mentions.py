@@ -42,7 +42,7 @@ class Request:
         self.counted = lru_cache(4096)(self._counted)
 
     def mentions(self, values: Iterable[str]) -> dict[str, Mention]:
-        """One that lies within another's, or within a quote, does not count: "name" is not asked for by "first name"."""
+        """One within another, or within a quote, does not count: "name" is not asked for by "first name"."""
         found = {value: one for value in values if (one := self._mention(value))}
         ranges = {*self._quoted, *(one[:2] for one in found.values())}
         within = {one for one in ranges if any(a <= one[0] and one[1] <= b and (a, b) != one for a, b in ranges)}
