@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aec.language.facts import Thing
+from aec.language.reading.lexicon import Lexicon
 from aec.language.reading.missions import stages
-from aec.language.reading.phrasebook import Phrasebook
 from aec.language.reading.phrases import agreed
 from aec.language.reading.scenes import sightings
 from aec.language.reading.tags import MEANINGS, UNSUPPORTED, UnreadableError, examples
@@ -131,8 +131,8 @@ def test_examples_have_none_of_the_benchmarks_words():
     assert shown.isdisjoint(["key", "ball", "box", "door", "red", "green", "blue", "purple", "yellow", "grey", "open"])
 
 
-def test_the_phrasebook_mixes_what_it_has_met_and_no_more():
-    book = Phrasebook()
+def test_the_lexicon_mixes_what_it_has_met_and_no_more():
+    book = Lexicon()
     book.learn(*tagged("shut/verb the/article pink/trait hatch/thing"))
     book.learn(*tagged("lift/verb a/article shut/trait tan/trait cup/thing"))
     assert book.tag(("shut", "a", "shut", "cup")) == ("verb", "article", "trait", "thing")
@@ -149,7 +149,7 @@ READINGS = st.lists(st.tuples(WORDS, st.sampled_from(list(MEANINGS))), min_size=
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.lists(READINGS, min_size=1, max_size=6), st.lists(READINGS, max_size=6))
 def test_nothing_learned_later_changes_a_reading(first, later):
-    book = Phrasebook()
+    book = Lexicon()
     for reading in first:
         book.learn(*reading)
     forms = [form for form, _ in first + later if book.tag(form)]

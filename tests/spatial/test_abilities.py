@@ -40,6 +40,13 @@ def test_fails_without_the_ability(game, prior):
     assert trained(game)[1].success == 1 > trained(game, without=prior)[1].success
 
 
+@pytest.mark.parametrize(("game", "frames"), [("MiniGrid-Unlock", 700), ("MiniGrid-Empty-8x8", 1200), ("Vault", 1000)])
+def test_learns_walls_that_the_text_leaves_out_from_steps_that_fail(game, frames):
+    assert "wall" not in make(game, walls=False).reset(seed=0)[0]["text"]
+    _, result = trained(game, frames, walls=False)
+    assert (result.success, result.unread_grids) == (1, 0)
+
+
 def test_gives_up_the_missions_own_words_for_what_has_won():
     result = trained("MiniGrid-DoorKey-8x8")[1]
     assert result.success == 1

@@ -21,7 +21,7 @@ MOVES = (("left", Motion(turn=3)), ("right", Motion(turn=1)), ("on", Motion(forw
 class KnownPhysics:
     reach, straight_walls, slip_cost = Reach(6, 3), True, DOUBT_COST
 
-    room_walls, all_round, sees_all, headless, moving = True, False, False, False, frozenset()
+    all_round, sees_all, headless, moving = False, False, False, frozenset()
 
     def passable(self, thing):
         return "open" in thing.traits
@@ -82,6 +82,19 @@ def test_finds_its_pose_again_after_a_turn_that_went_the_other_way():
     assert graph.anchored
     assert graph.pose == (graph.start[0], 1)
     assert len(graph.items) == 3
+
+
+def test_a_known_thing_shows_which_unchecked_steps_met_an_unreported_wall():
+    physics, lamp, empty = KnownPhysics(), Thing("lamp"), View(Scene())
+    physics.reach = Reach(6, 3, walls=False)
+    graph = WorldGraph(physics, View(Scene({(0, 1): lamp})))
+    graph.see(Motion(forward=1), empty)
+    for _ in range(3):  # Only the first is really made.
+        graph.see(Motion(forward=1), empty, checked=False)
+    graph.see(Motion(turn=2), View(Scene({(2, -1): lamp})))
+    assert graph.board.offset(graph.start, graph.pose[0]) == (2, 0)
+    assert graph.walls == 1 << graph.board.cell_at(graph.start, 3, 0)
+    assert len(graph.items) == 1
 
 
 def test_a_long_walk_and_a_far_thing_do_not_leave_the_board():

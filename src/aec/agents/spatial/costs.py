@@ -9,7 +9,7 @@ from aec.agents.spatial.tuning import MOST_PENALTY
 from aec.agents.spatial.vocabulary import ENTER, Event
 from aec.language.facts import Thing
 
-Deed = tuple[Thing | None, Event]
+CostKey = tuple[Thing | None, Event]
 """What is done, and to a thing of which look. None is bare floor."""
 
 
@@ -18,7 +18,7 @@ class Costs:
 
     def __init__(
         self,
-        rewards: Table[Deed, float],
+        rewards: Table[CostKey, float],
         hazards: Table[Thing, bool],
         endings: Table[str, bool],
         options: SpatialOptions,
@@ -34,10 +34,10 @@ class Costs:
     def has_hazards(self) -> bool:
         return bool(self._hazards.rows)
 
-    def paid(self, deed: Deed, reward: float) -> None:
+    def paid(self, key: CostKey, reward: float) -> None:
         self._paid |= reward != 0
-        if self._paid or deed in self.rewards.rows:
-            self.rewards.add(deed, float(f"{reward:.2g}"))
+        if self._paid or key in self.rewards.rows:
+            self.rewards.add(key, float(f"{reward:.2g}"))
             vars(self).pop("worth", None)
 
     def neared(self, look: Thing, *, lost: bool) -> None:
@@ -58,13 +58,13 @@ class Costs:
         return round(MOST_PENALTY * counts[True] / counts.total()) if counts and self._options.uses("hazards") else 0
 
     @cached_property
-    def worth(self) -> dict[Deed, int]:
-        """What deeds gain or lose beside the cheapest step, in such steps, or the most if steps are free."""
+    def worth(self) -> dict[CostKey, int]:
+        """What events gain or lose beside the cheapest step, in such steps, or the most if steps are free."""
         rows = self.rewards.rows if self._options.uses("rewards") else {}
-        means = {deed: fmean(counts.keys(), counts.values()) for deed, counts in rows.items()}
+        means = {key: fmean(counts.keys(), counts.values()) for key, counts in rows.items()}
         step = max((mean for (_, event), mean in means.items() if event == ENTER and mean <= 0), default=0)
         steps = {
-            deed: (mean - step) / -step if step else mean and mean / abs(mean) * MOST_PENALTY
-            for deed, mean in means.items()
+            key: (mean - step) / -step if step else mean and mean / abs(mean) * MOST_PENALTY
+            for key, mean in means.items()
         }
-        return {deed: round(max(min(gain, MOST_PENALTY), -MOST_PENALTY)) for deed, gain in steps.items() if deed[0]}
+        return {key: round(max(min(gain, MOST_PENALTY), -MOST_PENALTY)) for key, gain in steps.items() if key[0]}

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, Generic
 
 from aec.agents.spatial.topics import K, Topic, V
-from aec.agents.spatial.tuning import PATIENCE, RIVAL_RUN, SETTLED
+from aec.agents.spatial.tuning import CHANGE_RUN, PATIENCE, SETTLED
 from aec.core.records import Recalled
 from aec.memory import AgentMemory, Evidence
 
@@ -57,7 +57,7 @@ class Table(Generic[K, V]):
         expected = next((usual for usual, times in before.items() if 2 * times > before.total()), outcome)
         if expected != outcome and expected not in alike and before[expected] >= SETTLED:
             run = Counter([outcome]) + (run or Counter())
-            if run.total() >= patience or (not uneventful and run[outcome] >= RIVAL_RUN):
+            if run.total() >= patience or (not uneventful and run[outcome] >= CHANGE_RUN):
                 self.rows[key], self.outdated = run, True
             else:
                 self.runs[key] = run

@@ -1,11 +1,11 @@
-"""Telling within an episode which set of dynamics holds, by how well each foretells the steps."""
+"""Telling within an episode which set of dynamics holds, by how well each predicts the steps."""
 
 from aec.agents.spatial.knowledge import Knowledge
 from aec.agents.spatial.motion import event_between, score
 from aec.agents.spatial.tuning import LIKELY, POSSIBLE
 from aec.agents.spatial.vocabulary import NOTHING, REMOVE, Event
 from aec.language.facts import Thing
-from aec.world.grid.view import FRONT, STILL, Motion, Reach, View, fit
+from aec.world.grid.view import FRONT, HERE, STILL, Motion, Reach, View, fit
 
 
 class Belief:
@@ -14,7 +14,7 @@ class Belief:
     def __init__(self, sets: list[Knowledge]) -> None:
         self._weights = dict.fromkeys(sets, 1.0)
         self.leader = sets[0]
-        self.rivals = sets[1:]
+        self.alternatives = sets[1:]
         """The other sets that may still hold."""
 
     def update(self, before: View, action: str, after: View, reach: Reach, moving: set[Thing]) -> None:
@@ -29,9 +29,8 @@ class Belief:
                 chance = 0
             elif motion == STILL:
                 chance = chances(known, faced, before.held, action).get(event, 0)
-                if known.motion_model.motion(action) == STILL and not known.effects.outcomes(
-                    faced, before.held, action
-                ):
+                in_place = known.motion_model.motion(action) == STILL
+                if in_place and not known.effects.outcomes(faced, before.held, action):
                     chance = 1 if event == NOTHING else max(chance, LIKELY)  # A guess from similar cases is no test.
             else:
                 chance = 1
@@ -40,26 +39,27 @@ class Belief:
         if LIKELY * self._weights[heaviest] > self._weights[self.leader]:
             self.leader = heaviest
         self._weights = {known: weight / self._weights[self.leader] for known, weight in self._weights.items()}
-        self.rivals = [known for known, weight in self._weights.items() if weight >= LIKELY and known != self.leader]
+        self.alternatives = [
+            known for known, weight in self._weights.items() if weight >= LIKELY and known != self.leader
+        ]
 
     def forecasts(self, faced: Thing | None, held: Thing | None, action: str) -> set[tuple[Motion | None, Event]]:
-        """What the leader and its rivals expect of an action. If they agree, there is one forecast."""
-        expected = ((known, chances(known, faced, held, action)) for known in (self.leader, *self.rivals))
+        """What the leader and its alternatives expect of an action. If they agree, there is one forecast."""
+        expected = ((known, chances(known, faced, held, action)) for known in (self.leader, *self.alternatives))
         return {(known.motion_model.motion(action), max(events, key=events.__getitem__)) for known, events in expected}
 
     def is_harmless(self, faced: Thing, held: Thing | None, action: str) -> bool:
         """Whether the action is known not to do away with the thing, whichever set holds."""
-        handling = (known for known in (self.leader, *self.rivals) if action in known.effects.handling)
+        handling = (known for known in (self.leader, *self.alternatives) if action in known.effects.handling)
         tried = [known.effects.outcomes(faced, held, action, roughly=True) for known in handling]
         return all(outcomes and REMOVE not in {event.broadly for event in outcomes} for outcomes in tried)
 
 
 def chances(known: Knowledge, faced: Thing | None, held: Thing | None, action: str) -> dict[Event, float]:
     events: dict[Event, float] = {}
-    for chance, tried, event in (
-        known.effects.predictions(faced, held) if known.motion_model.motion(action) == STILL else ()
-    ):
-        if tried == action:
+    in_place = known.motion_model.motion(action) == STILL
+    for chance, tried, event in known.effects.predictions(faced, held):
+        if in_place and tried == action:
             events[event.broadly] = events.get(event.broadly, 0) + chance
     return events | {NOTHING: 1 - sum(events.values())}
 
@@ -67,9 +67,6 @@ def chances(known: Knowledge, faced: Thing | None, held: Thing | None, action: s
 def _motion(known: Knowledge, view: View, action: str) -> Motion | None:
     """The motion to expect from here, where something may be in the way."""
     motion = known.motion_model.motion(action)
-    way = motion and motion.way
-    return (
-        STILL
-        if way and (way in view.walls or (way in view.things and not known.things.passable(view.things[way])))
-        else motion
-    )
+    way = (motion and motion.way) or HERE
+    blocked = way in view.walls or (way in view.things and not known.things.passable(view.things[way]))
+    return STILL if blocked else motion

@@ -56,7 +56,7 @@ class Effects:
         return self._level(key).get(action) or Counter()
 
     def recalled(self, faced: Thing | None, held: Thing | None, action: str, chance: float) -> Recalled:
-        similarity = self._things.stand_in(faced)[1] if faced else 1.0
+        similarity = self._things.nearest_known(faced)[1] if faced else 1.0
         return self.table.recalled((self._recalled_as(faced, held), action), chance, similarity)
 
     def record(self, faced: Thing | None, held: Thing | None, action: str, event: Event) -> None:
@@ -109,8 +109,8 @@ class Effects:
 
     def _recalled_as(self, faced: Thing | None, held: Thing | None) -> Situation:
         situation = self.situation(faced, held)
-        if faced and (stand_in := self._things.stand_in(faced))[1] < 1 and situation not in self._levels:
-            return situation._replace(faced=stand_in[0])
+        if faced and (nearest_known := self._things.nearest_known(faced))[1] < 1 and situation not in self._levels:
+            return situation._replace(faced=nearest_known[0])
         return situation
 
     def _keys(self, situation: Situation) -> tuple[Hashable, ...]:
@@ -160,8 +160,5 @@ class Effects:
 
 def _effect(counts: Counter[Event]) -> Event | None:
     """What usually happens, if anything ever does."""
-    return (
-        max(counts.keys() - {NOTHING}, key=lambda event: (counts[event], event)).broadly
-        if counts.keys() - {NOTHING}
-        else None
-    )
+    events = counts.keys() - {NOTHING}
+    return max(events, key=lambda event: (counts[event], event)).broadly if events else None

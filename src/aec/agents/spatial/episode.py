@@ -12,7 +12,7 @@ from aec.agents.spatial.planner import Planner
 from aec.agents.spatial.progress import Progress
 from aec.agents.spatial.tracker import NO_EFFECT, Tracker, is_won
 from aec.agents.spatial.tuning import PATIENCE, SURE
-from aec.agents.spatial.vocabulary import Verdict
+from aec.agents.spatial.vocabulary import MapResult
 from aec.core.protocols import Start
 from aec.core.records import Percept, Recording, Transition
 from aec.language.facts import Mission, Reader
@@ -66,18 +66,18 @@ class GridEpisode:
                 self._take(step)
         self.tracker.survey()
         if self.tracker.physics.headless:
-            self.knowledge.verdicts.add(task_of(self._start.percept), self._verdict(recording))
+            self.knowledge.map_results.add(task_of(self._start.percept), self._map_result(recording))
         self._grid.commit(recording, self.knowledge, steps, list(extra))
 
-    def _verdict(self, recording: Recording) -> Verdict:
-        """How well the map served. Steps that go astray count against it only in an episode that failed."""
+    def _map_result(self, recording: Recording) -> MapResult:
+        """How well the map served. Mispredicted steps count against it only in an episode that failed."""
         steps, tracker = recording.transitions, self.tracker
         won = any(map(is_won, steps)) or sum(step.reward for step in steps) > 0
         votes = sum(self.knowledge.motion_model.motions[action].total() for action in self._actions())
-        astray = tracker.foreseen < SURE and votes > PATIENCE * PATIENCE
+        mispredicted = tracker.predicted_share < SURE and votes > PATIENCE * PATIENCE
         # Where steps cost, unreported walls are worth remembering from one episode to the next, which no map does.
         costly = tracker.bumped and any(step.reward < 0 for step in steps)
-        poor = tracker.unexplained or costly or ((astray or tracker.bumped) and not won)
+        poor = tracker.unexplained or costly or ((mispredicted or tracker.bumped) and not won)
         return "unexplained" if poor else "won" if won else "failed"
 
     def _actions(self) -> tuple[str, ...]:

@@ -19,7 +19,8 @@ class GridExplorer:
         episode, search = self._episode, Search(self._episode)
         if probe := search.probe(self._rng):
             return Choice(Option(probe, "find out what the actions do"), "explore")
-        if not search.controls.moves or not episode.knowledge.options.uses("curiosity") or self._needs_front(state):
+        curious = search.controls.moves and episode.knowledge.options.uses("curiosity")
+        if not curious or self._needs_front(search, state):
             return None
         for _ in range(MOST_REFUSALS):
             if (action := search.untried_here()) in state.percept.actions:
@@ -61,7 +62,7 @@ class GridExplorer:
         if plan := search.look_around(subgoals=False):
             early = self._episode.knowledge.options.uses("early_fetch") and mission_planner.pick_up_early()
             return world.offer(early or plan)
-        if not best and self._is_held_up():
+        if not best and self._is_blocked_by_mover():
             return None
         self._episode.planner.least = POSSIBLE
         return best or world.offer(search.look_around(subgoals=True) or search.look_harder() or self._retry(search))
@@ -69,7 +70,7 @@ class GridExplorer:
     def _retry(self, search: Search) -> Plan | None:
         """Go through what has been tried, the least tried first, and come to doubt the map and the reading."""
         mission_planner, tracker, graph = self._world.mission_planner, self._episode.tracker, self._episode.graph
-        experimenting = self._episode.knowledge.options.uses("experiments")
+        experimenting = self._episode.knowledge.options.uses("curiosity")
         # Where going near things may lose, looking again comes before trying them.
         risky = self._episode.knowledge.costs.has_hazards and self._episode.progress.has_target()
         for tries in range(PATIENCE):
@@ -85,14 +86,13 @@ class GridExplorer:
         tracker.clear_failures()
         return None
 
-    def _needs_front(self, state: State) -> bool:
+    def _needs_front(self, search: Search, state: State) -> bool:
         """Curiosity might spoil a thing that the mission names, so it waits while memory has a use for that thing."""
         plans = [option.plan for option in state.options if isinstance(option, GridOption)]
-        return any(
-            map(Search(self._episode).is_needed, self._episode.graph.at_hand)
-        ) and not self._world.mission_planner.has_no_guess(plans)
+        needed = any(map(search.is_needed, self._episode.graph.at_hand))
+        return needed and not self._world.mission_planner.has_no_guess(plans)
 
-    def _is_held_up(self) -> bool:
+    def _is_blocked_by_mover(self) -> bool:
         """Whether a thing that moves is near enough to be what is in the way, so that it is best to wait."""
         graph = self._episode.graph
         movers = (item for item in graph.items.values() if item.thing in graph.physics.moving)

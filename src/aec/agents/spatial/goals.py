@@ -11,9 +11,9 @@ MOST_NEIGHBOURS = 16
 
 
 class Meaning(NamedTuple):
-    """The deed that has completed missions with `verb`, which is the mission's own or the nearest known one."""
+    """The event that has completed missions with `verb`, which is the mission's own or the nearest known one."""
 
-    deed: Event
+    aim: Event
     chance: float
     verb: str
     similarity: float
@@ -21,10 +21,10 @@ class Meaning(NamedTuple):
 
 
 class Goals:
-    def __init__(self, deeds: Table[tuple[str, Event], bool], words: Table[str, bool], options: SpatialOptions) -> None:
-        self.table, self._words, self._options = deeds, words, options
+    def __init__(self, aims: Table[tuple[str, Event], bool], words: Table[str, bool], options: SpatialOptions) -> None:
+        self.table, self._words, self._options = aims, words, options
         self._meanings: dict[str, Meaning | None] = {}
-        self.needless = frozenset(word for word, had in words.rows.items() if had[False] >= SETTLED * (1 + had[True]))
+        self.ignorable = frozenset(word for word, had in words.rows.items() if had[False] >= SETTLED * (1 + had[True]))
 
     def meaning(self, verb: str) -> Meaning | None:
         if verb not in self._meanings:
@@ -40,12 +40,12 @@ class Goals:
         meaning = self.meaning(verb)
         return meaning if meaning and meaning.is_own else None
 
-    def failures(self, verb: str, deed: Event) -> int:
+    def failures(self, verb: str, aim: Event) -> int:
         rows = self.table.rows.items()
-        return sum(counts[False] for (known, done), counts in rows if known == verb and done.counts_as(deed))
+        return sum(counts[False] for (known, done), counts in rows if known == verb and done.counts_as(aim))
 
-    def record(self, verb: str, deed: Event, *, completed: bool) -> None:
-        self.table.weigh((verb, deed), completed, uneventful=not completed)
+    def record(self, verb: str, aim: Event, *, completed: bool) -> None:
+        self.table.weigh((verb, aim), completed, uneventful=not completed)
         self._meanings = {}
 
     def record_words(self, words: frozenset[str], lacked: frozenset[str]) -> None:
@@ -55,6 +55,6 @@ class Goals:
                 self._words.add(word, word not in lacked)
 
     def _best(self, verb: str, similarity: float | None = None) -> Meaning | None:
-        done = ((deed, counts) for (known, deed), counts in self.table.rows.items() if known == verb and counts[True])
-        chance, deed = max(((counts[True] / (counts.total() + 1), deed) for deed, counts in done), default=(0, FACE))
-        return Meaning(deed, chance, verb, similarity or 1.0, similarity is None) if chance else None
+        done = ((aim, counts) for (known, aim), counts in self.table.rows.items() if known == verb and counts[True])
+        chance, aim = max(((counts[True] / (counts.total() + 1), aim) for aim, counts in done), default=(0, FACE))
+        return Meaning(aim, chance, verb, similarity or 1.0, similarity is None) if chance else None

@@ -1,11 +1,11 @@
-"""The grid's parts, cast for the shared step."""
+"""The grid's parts, for the shared step."""
 
 from aec.agents.parts import Parts
 from aec.agents.spatial.episode import GridEpisode, task_of
 from aec.agents.spatial.explorer import GridExplorer
 from aec.agents.spatial.knowledge import GridMemory
 from aec.agents.spatial.options import SpatialOptions
-from aec.agents.spatial.tuning import GIVE_UP, PATIENCE, RIVAL_RUN
+from aec.agents.spatial.tuning import CHANGE_RUN, GIVE_UP, PATIENCE
 from aec.agents.spatial.values import CountedValues
 from aec.agents.spatial.world import GridWorld
 from aec.agents.step import Roles
@@ -59,9 +59,8 @@ class Grids:
             return  # An ablation is about the grid, however it does.
         snapshot = self._grid.snapshot()
         known = self._grid.known(snapshot, snapshot.dynamics[0])
-        counts = known.verdicts[task_of(opening)]
-        poor = counts["unexplained"] >= RIVAL_RUN + counts["won"] or counts["failed"] >= PATIENCE * GIVE_UP * (
-            1 + counts["won"]
-        )
+        counts = known.map_results[task_of(opening)]
+        won, failed = counts["won"], counts["failed"]
+        poor = counts["unexplained"] >= CHANGE_RUN + won or failed >= PATIENCE * GIVE_UP * (1 + won)
         if poor and not known.motion_model.controls(opening.actions).turns:
-            raise UnreadableGridError("A map of this text does not foretell what happens.")
+            raise UnreadableGridError("A map of this text does not predict what happens.")

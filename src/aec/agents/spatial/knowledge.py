@@ -60,7 +60,7 @@ class Knowledge:
         self.effects = Effects(table(EFFECT), others, self.things, grid.options)
         self.goals = Goals(table(GOAL), table(topics.WORD), grid.options)
         self.costs = Costs(table(topics.REWARD), table(topics.HAZARD), table(topics.ENDING), grid.options)
-        self.roles, self.movers, self.verdicts = table(topics.ROLE), table(topics.MOVER), table(topics.VERDICT)
+        self.roles, self.movers, self.map_results = table(topics.ROLE), table(topics.MOVER), table(topics.MAP_RESULT)
 
     @property
     def outdated(self) -> bool:

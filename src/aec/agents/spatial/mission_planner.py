@@ -32,23 +32,17 @@ class MissionPlanner:
         return [detour] if self._costs.rewards.rows and (detour := self._detour(plans)) else plans
 
     def _detour(self, plans: list[Plan]) -> Plan | None:
-        graph, best, most = self._graph, None, 0
+        graph, detours = self._graph, []
         self._planner.least = LIKELY
-        for (look, deed), worth in self._costs.worth.items():
-            items = graph.items.values() if worth > 0 else ()
-            for item in items:
-                if (
-                    self._things.look(item.thing) == look
-                    and (item, deed) not in self.handled
-                    and (plan := self._do(deed, [item]))
-                ):
-                    onward = 0
-                    if plans:
-                        route = plans[0].route
-                        onward = sum(map(abs, graph.board.offset(route.poses[-1], item.cell))) - route.cost
-                    if worth > plan.route.cost + onward and (best is None or plan.route.cost < most):
-                        best, most = replace(plan, least=LIKELY), plan.route.cost
-        return best
+        gains = [(*key, worth) for key, worth in self._costs.worth.items() if worth > 0]
+        for (look, aim, worth), item in product(gains, graph.items.values()):
+            unclaimed = self._things.look(item.thing) == look and (item, aim) not in self.handled
+            if unclaimed and (plan := self._do(aim, [item])):
+                route = plans[0].route if plans else None
+                onward = sum(map(abs, graph.board.offset(route.poses[-1], item.cell))) - route.cost if route else 0
+                if worth > plan.route.cost + onward:
+                    detours.append(replace(plan, least=LIKELY))
+        return min(detours, key=lambda plan: plan.route.cost, default=None)
 
     def _mission_plans(self) -> list[Plan]:
         """A plan for each clause that is due, the shortest first. One begun is kept to: two may need the hands."""
@@ -68,15 +62,15 @@ class MissionPlanner:
             self._focus, plan.task.aim = plan.task, plan.aim
 
     def retry(self, tries: int, *, loosely: bool) -> Plan | None:
-        """When all else has failed: what has been done already, or things that fit loosely, and then other deeds."""
+        """When all else has failed: what has been done already, or things that fit loosely, and then other aims."""
         for task in self.progress.pending:
             meaning = self._goals.meaning(task.key)
-            deeds = [meaning.deed] if meaning else []
-            deeds += self._guesses(task) if tries else ()
+            aims = [meaning.aim] if meaning else []
+            aims += self._guesses(task) if tries else ()
             # Doing away with a thing cannot be undone, so it is the last guess of all.
-            deeds += [REMOVE] if tries >= GIVE_UP and not loosely else []
-            for deed in deeds:
-                if plan := self._plan_deed(task, deed, tries if loosely else tries + 1, loosely=loosely):
+            aims += [REMOVE] if tries >= GIVE_UP and not loosely else []
+            for aim in aims:
+                if plan := self._plan_aim(task, aim, tries if loosely else tries + 1, loosely=loosely):
                     return plan
         return None
 
@@ -101,7 +95,7 @@ class MissionPlanner:
             return self._fetch_tool()
         if self._graph.held is None and len(pending := self.progress.pending) == 1:
             clause, meaning = pending[0].clause, self._goals.meaning(pending[0].key)
-            if clause.anchor and meaning and meaning.deed == PLACE and not self.progress.matching(clause.anchor):
+            if clause.anchor and meaning and meaning.aim == PLACE and not self.progress.matching(clause.anchor):
                 return self._planner.bring_about(self.progress.matching(clause.target), takes)
         return None
 
@@ -133,14 +127,14 @@ class MissionPlanner:
         return f"{state}; {name} {_offset_phrase(*graph.board.offset(graph.pose, nearest.cell))}"
 
     def _guesses(self, task: Task) -> Sequence[Event]:
-        """Nothing tells which deed a clause before the last needs, so there the most thorough comes first."""
+        """Nothing tells which aim a clause before the last needs, so there the most thorough comes first."""
         if task.clause.anchor:
             return (PLACE,)
         if not task.last:
             return (*GUESSES[1:], FACE)
         endings = [Event("act", (action,)) for action in self._costs.fatal_actions()]
         # Where a wrong guess ends the episode, they take turns.
-        return sorted((*GUESSES, *endings), key=lambda deed: self._goals.failures(task.key, deed) if endings else 0)
+        return sorted((*GUESSES, *endings), key=lambda aim: self._goals.failures(task.key, aim) if endings else 0)
 
     def _lacks_tool(self) -> bool:
         """Whether what has won before is due, and what was always in hand then is not."""
@@ -156,36 +150,36 @@ class MissionPlanner:
         if self._lacks_tool() and self.progress.matching(task.clause.target):
             return self._fetch_tool()
         if meaning := self._goals.own_meaning(task.key):
-            return self._plan_deed(task, meaning.deed, 0)
+            return self._plan_aim(task, meaning.aim, 0)
         near = self._goals.meaning(task.key)
-        deeds = sorted(self._guesses(task), key=lambda deed: near is None or deed.kind != near.deed.kind)
-        deeds = [near.deed if near and deed.kind == near.deed.kind else deed for deed in deeds]
-        return next(filter(None, (self._plan_deed(task, deed, 0) for deed in deeds)), None)
+        aims = sorted(self._guesses(task), key=lambda aim: near is None or aim.kind != near.aim.kind)
+        aims = [near.aim if near and aim.kind == near.aim.kind else aim for aim in aims]
+        return next(filter(None, (self._plan_aim(task, aim, 0) for aim in aims)), None)
 
-    def _plan_deed(self, task: Task, deed: Event, most_tries: int, *, loosely: bool = False) -> Plan | None:
+    def _plan_aim(self, task: Task, aim: Event, most_tries: int, *, loosely: bool = False) -> Plan | None:
         fitting = self.progress.matching(task.clause.target, loosely=loosely)
-        items = [item for item in fitting if task.tried.get((deed, item), 0) <= most_tries]
-        if loosely and deed == ENTER:
+        items = [item for item in fitting if task.tried.get((aim, item), 0) <= most_tries]
+        if loosely and aim == ENTER:
             items = [item for item in items if not self._things.walks(item.thing)["harms"]]
         if not items:
             return None
-        if deed == PLACE and task.clause.anchor:
+        if aim == PLACE and task.clause.anchor:
             plan = self._planner.put_beside(items, self.progress.matching(task.clause.anchor, loosely=loosely))
         else:
-            plan = self._do(deed, items)
-        return plan and replace(plan, task=task, aim=deed)
+            plan = self._do(aim, items)
+        return plan and replace(plan, task=task, aim=aim)
 
-    def _do(self, deed: Event, items: list[Item]) -> Plan | None:
+    def _do(self, aim: Event, items: list[Item]) -> Plan | None:
         graph, planner = self._graph, self._planner
-        if graph.held in items and (len(items) == 1 or deed in (TAKE, PLACE)):
+        if graph.held in items and (len(items) == 1 or aim in (TAKE, PLACE)):
             return planner.put_down()
         items = [item for item in items if item is not graph.held]
-        if deed == ENTER:
+        if aim == ENTER:
             items = [item for item in items if not planner.operators.blocked_by(item.thing)]
             return planner.enter(items) if items else None
-        if deed.kind == "act":
-            return planner.apply(Operator(None, graph.held, deed.gained[0], 1), cells_of(items))
-        if deed == FACE:
+        if aim.kind == "act":
+            return planner.apply(Operator(None, graph.held, aim.gained[0], 1), cells_of(items))
+        if aim == FACE:
             plan = planner.face(items) if items else None
             if plan and plan.action is None and not plan.route.actions:
                 # Facing it already has not counted, so turn away and come back.
@@ -193,10 +187,10 @@ class MissionPlanner:
                     plan, route=Route([graph.pose], [], 2), action=next(iter(planner.free_moves().values()), None)
                 )
             return plan
-        if deed == PLACE:
+        if aim == PLACE:
             return planner.bring_about(items, takes)
-        already = [item for item in items if deed.gained and set(deed.gained) <= set(item.thing.traits)]
-        plan = planner.bring_about([item for item in items if item not in already], lambda event: event.counts_as(deed))
+        already = [item for item in items if aim.gained and set(aim.gained) <= set(item.thing.traits)]
+        plan = planner.bring_about([item for item in items if item not in already], lambda event: event.counts_as(aim))
         # A thing that is in the wanted state already has to leave it before it can be brought there.
         undo = planner.bring_about(already, lambda event: event.kind == "change") if already else None
         return min(filter(None, (plan, undo)), key=lambda plan: plan.route.cost + len(plan.operators), default=None)

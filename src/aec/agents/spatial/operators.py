@@ -82,7 +82,9 @@ class Operators:
 
     def changeable(self, thing: Thing) -> bool:
         things = self._knowledge.things
-        known = things.stand_in(thing)[0].traits or (self._tracker.physics.headless and things.walks(thing)["blocks"])
+        known = things.nearest_known(thing)[0].traits or (
+            self._tracker.physics.headless and things.walks(thing)["blocks"]
+        )
         return bool(known) or thing.kind in self._knowledge.effects.changing
 
     def blocked_by(self, thing: Thing) -> bool:

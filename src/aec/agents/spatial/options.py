@@ -9,10 +9,8 @@ from aec.core.settings import setting
 Prior = Literal[
     "none",
     "straight_walls",
-    "room_walls",
     "frontier",
     "curiosity",
-    "experiments",
     "caution",
     "shared_word",
     "analogy",

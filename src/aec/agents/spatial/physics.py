@@ -16,7 +16,7 @@ class LearnedPhysics:
         self._mission, self._movers = mission, knowledge.movers
         self._motion_model, self._things, self._effects = knowledge.motion_model, knowledge.things, knowledge.effects
         self.set_in_wall, self._uses = knowledge.things.set_in_wall, knowledge.options.uses
-        self.straight_walls, self.room_walls = self._uses("straight_walls"), self._uses("room_walls")
+        self.straight_walls = self._uses("straight_walls")
         self.slip_cost, self.reach = DOUBT_COST, self._motion_model.reach(all_round=False)
         self.headless = self.all_round = self.sees_all = self.saw_wall = False
         rows = self._movers.rows.items()

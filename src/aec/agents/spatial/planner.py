@@ -27,7 +27,7 @@ Barred = frozenset[Item]
 class Plan(Struct, frozen=True):
     """Follow `route`, then take `action` if there is one. `operators` are the memories that it rests on.
 
-    It may `aim` at a deed for a `task`, or be `looking` for what is unseen. `least` is set on the plans that a world
+    It may `aim` at an event for a `task`, or be `looking` for what is unseen. `least` is set on the plans that a world
     offers: it is the lowest chance that their operators were allowed.
     """
 
@@ -196,12 +196,8 @@ class Planner:
                 operator = ways[item]
                 if operator.tool is graph.held:
                     prefix = Route(route.poses[: index + 1], route.actions[:index], route.cost)
-                    return Plan(
-                        prefix,
-                        self._action(operator, route.poses[index], 1 << cell),
-                        _purpose(operator, item),
-                        (operator,),
-                    )
+                    action = self._action(operator, route.poses[index], 1 << cell)
+                    return Plan(prefix, action, _purpose(operator, item), (operator,))
                 if plan := self._equip(operator.tool, graph.facing(1 << cell), barred | {item}):
                     return plan.because(operator)
                 return self.reach(goals, purpose, barred | {item}, penalty=penalty)

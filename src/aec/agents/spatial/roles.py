@@ -1,4 +1,4 @@
-"""Which thing wins a mission whose own words have not said so. Rival descriptions of it are kept until they fail."""
+"""Which thing wins a mission whose own words have not said so. Several descriptions of it are kept until they fail."""
 
 from collections.abc import Iterable
 

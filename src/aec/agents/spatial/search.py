@@ -16,7 +16,7 @@ from aec.language.facts import Thing
 from aec.world.grid.frontier import Frontier, doorways
 from aec.world.grid.item import Item, thing_of
 from aec.world.grid.routes import Route
-from aec.world.grid.view import FRONT, HERE, SIDES
+from aec.world.grid.view import FRONT, SIDES
 
 LOOKING = "look at what has not been seen"
 
@@ -34,19 +34,17 @@ class Search:
         return item is not None and self._uses("caution") and self._progress.is_named(item)
 
     def test_dynamics(self, action: str) -> Plan | None:
-        """If the action might destroy a needed thing under a rival set of dynamics, a harmless way to find out."""
+        """If the action might destroy a needed thing under another set of dynamics, a harmless way to find out."""
         belief, graph, held = self._episode.belief, self._graph, thing_of(self._graph.held)
         if not (belief and (faced := graph.faced) and self.is_needed(faced)):
             return None
         if len(belief.forecasts(faced.thing, held, action)) == 1 or belief.is_harmless(faced.thing, held, action):
             return None
+        barred = frozenset(filter(self.is_needed, graph.known_items))
         for item, test in product(sorted(graph.items.values(), key=graph.distance), self._episode.percept.actions):
             forecasts = belief.forecasts(item.thing, held, test)
             harmless = not self.is_needed(item) or belief.is_harmless(item.thing, held, test)
-            operator, barred = (
-                Operator(item.thing, graph.held, test, 0),
-                frozenset(filter(self.is_needed, graph.known_items)),
-            )
+            operator = Operator(item.thing, graph.held, test, 0)
             if len(forecasts) > 1 and harmless and (plan := self._planner.apply(operator, 1 << item.cell, barred)):
                 return plan
         return self.look_around(subgoals=False)
@@ -55,9 +53,9 @@ class Search:
         """An action that helps to settle what the actions do. Only a free cell ahead shows a step for what it is."""
         view, controls, listed = self._tracker.view, self.controls, self._episode.percept.actions
         headless, doubtful = self._graph.physics.headless, controls.unsettled
-        feeling, steps = not self._graph.physics.reach.walls, [action for action, by in controls.moves if by.way]
+        bumping, steps = not self._graph.physics.reach.walls, [action for action, by in controls.moves if by.way]
         # What seems to do nothing may have been stopped by the edge, or by a wall that is not reported.
-        if len(steps) < (len(SIDES) if headless else feeling):
+        if len(steps) < (len(SIDES) if headless else bumping):
             votes = self._knowledge.motion_model.motions
             doubtful += tuple(action for action in controls.in_place if votes[action].total() < PATIENCE * GIVE_UP)
         if not (unsettled := [action for action in doubtful if action in listed]):
@@ -65,7 +63,7 @@ class Search:
         harms = [way for way, thing in view.things.items() if self._knowledge.things.walks(thing)["harms"]]
         moves = [action for action, motion in controls.moves if action in listed and motion.way not in harms]
         # A turn shows only in a thing that is near enough to stay in view.
-        far = feeling and all(forward > SETTLED for forward, _ in view.things)
+        far = bumping and all(forward > SETTLED for forward, _ in view.things)
         if far and view.things and steps and steps[0] in moves and rng.random() < SURE:
             return steps[0]
         uninformative = headless or FRONT in view.things or FRONT in view.walls or not (view.things or view.walls)
@@ -79,12 +77,7 @@ class Search:
             thing = view.things.get(motion.way) if motion.way in graph.handled else None
             if thing and not self._tries_at(thing, view.held, WALKING):
                 return action
-        near: list[Thing | None]
-        if headless:
-            is_obstacle = self._knowledge.things.is_obstacle
-            near = [item.thing for item in graph.at_hand if item is graph.at(HERE) or is_obstacle(item.thing)]
-        else:
-            near = [view.things[FRONT]] if FRONT in view.things else []
+        near = self._tracker.within_reach(graph.at_hand) if headless else [item.thing for item in graph.at_hand]
         for faced in near or [None] * bool(view.held and self._tracker.faces_floor(view)):
             untried = [action for action in controls.in_place if not outcomes(faced, view.held, action, roughly=True)]
             if untried:
@@ -97,11 +90,11 @@ class Search:
         if not self._uses("frontier"):
             return None
         frontier = Frontier(self._graph)
-        if glance := self._best_single_move(frontier):
-            return glance
+        if move := self._best_single_move(frontier):
+            return move
         meanings = (self._knowledge.goals.meaning(task.key) for task in self._progress.tasks)
         # If the mission is itself about opening things, opening the wrong one may count against it.
-        wary = self._uses("caution") and any(meaning and meaning.deed.kind == "change" for meaning in meanings)
+        wary = self._uses("caution") and any(meaning and meaning.aim.kind == "change" for meaning in meanings)
         viewpoints = frontier.viewpoints()
         viewpoints[self._graph.pose[1]] &= ~(1 << self._graph.pose[0])
         plan = self._planner.reach(viewpoints, LOOKING, subgoals=subgoals, penalty=DETOUR if wary else 1)
@@ -109,18 +102,14 @@ class Search:
 
     def look_harder(self) -> Plan | None:
         """Look behind what is still closed, then repeat whatever has ever turned up another thing."""
-        graph, planner = self._graph, self._planner
+        graph, planner, failures = self._graph, self._planner, self._tracker.physics.failures
         if plan := planner.reach(doorways(graph), "look behind what is closed"):
             return plan
         for item in graph.known_items:
             for tool, action in product(dict.fromkeys((graph.held, None)), planner.operators.actions):
                 held = thing_of(tool)
-                revealing = self._knowledge.effects.outcomes(item.thing, held, action)[REVEAL]
-                if (
-                    revealing
-                    and self._tracker.physics.failures(item.thing, held, action) < GIVE_UP
-                    and not self.is_needed(item)
-                ):
+                reveals = self._knowledge.effects.outcomes(item.thing, held, action)[REVEAL]
+                if reveals and failures(item.thing, held, action) < GIVE_UP and not self.is_needed(item):
                     operator = Operator(item.thing, tool, action, 0)
                     if plan := planner.put_down() if item is graph.held else planner.apply(operator, 1 << item.cell):
                         return plan
@@ -142,12 +131,8 @@ class Search:
                 for prediction in self._knowledge.effects.predictions(faced, held):
                     if prediction.event.broadly == REMOVE and prediction.action in tries:
                         tries[prediction.action] += GIVE_UP
-            action = min(tries, key=tries.__getitem__, default=None)
-            if (
-                action
-                and tries[action] <= most_tries
-                and (plan := planner.apply(Operator(faced, tool, action, 0), cells))
-            ):
+            action = min((one for one in tries if tries[one] <= most_tries), key=tries.__getitem__, default=None)
+            if action and (plan := planner.apply(Operator(faced, tool, action, 0), cells)):
                 return plan
         return None
 

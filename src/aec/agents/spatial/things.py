@@ -24,7 +24,7 @@ class Things:
         self.states = states
         """The words that an action has been seen to give a thing or take from it."""
         self._looks: dict[Thing, Thing] = {}
-        self._stand_ins: dict[Thing, tuple[Thing, float]] = {}
+        self._nearest_knowns: dict[Thing, tuple[Thing, float]] = {}
         self._passable: dict[Thing, bool] = {}
         self._in_wall: dict[Thing, bool] = {}
 
@@ -35,13 +35,13 @@ class Things:
             self._looks[thing] = Thing(thing.kind, states) if self._options.augment else thing
         return self._looks[thing]
 
-    def stand_in(self, thing: Thing) -> tuple[Thing, float]:
+    def nearest_known(self, thing: Thing) -> tuple[Thing, float]:
         """The look to recall by: the thing's own if it has been met, else the nearest that has, with its similarity."""
-        if thing not in self._stand_ins:
+        if thing not in self._nearest_knowns:
             is_new = self.look(thing) not in self._placements.rows and self._options.uses("analogy")
             near = self._placements.nearest(thing, SIMILAR_THING) if is_new else []
-            self._stand_ins[thing] = near[0] if near else (self.look(thing), 1.0)
-        return self._stand_ins[thing]
+            self._nearest_knowns[thing] = near[0] if near else (self.look(thing), 1.0)
+        return self._nearest_knowns[thing]
 
     def passable(self, thing: Thing) -> bool:
         if thing not in self._passable:
@@ -78,9 +78,9 @@ class Things:
         self._placements.add(look, in_wall)
 
     def _evidence(self, table: Table[Thing, V], thing: Thing) -> Counter[V]:
-        """The counts for this look, or else for its stand-in, or else for all kinds in the same state."""
+        """The counts for this look, or else for the nearest known one, or else for all kinds in the same state."""
         look = self.look(thing)
-        counts = table[look] or table[self.stand_in(thing)[0]]
+        counts = table[look] or table[self.nearest_known(thing)[0]]
         if counts or not (look.traits and self._options.augment):
             return counts
         return sum((counts for other, counts in table.rows.items() if other.traits == look.traits), Counter())

@@ -14,10 +14,10 @@ from aec.agents.spatial.vocabulary import (
     REVEAL,
     TAKE,
     Event,
+    MapResult,
     Passage,
     Role,
     Situation,
-    Verdict,
 )
 from aec.language.facts import Thing
 from aec.world.grid.view import MAX_REACH, MOTIONS, STILL, Motion
@@ -29,8 +29,8 @@ _CHANGE = re.compile(r"it changes from \((.*)\) to \((.*)\)")
 _SITUATION = re.compile(
     r"facing (?:open floor|a (.+?)), (?:empty-handed|holding a (.+?)( that shares a word with it)?)"
 )
-_DEEDS = {FACE: "face it", TAKE: "take it", PLACE: "put it beside the other", ENTER: "step onto it"}
-_DEEDS |= {REMOVE: "do away with it", REVEAL: "get at what it holds"}
+_GOALS = {FACE: "face it", TAKE: "take it", PLACE: "put it beside the other", ENTER: "step onto it"}
+_GOALS |= {REMOVE: "do away with it", REVEAL: "get at what it holds"}
 _EVENTS = {NOTHING: "nothing happens", TAKE: "it is taken", PLACE: "what was held is put down"}
 _EVENTS |= {REMOVE: "it is gone", REVEAL: "another thing takes its place", ENTER: "it is entered"}
 _PAYS = "it pays "
@@ -97,20 +97,20 @@ def _read_effect(key: str, action: str) -> tuple[Situation, str]:
 
 
 def _write_goal(key: tuple[str, Event]) -> tuple[str, str]:
-    return f"told to {key[0]}", _write_deed(key[1])
+    return f"told to {key[0]}", _write_aim(key[1])
 
 
-def _write_deed(deed: Event) -> str:
-    if deed.kind == "act":
-        return f"face it and {deed.gained[0]}"
-    return _DEEDS.get(deed) or (f"change it to {_join(deed.gained)}" if deed.gained else "change it")
+def _write_aim(aim: Event) -> str:
+    if aim.kind == "act":
+        return f"face it and {aim.gained[0]}"
+    return _GOALS.get(aim) or (f"change it to {_join(aim.gained)}" if aim.gained else "change it")
 
 
-def _read_deed(action: str) -> Event:
+def _read_aim(action: str) -> Event:
     if action.startswith("face it and "):
         return Event("act", (action.removeprefix("face it and "),))
     change = Event("change", _split(action.partition("change it to ")[2]))
-    return next((deed for deed, known in _DEEDS.items() if known == action), change)
+    return next((aim for aim, known in _GOALS.items() if known == action), change)
 
 
 def _write_role(key: tuple[str, Role]) -> tuple[str, str]:
@@ -130,7 +130,7 @@ _MOTIONS: dict[Motion | None, str] = {STILL: "stays in place", None: "has an unc
 _MOTIONS.update(MOTIONS.items())
 _PASSAGES: dict[Passage, str] = {"passes": "it lets the agent through", "blocks": "it blocks the way"}
 _PASSAGES |= {"harms": "the episode is lost", "ends": "the episode is won"}
-_VERDICTS: dict[Verdict, str] = {
+_MAP_RESULTS: dict[MapResult, str] = {
     "won": "it went well",
     "failed": "it failed",
     "unexplained": "the map left something out",
@@ -153,7 +153,7 @@ EFFECT = Topic("effect", _write_effect, _read_effect, _EVENTS)
 GOAL = Topic[tuple[str, Event], bool](
     "goal",
     _write_goal,
-    lambda key, action: (key.removeprefix("told to "), _read_deed(action)),
+    lambda key, action: (key.removeprefix("told to "), _read_aim(action)),
     {True: "the mission is done", False: "the mission goes on"},
 )
 ROLE = Topic("winner", _write_role, _read_role, {True: "it was the right thing", False: "it was not the right thing"})
@@ -161,8 +161,8 @@ HAZARD = Topic[Thing, bool]("hazard", lambda look: (_name(look), "step next to i
 ENDING = Topic[str, bool]("ending", lambda action: ("with nothing to show", action), lambda _, name: name, _ENDS)
 REWARD = Topic[tuple[Thing | None, Event], float](
     "reward",
-    lambda key: (_name(key[0]) if key[0] else "open floor", _write_deed(key[1])),
-    lambda key, action: (None if key == "open floor" else _thing(key), _read_deed(action)),
+    lambda key: (_name(key[0]) if key[0] else "open floor", _write_aim(key[1])),
+    lambda key, action: (None if key == "open floor" else _thing(key), _read_aim(action)),
     {},
 )
 MOVER = Topic[tuple[str, Thing], bool](
@@ -171,23 +171,15 @@ MOVER = Topic[tuple[str, Thing], bool](
     lambda key, action: (key.removeprefix("told to "), _thing(action.removeprefix("watch "))),
     {True: "it moves", False: "it was not seen to move"},
 )
-VERDICT = Topic[tuple[str, str], Verdict]("mapping", lambda task: task, lambda *task: (task[0], task[1]), _VERDICTS)
+MAP_RESULT = Topic[tuple[str, str], MapResult](
+    "mapping", lambda task: task, lambda *task: (task[0], task[1]), _MAP_RESULTS
+)
 WORD = Topic[str, bool](
     "word",
     lambda word: (f'the word "{word}" in a mission', "look for it"),
     lambda key, _: key.partition('"')[2].rpartition('"')[0],
     _WORDS,
 )
-OUTCOMES: tuple[Topic[Any, Any], ...] = (EFFECT, GOAL, WORD, ROLE, REWARD)
-ALL: tuple[Topic[Any, Any], ...] = (
-    MOTION,
-    SIGHT,
-    LISTING,
-    PASSAGE,
-    PLACEMENT,
-    HAZARD,
-    ENDING,
-    MOVER,
-    VERDICT,
-    *OUTCOMES,
-)
+AnyTopic = Topic[Any, Any]
+OUTCOMES: tuple[AnyTopic, ...] = (EFFECT, GOAL, WORD, ROLE, REWARD)
+ALL: tuple[AnyTopic, ...] = (MOTION, SIGHT, LISTING, PASSAGE, PLACEMENT, HAZARD, ENDING, MOVER, MAP_RESULT, *OUTCOMES)

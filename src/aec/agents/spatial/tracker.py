@@ -1,6 +1,7 @@
 """Working out what each action did, to keep the map true and to learn from it."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -55,7 +56,7 @@ class Tracker:
         self.graph = WorldGraph(self.physics, view)
 
     @property
-    def foreseen(self) -> float:
+    def predicted_share(self) -> float:
         """The share of this episode's steps that moved the agent as it expected."""
         return 1 - self.surprises / max(self._steps, 1)
 
@@ -268,7 +269,8 @@ class Tracker:
         if handled and before.walls == after.walls and before.hits == after.hits:
             return STILL, True
         usual = fit(before, after, expected, reach, moving)
-        if not usual.clashes and ((handled and not reach.behind) or usual.matches > usual.doubts):
+        # Where walls go unreported, there is often nothing left to match, and the change itself shows the motion.
+        if not usual.clashes and ((handled and not reach.behind) or usual.matches + (not reach.walls) > usual.doubts):
             return expected, True
         inferred = infer_motion(before, after, reach, moving)
         if inferred and (inferred[0] == expected or inferred[1] > score(usual) + 1):
@@ -284,9 +286,9 @@ class Tracker:
         # A step that is listed only where it applies would not have been listed in front of an obstacle.
         stepping = expected is not None or action not in knowledge.motion_model.intermittent
         blocked = event == NOTHING and stepping and (way in before.things or way in before.walls)
-        feeling = headless or not self.physics.reach.walls
-        self._stops[graph.pose, action] += feeling
-        if way and expected and feeling and not blocked and event == NOTHING:
+        bumping = headless or not self.physics.reach.walls
+        self._stops[graph.pose, action] += bumping
+        if way and expected and bumping and not blocked and event == NOTHING:
             if not headless:
                 graph.add_wall(graph.pose)
             elif self._stops[graph.pose, action] >= SETTLED and knowledge.options.uses("bumps"):  # One may be lost.
@@ -298,7 +300,8 @@ class Tracker:
             telling = telling and (self.physics.reach.walls or before.scene == after.scene)
             if self._learning and not blocked and (telling or event != NOTHING):
                 self._vote(action, STILL)
-            for thing in self._tried_on(at_hand) if event == NOTHING and headless else [faced]:
+            tried_on = self.within_reach(at_hand) if headless and event == NOTHING else [faced]
+            for thing in tried_on or [None]:
                 if expected == STILL:
                     self.attempts[thing, before.held, action] += 1
                     self._count_failure(thing, before.held, action, failed=event == NOTHING)
@@ -322,11 +325,10 @@ class Tracker:
             return PLACE, graph.held, None
         return NOTHING, None, before.things.get(FRONT)
 
-    def _tried_on(self, at_hand: tuple[Item, ...]) -> list[Thing | None]:
-        """With no heading, an action has been tried on what is underfoot, and on what is near and cannot be entered."""
-        is_obstacle = self._knowledge.things.is_obstacle
-        things = [item.thing for item in at_hand if item.cell == self.graph.pose[0] or is_obstacle(item.thing)]
-        return [*dict.fromkeys(things)] or [None]
+    def within_reach(self, at_hand: Sequence[Item]) -> Sequence[Thing | None]:
+        """With no heading, an action is tried on what is underfoot, and on what is near and cannot be entered."""
+        is_obstacle, here = self._knowledge.things.is_obstacle, self.graph.pose[0]
+        return [*dict.fromkeys(item.thing for item in at_hand if item.cell == here or is_obstacle(item.thing))]
 
     def _bump(self, action: str, thing: Thing, before: View, event: Event) -> None:
         knowledge, held = self._knowledge, before.held if self.physics.headless else None

@@ -1,7 +1,7 @@
 """Every tuned number of the agents that play on a grid."""
 
 SETTLED = 2  # Observations of an outcome that make it expected, and tries that make an action well tried.
-RIVAL_RUN = 3  # Contradictions in a row, with the same new effect, that show a change of rules.
+CHANGE_RUN = 3  # Contradictions in a row, with the same new effect, that show a change of rules.
 GIVE_UP = 4  # Fruitless repeats after which the agent doubts its plan, its map or the text.
 PATIENCE = 7  # Fruitless tries that chance does not explain: 1 in 10 million, if one action in ten is lost.
 

@@ -32,8 +32,8 @@ class CountedValues:
             self._plan, self._planned = option.plan, self._estimate_plan(option)
         if self._planned is None:
             return None
-        confidence = self._planned.confidence * _after_retries(episode.tracker.foreseen)
-        if episode.belief and episode.belief.rivals:
+        confidence = self._planned.confidence * _after_retries(episode.tracker.predicted_share)
+        if episode.belief and episode.belief.alternatives:
             graph = episode.graph
             confidence /= len(episode.belief.forecasts(thing_of(graph.faced), thing_of(graph.held), option.action))
         confidence *= BACKOFF if self._world.is_circling() else 1
@@ -42,16 +42,16 @@ class CountedValues:
     def _estimate_plan(self, option: GridOption) -> Estimate | None:
         episode, plan = self._world.episode, option.plan
         known, task = episode.knowledge, plan.task
-        if task is None or (meaning := known.goals.meaning(task.key)) is None or meaning.deed != plan.aim:
+        if task is None or (meaning := known.goals.meaning(task.key)) is None or meaning.aim != plan.aim:
             return None
-        recalled = [known.goals.table.recalled((meaning.verb, meaning.deed), meaning.chance, meaning.similarity)]
+        recalled = [known.goals.table.recalled((meaning.verb, meaning.aim), meaning.chance, meaning.similarity)]
         recalled += [
             known.effects.recalled(one.faced, thing_of(one.tool), one.action, one.chance) for one in plan.operators
         ]
         chances = [one.value for one in recalled]
         doubts = [
             not meaning.is_own,
-            any(deed == plan.aim for deed, _ in task.tried),
+            any(aim == plan.aim for aim, _ in task.tried),
             bool(task.clause.target.side) and not episode.graph.anchored,
         ]
         confidence = prod(map(_after_retries, chances)) * BACKOFF ** sum(doubts)

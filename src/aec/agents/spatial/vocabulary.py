@@ -8,7 +8,7 @@ from aec.language.facts import Thing
 
 Kind = Literal["nothing", "face", "take", "place", "change", "enter", "remove", "reveal", "act"]
 Passage = Literal["passes", "blocks", "harms", "ends"]
-Verdict = Literal["won", "failed", "unexplained"]
+MapResult = Literal["won", "failed", "unexplained"]
 
 WALKING = "walk into it"
 """Stands for whichever action steps into a thing."""
@@ -29,8 +29,8 @@ class Event(NamedTuple):
         """Whether a thing hid another depends on the thing, so to an action both are the same."""
         return REMOVE if self == REVEAL else self
 
-    def counts_as(self, deed: "Event") -> bool:
-        return self.kind == deed.kind and (not deed.gained or deed.gained == self.gained)
+    def counts_as(self, outcome: "Event") -> bool:
+        return self.kind == outcome.kind and (not outcome.gained or outcome.gained == self.gained)
 
     def applied_to(self, thing: Thing) -> Thing:
         return Thing(thing.kind, tuple(sorted({*thing.traits, *self.gained} - {*self.lost})))

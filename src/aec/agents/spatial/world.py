@@ -32,7 +32,7 @@ class GridWorld:
         self._plan: Plan | None = None
         self._ongoing: GridOption | None = None
         self._planned_at, self._most_visits, self._turns = -1, 0, 0
-        self._take_up_mission()
+        self._start_mission()
         self._abstraction = self.mission_planner.abstraction()
 
     def augment(self) -> State:
@@ -78,13 +78,14 @@ class GridWorld:
         episode = self.episode
         plan = self._offered.get(transition.action)
         if plan is None or plan is not self._plan:
-            self._visits[state] = self._visits.get(state := self._state(), 0) + 1
-            self._most_visits = max(self._most_visits, self._visits[state])
+            state = self._state()
+            self._visits[state] = visits = self._visits.get(state, 0) + 1
+            self._most_visits = max(self._most_visits, visits)
             self.mission_planner.adopt(plan)
         self._plan, self._planned_at, self._offered = plan, episode.graph.version, {}
         episode.update(transition)
         if episode.progress is not self.mission_planner.progress:
-            self._take_up_mission()
+            self._start_mission()
         self._ongoing = self.offer(self._plan) if self._plan and self._holds(self._plan) else None
         if episode.graph.unchecked:
             self._look_round()
@@ -119,7 +120,7 @@ class GridWorld:
             return False
         return not plan.looking or (graph.pose != end and Frontier(graph).novelty(end) > 0)
 
-    def _take_up_mission(self) -> None:
+    def _start_mission(self) -> None:
         episode = self.episode
         self.mission_planner = MissionPlanner(episode.progress, episode.knowledge, episode.planner)
         self._plan = None

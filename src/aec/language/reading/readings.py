@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Protocol, TypeVar
 
+from aec.language.reading.lexicon import Lexicon
 from aec.language.reading.missions import stages
-from aec.language.reading.phrasebook import Phrasebook
 from aec.language.reading.scenes import sightings
 from aec.language.reading.tags import Genre, Tags, UnreadableError, Usual
 from aec.language.reading.words import MOST_WORDS, Words, form_of, in_digits
@@ -31,7 +31,7 @@ class Readings:
 
     def __init__(self, rows: Rows, model: Callable[[], Model], keep: Callable[[str, str], None]) -> None:
         self.rows, self._model, self._keep = rows, model, keep
-        self._books: dict[Genre, Phrasebook] = {}
+        self._lexicons: dict[Genre, Lexicon] = {}
         self._teaching: set[str] = set()
         self._unanswered: set[str] = set()
         self.recorder: Readings | None = None
@@ -42,29 +42,29 @@ class Readings:
         if not 0 < len(words) <= MOST_WORDS:
             raise UnreadableError
         form = form_of(words)
-        key, book = f"{genre}: {' '.join(form)}", self._book(genre)
+        key, lexicon = f"{genre}: {' '.join(form)}", self._lexicon(genre)
 
-        def from_phrasebook() -> tuple[Fact, Tags] | None:
+        def from_lexicon() -> tuple[Fact, Tags] | None:
             with suppress(UnreadableError):
-                if (key in self._teaching or key not in self.rows) and (tags := book.tag(form)):
+                if (key in self._teaching or key not in self.rows) and (tags := lexicon.tag(form)):
                     return (facts, tags) if (facts := interpret(words, tags)) else None
             return None
 
-        reading = from_phrasebook()
+        reading = from_lexicon()
         if not reading and key not in self.rows:
             if not ask:
                 raise UnreadableError
-            self._ask(key, lambda: " ".join(self._model().tag(genre, form, book.usual(form)) or ()))
+            self._ask(key, lambda: " ".join(self._model().tag(genre, form, lexicon.usual(form)) or ()))
             self._teach(genre, key)
-            reading = from_phrasebook()  # The familiar parts of the text keep the tags that they had.
+            reading = from_lexicon()  # The familiar parts of the text keep the tags that they had.
         tags = reading[1] if reading else tuple(self.rows[key].split())
         if self.recorder is not None:
             self.recorder.note(genre, key, form, tags)
         return reading[0] if reading else interpret(words, tags)
 
     def note(self, genre: Genre, key: str, form: Words, tags: Tags) -> None:
-        """Take over a reading that was made elsewhere, unless the phrasebook gives it already."""
-        if key not in self.rows and self._book(genre).tag(form) != tags:
+        """Take over a reading that was made elsewhere, unless the lexicon gives it already."""
+        if key not in self.rows and self._lexicon(genre).tag(form) != tags:
             self.rows[key] = " ".join(tags)
             self._teach(genre, key)
 
@@ -88,18 +88,18 @@ class Readings:
         self._keep(key, answer)
         self.rows[key] = answer
 
-    def _book(self, genre: Genre) -> Phrasebook:
-        if genre not in self._books:
-            self._books[genre] = Phrasebook()
+    def _lexicon(self, genre: Genre) -> Lexicon:
+        if genre not in self._lexicons:
+            self._lexicons[genre] = Lexicon()
             for key in self.rows:
                 if key.startswith(genre):
                     self._teach(genre, key)
-        return self._books[genre]
+        return self._lexicons[genre]
 
     def _teach(self, genre: Genre, key: str) -> None:
         """Only a reading that states a fact says anything about other texts."""
         form, tags = tuple(key.split(" ")[1:]), tuple(self.rows[key].split())
         with suppress(UnreadableError):
             if sightings(form, tags, lambda _: 1) if genre == "sentences" else stages(form, tags):
-                self._books[genre].learn(form, tags)
+                self._lexicons[genre].learn(form, tags)
                 self._teaching.add(key)

@@ -77,10 +77,10 @@ def open_layer(checkpoint: Checkpoint, number: int) -> onnxruntime.InferenceSess
         "mlp_gain": checkpoint[f"{root}.post_attention_layernorm.weight"],
     }
     products = {}
-    for source, paths in MATRICES.items():
+    for source, keys in MATRICES.items():
         products[source] = QUANTISE.format(x=source)
-        for path in paths:
-            matrix, name = checkpoint[f"{root}.{path}.weight"], path.partition(".")[2]
+        for key in keys:
+            matrix, name = checkpoint[f"{root}.{key}.weight"], key.partition(".")[2]
             arrays[f"{name}_weights"], arrays[f"{name}_scales"] = _quantise(matrix)
             products[source] += PRODUCT.format(x=source, y=name)
         arrays[f"{source}_rotation"] = rotation = _rotation(matrix)

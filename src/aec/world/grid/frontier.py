@@ -1,6 +1,6 @@
 """What a map has yet to show, and where to stand to see it."""
 
-from aec.world.grid.board import Pose, Poses
+from aec.world.grid.board import Pose, Poses, shift
 from aec.world.grid.graph import WorldGraph
 from aec.world.grid.sight import cones_of
 
@@ -38,7 +38,7 @@ class Frontier:
         for heading, ahead in enumerate(board.steps):
             cells = self._unseen if self._doubted else beside[heading % 2]
             for _ in range(reach.ahead or 1):
-                cells |= (cells >> ahead if ahead > 0 else cells << -ahead) & clear
+                cells |= shift(cells, -ahead) & clear
             poses.append((cells | beside[heading % 2]) & clear)
         if not reach.behind:
             return poses

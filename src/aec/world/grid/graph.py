@@ -22,8 +22,6 @@ class Physics(Protocol):
     """What the map needs to know about things. The agent has to learn it."""
 
     straight_walls: bool
-    room_walls: bool
-    """Whether walls may end at the corners of their room."""
     all_round: bool
     sees_all: bool
     """Whether the first view has the whole map."""
@@ -218,7 +216,7 @@ class WorldGraph:
 
     def doubt_walls(self) -> None:
         """End walls at their room's corners, or else infer none and look at every cell, which finds gaps slowly."""
-        by_room = self.lines.extent == Extent.MAP and self.physics.room_walls
+        by_room = self.lines.extent == Extent.MAP
         self._limit_walls(Extent.ROOM if by_room else Extent.CELL)
         self.doubted, self.unreported = not by_room, 0
         self._infer_lines()
@@ -311,7 +309,7 @@ class WorldGraph:
             if newly_free & self.all_walls:
                 self.version += 1
                 self.walls &= ~newly_free
-                if self.lines.extent == Extent.MAP and self.physics.room_walls:
+                if self.lines.extent == Extent.MAP:
                     self._limit_walls(Extent.ROOM)
             if vanished := projection.clear & self.occupied:
                 self._lift_all(vanished)

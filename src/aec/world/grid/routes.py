@@ -92,11 +92,7 @@ def _move_into(
     for action, motion in moves:
         if motion.turn and layers[cost - 1][(heading - motion.turn) % 4] >> cell & 1:
             return action, (cell, (heading - motion.turn) % 4), cost - 1
-    penalty = 0
-    for extra, penalised in penalties.items():
-        if penalised >> cell & 1:
-            penalty = extra
-            break
+    penalty = next((extra for extra, penalised in penalties.items() if penalised >> cell & 1), 0) if penalties else 0
     for action, motion in moves:
         if not motion.turn and (motion.forward == 1 or not penalty or not any(other.turn for _, other in moves)):
             before = board.cell_at(pose, -motion.forward, -motion.right)

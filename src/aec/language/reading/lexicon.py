@@ -15,7 +15,7 @@ EDGE: Role = ("", "")
 """The start and the end of a text, which is an empty word."""
 
 
-class Phrasebook:
+class Lexicon:
     """The tags that the model has given each word, and which words it has seen side by side.
 
     A text made only of such neighbours is tagged as they were. Where there are several ways, the one learned first
