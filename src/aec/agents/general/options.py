@@ -18,6 +18,7 @@ Prior = Literal[
     "sense",
     "pairings",
     "destinations",
+    "mission",
     "precedent",
     "elements",
     "practice",
