@@ -290,7 +290,7 @@ class Tracker:
         self._stops[graph.pose, action] += bumping
         if way and expected and bumping and not blocked and event == NOTHING:
             if not headless:
-                graph.add_wall(graph.pose)
+                graph.add_wall(graph.towards(way))
             elif self._stops[graph.pose, action] >= SETTLED and knowledge.options.uses("bumps"):  # One may be lost.
                 self.bumped |= not graph.bar(way)
         elif way and expected and way in before.things and (blocked or headless):

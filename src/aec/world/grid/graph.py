@@ -145,6 +145,10 @@ class WorldGraph:
             return cell, (heading + motion.turn) % 4
         return self.board.cell_at(self.pose, motion.forward, motion.right), heading
 
+    def towards(self, way: tuple[int, int]) -> Pose:
+        """The agent's cell, with the heading of a step this way."""
+        return self.pose[0], (self.pose[1] + SIDES.index(way)) % 4
+
     def placement(self, item: Item) -> bool | None:
         """True if the item plainly is set in a wall, False if it plainly is not, and None if that does not show."""
         moved = item is self.held or item.cell != item.origin
@@ -172,7 +176,7 @@ class WorldGraph:
             self.restart(view)
         elif projection := self._locate(self._undo_drift(expected) if self.unchecked else expected):
             self._merge(projection)
-            self.unchecked += [self.pose] if motion.way and not checked else []
+            self.unchecked += [self.towards(motion.way)] if motion.way and not checked else []
         else:
             self.restart(view)
 
@@ -198,7 +202,7 @@ class WorldGraph:
 
     def bar(self, way: tuple[int, int]) -> bool:
         """Something unreported stops a step. True if it is taken for the map's edge, as nothing known lies beyond."""
-        board, side = self.board, (self.pose[1] + SIDES.index(way)) % 4
+        board, side = self.board, self.towards(way)[1]
         cell = board.cell_at(self.pose, *way)
         is_edge = all(board.offset((cell, side), known)[0] < 0 for known in (*self.items, self.start[0]))
         self.unreported |= board.line(cell, side + 1) if is_edge else 1 << cell
