@@ -5,15 +5,39 @@ python benchmarks/science.py --out science --gold 20 --variations 10
 
 import argparse
 import json
+import time
 from contextlib import closing
 from pathlib import Path
 from statistics import fmean
+
+import gymnasium
+import psutil
 
 import aec
 from aec.core.files import replace_file
 from aec.envs.experts import expert_recording
 from aec.envs.scienceworld.engine import TASKS
 from aec.memory.recordings import recording_line
+
+
+class Timed(gymnasium.Wrapper):
+    """It adds up the environment's CPU seconds, in this process and in Java's."""
+
+    python = java = 0.0
+
+    def reset(self, **keywords):
+        return self._timed(self.env.reset, **keywords)
+
+    def step(self, action):
+        return self._timed(self.env.step, action)
+
+    def _timed(self, call, *arguments, **keywords):
+        process = psutil.Process(self.unwrapped.engine.process.pid)
+        python, java = time.process_time(), sum(process.cpu_times()[:2])
+        result = call(*arguments, **keywords)
+        self.python += time.process_time() - python
+        self.java += sum(process.cpu_times()[:2]) - java
+        return result
 
 
 def games(env, fold, most):
@@ -48,10 +72,12 @@ def score(agent, path, fold, most, only):
     with closing(aec.make("ScienceWorld", fold=fold)) as env:
         for task, turn, number in games(env, fold, most):
             if (task, turn) not in done and (not only or task in only):
-                (outcome,) = aec.evaluate(agent, env, reset_seeds=[2 * number + 1]).outcomes
+                timed, before = Timed(env), time.process_time()
+                (outcome,) = aec.evaluate(agent, timed, reset_seeds=[2 * number + 1]).outcomes
                 fatal = not outcome.success and not outcome.truncated
                 points = round(100 * outcome.total_reward)
                 rows.append({"task": task, "turn": turn, "score": points, "fatal": fatal, "steps": outcome.steps})
+                rows[-1] |= {"agent": time.process_time() - before - timed.python, "env": timed.python + timed.java}
                 replace_file(path, "".join(f"{json.dumps(row)}\n" for row in rows).encode())
     return rows
 
@@ -66,6 +92,9 @@ def report(rows):
     print(f"{'':58} score strict  steps")
     for name, values in means.items():
         print(f"{name:57}", *(f"{value:6.1f}" for value in values))
+    agent, env, steps = (sum(row[key] for row in rows) for key in ("agent", "env", "steps"))
+    print(f"CPU a step: agent {1000 * agent / steps:.1f} ms, environment {1000 * env / steps:.1f} ms")
+    print(f"CPU in all: {agent + env:.0f} s")
 
 
 def main():

@@ -1,10 +1,11 @@
 import pytest
 from bakery import Bakery
+from bar import Bar
 
 import aec
 from aec.agents.procedures.aliases import resolve
 from aec.agents.procedures.analogy import binding, renamed
-from aec.agents.procedures.listing import Listing
+from aec.agents.procedures.listing import Listing, name_of
 from aec.envs.experts import expert_recording
 
 
@@ -28,6 +29,16 @@ def test_a_procedure_is_followed_with_new_names_from_any_room(memory):
 @pytest.mark.parametrize("ability", ["meaning", "waiting"])
 def test_it_needs_meaning_and_waiting(memory, ability):
     assert success(memory, without=ability) < 0.8
+
+
+@pytest.mark.parametrize(("card", "abilities"), [(True, ["instructions", "effects"]), (False, ["products"])])
+def test_a_new_drink_is_made_from_its_card_or_from_parts_that_made_no_other(tmp_path, card, abilities):
+    with aec.Agent(memory=tmp_path / "bar.db") as agent:
+        agent.learn_from([expert_recording(Bar(card), seed) for seed in range(0, 24, 2)])
+        assert aec.evaluate(agent, Bar(card), 20).success >= 0.95
+    for ability in abilities:
+        with aec.Agent(memory=tmp_path / "bar.db", without=ability) as agent:
+            assert aec.evaluate(agent, Bar(card), 20).success < 0.8
 
 
 def test_only_listed_actions_are_taken_and_each_has_its_episodes(memory):
@@ -80,3 +91,17 @@ def test_like_things_change_places_and_others_keep_their_names():
     assert renamed(("red", "cable"), rules) == ("blue", "cable")
     assert renamed(("blue", "cable"), rules) == ("red", "cable")
     assert renamed(("red", "lamp"), rules) == ("red", "lamp")
+
+
+@pytest.mark.parametrize(
+    ("listed", "other"),
+    [
+        ("tin in drawer", False),
+        ("molten tin", False),
+        ("tin whistle", True),
+        ("jar holding tin", True),
+        ("box of tin", True),
+    ],
+)
+def test_a_name_that_only_mentions_a_thing_is_not_that_thing(listed, other):
+    assert name_of(listed).only_mentions(("tin",)) == other

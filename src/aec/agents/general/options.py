@@ -29,6 +29,9 @@ Prior = Literal[
     "consistency",
     "procedures",
     "waiting",
+    "instructions",
+    "products",
+    "effects",
 ]
 
 

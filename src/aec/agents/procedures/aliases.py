@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping
 
 from aec.agents.general import tuning
-from aec.agents.procedures.listing import Listing, Names, head_of, names_of
+from aec.agents.procedures.listing import Listing, Name, Names, head_of, names_of
 from aec.world.text.commands import LINKS
-from aec.world.text.tokens import Words
 
 Likeness = Callable[[str, str], float]
 
@@ -31,8 +30,11 @@ def resolve(
         gone = parsed.keys() - after.actions or (set(parsed) if paid and other == head and not link else set())
         for listed, names in parsed.items():
             for typed in (one for one in readings if len(one) == len(names)):
+                if any(name.only_mentions(said.main) for name, said in zip(names, typed, strict=True)):
+                    continue
                 score = sum(map(_overlap, typed, names)) / max(len(names), 1) + bonus
-                score += (listed in gone) * (1 if other == head else score) * max(1 / max(len(gone), 1), tuning.REPEAT)
+                if listed in gone:
+                    score += max(1 / len(gone), tuning.REPEAT) if other == head else score
                 if score > best and (score > 1 / 2 or other != head or listed in gone):
                     best, found = score, (listed, typed)
     return found
@@ -45,7 +47,7 @@ def _readings(action: str) -> list[Names]:
     return [names_of(" ".join((*rest[:at], "|", *rest[at + 1 :])), "|") for at in cuts]
 
 
-def _overlap(typed: Words, listed: Words) -> float:
+def _overlap(typed: Name, listed: Name) -> float:
     """A listed name is often a part of the typed one, and most often the part that it begins with."""
-    shared = sum(word in typed for word in listed)
+    shared = sum(word in typed for word in listed) * (not set(typed.main).isdisjoint(listed))
     return (shared / len(listed) + (shared + (typed[0] in listed)) / (len(typed) + 1)) / 2 * (shared / len(listed))

@@ -1,259 +1,233 @@
 """One episode that follows precedents: where each has got to, and what they vote for."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from math import prod
-
-from msgspec import Struct, structs
 
 from aec.agents.general import tuning
 from aec.agents.general.tuning import FEW
-from aec.agents.procedures.analogy import binding, closest, placed, renamed, reworded
-from aec.agents.procedures.atlas import Atlas
-from aec.agents.procedures.listing import head_of, names_of
+from aec.agents.procedures.analogy import Rules, adapted, binding, closest, placed, renamed
+from aec.agents.procedures.history import History
+from aec.agents.procedures.listing import Name, Names, head_of, names_of, parted_words
 from aec.agents.procedures.matching import Embed, Matcher
+from aec.agents.procedures.places import PlaceMap
+from aec.agents.procedures.precedent import MOST_AHEAD, MOST_WAITED, Precedent
 from aec.agents.procedures.procedure import MOST_OPENING_WORDS, Procedure, Step
-from aec.agents.procedures.watch import Watch
+from aec.agents.procedures.search import Search
+from aec.agents.procedures.votes import Vote, grouped, odds_between
 from aec.core.records import Percept, Transition
 from aec.world.text.tokens import Words, find, words
-
-MOST_AHEAD = 6
-MOST_WAITED = 20
-
-
-@dataclass(eq=False)
-class Precedent:
-    """It has got to step `at`, and has taken the one before so many `times`, as `last`.
-
-    `searched` are the places where the step was not to be had.
-    """
-
-    number: int
-    mission: frozenset[str]
-    prior: float
-    steps: list[Step]
-    agreement: float = 1.0
-    at: int = 0
-    times: int = 0
-    last: str = ""
-    waiting: bool = False
-    searched: set[Words] = field(default_factory=set)
-
-    @property
-    def weight(self) -> float:
-        return self.prior * self.agreement
-
-
-class Vote(Struct, frozen=True):
-    """`at` is the step that it is for, and `way` says how the action serves it."""
-
-    precedent: Precedent
-    action: str
-    strength: float
-    at: int
-    way: str
 
 
 class Following:
     def __init__(
-        self, opening: Percept, procedures: Sequence[Procedure], atlas: Atlas, embed: Embed, uses: Callable[[str], bool]
+        self,
+        opening: Percept,
+        procedures: Sequence[Procedure],
+        place_map: PlaceMap,
+        embed: Embed,
+        uses: Callable[[str], bool],
     ) -> None:
-        self._mission, self._atlas, self.watch, self._uses = words(opening.mission), atlas, Watch(opening), uses
+        self._mission, self._map, self._uses = parted_words(opening.mission), place_map, uses
         self._embed: Embed = embed if uses("meaning") else lambda texts: None
-        self.place = atlas.locate(words(opening.text)[:MOST_OPENING_WORDS])
-        self._seen = {self.place: self.watch.listing.words}
-        self._done: set[tuple[Words, str]] = set()
-        self._doubts: dict[Precedent, float] = {}
-        """The odds against those that the news has just told against."""
-        self._left: Words = ()
-        self._used: set[str] = set()
+        self.history, self._asked = History(opening), set(self._mission)
+        self.search = Search(place_map, self._mission, words(opening.text)[:MOST_OPENING_WORDS], self.history.listing)
+        self._used: set[Words] = set()
         self._votes: list[Vote] | None = None
-        self.precedents = list(self._choose(procedures))
+        self._products = [one.product for one in procedures if one.product and uses("products")]
+        ranked = closest(procedures, self._mission)
+        close = (one for one in ranked if one[0] >= ranked[0][0] * tuning.BAND**2)
+        self.precedents = [self._adapt(weight / ranked[0][0], rules, procedure) for weight, rules, procedure in close]
 
-    def ballot(self) -> dict[str, tuple[float, list[Vote]]]:
+    def tally(self) -> dict[str, tuple[float, list[Vote]]]:
         """Each action's share of the vote, the largest first."""
-        groups = defaultdict(list)
-        for vote in self._voted():
-            groups[vote.action].append(vote)
-        scores = {action: sum(v.strength * v.precedent.weight for v in votes) for action, votes in groups.items()}
-        leaders = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
-        if len(leaders) == 2:
-            sides = [groups[one] for one in leaders]
-            odds = _odds(self.watch.cues, *([(v.precedent.weight, _cues(v)) for v in side] for side in sides))
-            if odds == 1:  # A word of the mission tells them apart by chance more often than news do.
-                missions = ([(v.precedent.weight, v.precedent.mission) for v in side] for side in sides)
-                odds = _odds(frozenset(self._mission), *missions)
-            scores[leaders[odds < 1]] *= max(odds, 1 / odds)
-            self._doubts = {vote.precedent: max(odds, 1 / odds) for vote in groups[leaders[odds >= 1]]}
+        groups, scores = grouped([(vote.strength * vote.precedent.weight, vote) for vote in self._voted()])
+        if verdicts := self._verdicts(next(iter(groups.values()))[0][1]) if groups else []:
+            groups, scores = grouped([(vote.precedent.prior, vote) for vote in verdicts])
+        pair = list(groups)[:2]
+        if pair[1:] and (verdicts or head_of(pair[0]) != head_of(pair[1]) or groups[pair[0]][0][1].step.paid):
+            odds = odds_between([groups[one] for one in pair], self.history.cues, self._mission)
+            scores[pair[odds < 1]] *= max(odds, 1 / odds)
         total = sum(scores.values())
-        return {one: (scores[one] / total, groups[one]) for one in sorted(scores, key=scores.__getitem__, reverse=True)}
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+        return {one: (scores[one] / total, [vote for _, vote in groups[one]]) for one in ranked}
 
     def update(self, transition: Transition) -> None:
-        action, before, votes = transition.action, self.watch.listing, {v.precedent: v for v in self._voted()}
-        moved = action in self._atlas.moves(before).values() and action not in transition.percept.actions
-        searching = any(vote.action == action and vote.way in ("search", "reveal") for vote in votes.values())
-        found = {} if moved else {one: self._align(one, action, votes.get(one)) for one in self.precedents}
-        # A list that has no way out is a question about the last action, which only some precedents were asked.
-        if self._atlas.head and not self._routes:
-            found = {precedent: at for precedent, at in found.items() if at == precedent.at}
-        self.watch.follow(action, transition.percept, moved=moved)
-        for precedent, vote in votes.items():
-            if vote.way == "search":
-                precedent.searched.add(self.place)
-        for precedent, doubt in self._doubts.items():
-            precedent.agreement /= doubt
-        for precedent, at in found.items():
-            if at is not None:
-                self._advance(precedent, at, action)
-            elif not searching and any(one is not None for one in found.values()):
-                precedent.agreement /= 2
-        most = max((precedent.agreement for precedent in self.precedents), default=1)
-        for precedent in self.precedents:
-            precedent.agreement = max(precedent.agreement / most, tuning.BAND)
-        self._left = self.place if moved else ()
-        if moved:
-            self.place = names_of(action)[0]
-        else:
-            self._done.add((self.place, action))
-            self._used.update(word for name in names_of(action) for word in name if not word.isdigit())
-        self._seen[self.place], self._votes, self._doubts = self.watch.listing.words, None, {}
+        action, history, votes = transition.action, self.history, {vote.precedent: vote for vote in self._voted()}
+        moved = action in self._map.moves(history.listing).values() and action not in transition.percept.actions
+        backers = [vote for vote in votes.values() if vote.action == action]
+        waited, movable = any(vote.waits for vote in backers), () if moved else self.precedents
+        found = {one: self._align(one, transition, votes.get(one), waited=waited) for one in movable}
+        # A list that names no thing is a question about the last action, which only some precedents were asked.
+        asked = not history.listing.names
+        steps = {one: at for one, at in found.items() if at is not None and (at == one.at or not asked)}
+        history.follow(action, transition.percept, moved=moved)
+        self.search.update(action, history.listing, moved=moved)
+        if moved or any(vote.way == "reveal" for vote in backers):
+            history.failed = set()
+        self._take(steps, transition, waited=waited)
+        for vote in backers:
+            if vote.way == "walk" and vote.at > vote.precedent.at:
+                vote.precedent.at, vote.precedent.last, vote.precedent.waiting = vote.at, "", False
+        # Those that have read the instructions know better than the others.
+        self.precedents = [one for one, at in steps.items() if one.steps[at].read] or self.precedents
+        agreeing = {*steps, *(vote.precedent for vote in backers)}
+        aside = asked or head_of(action) == self._map.revealer or any(vote.way == "search" for vote in backers)
+        for one in self.precedents:
+            one.searching |= one in votes and votes[one].way == "search"
+            one.agreement /= 1 if one in agreeing or aside else 2
+        most = max((one.agreement for one in self.precedents), default=1)
+        for one in self.precedents:
+            one.agreement = max(one.agreement / most, tuning.BAND**2)
+        self._votes = None
 
-    def _choose(self, procedures: Sequence[Procedure]) -> Iterator[Precedent]:
-        ranked = closest(procedures, self._mission)
-        for weight, rules, procedure in ranked:
-            if weight >= ranked[0][0] * tuning.BAND**2:
-                start, steps = self._atlas.locate(procedure.opening), reworded(procedure.steps, rules)
-                steps = [placed(step, renamed(step.place or start, rules)) for step in steps]
-                yield Precedent(procedure.number, frozenset(procedure.mission), weight / ranked[0][0], steps)
+    def _take(self, steps: dict[Precedent, int], transition: Transition, *, waited: bool) -> None:
+        """Those whose step had another effect lose weight. If none had this one, the action has failed."""
+        compared = not waited and self.history.listing.names and self._uses("effects")
+        alike = {one: self.history.share_of(one.steps[at].expected) for one, at in steps.items() if compared}
+        most = max(alike.values(), default=1)
+        if most < 1 / 2 and not transition.reward:
+            self.history.failed.add(transition.action)
+            return
+        # Where they all kept it up equally long, they were counting, and not waiting for a sign.
+        counted = len(steps) >= FEW and len({one.steps[at].times for one, at in steps.items()} - {1}) == 1
+        for one, at in steps.items():
+            own = head_of(transition.action) == one.steps[at].head
+            if at >= one.at:
+                self._advance(one, at, names_of(transition.action, one.steps[at].link) if own else ())
+            last = transition.action if own or one.times else ""
+            one.repeat(last, self.history.new_terms, for_sign=not counted and self._uses("waiting"))
+            one.agreement *= tuning.BAND if alike.get(one, 1) < most / 2 else 1
+
+    def _advance(self, precedent: Precedent, at: int, names: Names) -> None:
+        """The names that were taken stand for its own from here on, but a thing in the mission keeps its name."""
+        step, searched, history = precedent.steps[at], precedent.searching, self.history
+        precedent.advance(at)
+        pairs = (pair for pair in zip(step.names, names, strict=False) if find(pair[0], self._mission) < 0)
+        precedent.reword({old: new for pair in pairs for old, new in binding(*pair).items()})
+        self._used.update(names)
+        said = self._asked.union(*names) - {*self.search.place}
+        if names and (now := history.listing.successor(names[-1], history.before, said)):
+            precedent.reword({names[-1]: now})
+            self._used.add(now)
+        if step.read and self._uses("instructions"):
+            self._asked.update(*precedent.read(history.reply, self._mission).values())
+        if searched:
+            precedent.relocate(self.search.place)
+
+    def _verdicts(self, leader: Vote) -> list[Vote]:
+        """A last step that chooses between things in the mission is for all to vote on, however they got there."""
+        if leader.way != "take" or leader.step is not leader.precedent.steps[-1] or not leader.step.slots:
+            return []
+        votes, chosen = [], names_of(leader.action, leader.step.link)
+        for one in (one for one in self.precedents if one.steps and one.steps[-1].head == leader.step.head):
+            fit, action = self._matcher.best(one.steps[-1])
+            names = names_of(action, leader.step.link)
+            if fit > 1 / 2 and names[:-1] == chosen[:-1] and self._asked.issuperset(one.steps[-1].names[-1]):
+                votes.append(Vote(one, action, fit, len(one.steps) - 1, "take"))
+        actions = {vote.action for vote in votes}
+        return votes if leader.action in actions and len(actions) > 1 else []
+
+    def _adapt(self, weight: float, rules: Rules, procedure: Procedure) -> Precedent:
+        start, steps = self._map.locate(procedure.opening), adapted(procedure, rules, self._products)
+        return Precedent(procedure, weight, [placed(step, renamed(step.place or start, rules)) for step in steps])
 
     def _voted(self) -> list[Vote]:
         if self._votes is None:
             most = max((one.weight for one in self.precedents), default=1)
-            outlooks = [(one.weight / most, one.steps[one.at : one.at + MOST_AHEAD]) for one in self.precedents]
-            self._matcher = Matcher(self.watch, outlooks, set(self._mission), self._used, self._embed)
-            self._routes = dict(self._atlas.routes(self.watch.listing))
-            best = (max(self._wishes(one), key=lambda vote: vote.strength, default=None) for one in self.precedents)
+            upcoming = [(one.weight / most, [step for _, step in one.ahead()]) for one in self.precedents]
+            self._matcher = Matcher(self.history, upcoming, self._asked, self._used, self.search.place, self._embed)
+            best = (max(self._proposals(one), key=lambda vote: vote.strength, default=None) for one in self.precedents)
             self._votes = [vote for vote in best if vote and vote.strength > 0]
+        if not self._votes and self.precedents and self._map.pause in self.history.listing.actions:
+            first = max(self.precedents, key=lambda one: one.weight)
+            self._votes = [Vote(first, self._map.pause, 1, max(first.at - 1, 0), "pause")]
         return self._votes
 
-    def _wishes(self, precedent: Precedent) -> Iterator[Vote]:
+    def _proposals(self, precedent: Precedent) -> Iterator[Vote]:
         """What it could do for its next step, or for a later one if it does without those between."""
-        at, carry, matcher = precedent.at, 1.0, self._matcher
-        if at and (precedent.waiting or at == len(precedent.steps)):
-            listed = precedent.last in self.watch.listing.actions
+        at, carry, matcher, search = precedent.at, 1.0, self._matcher, self.search
+        if at and (precedent.waiting or at == len(precedent.steps)) and precedent.times < MOST_WAITED:
+            listed = precedent.last in self.history.listing.actions
             again = precedent.last if listed else matcher.best(precedent.steps[at - 1])[1]
             if again and (precedent.waiting or precedent.steps[at - 1].idle or precedent.times > 1):
                 yield Vote(precedent, again, 1 if precedent.waiting else tuning.SHORTFALL, at - 1, "wait")
                 return
-            if self._atlas.pause in self.watch.listing.actions and precedent.times < MOST_WAITED:
-                yield Vote(precedent, self._atlas.pause, tuning.SHORTFALL, at - 1, "wait")
-        for ahead, step in enumerate(precedent.steps[at : at + MOST_AHEAD], at):
-            if step.place != self.place and step.place in self._routes and not precedent.searched:
+            if self._map.pause in self.history.listing.actions:
+                yield Vote(precedent, self._map.pause, tuning.SHORTFALL, at - 1, "wait")
+        for ahead, step in precedent.ahead():
+            if step.place in search.routes and not precedent.searching:
                 # Those that were outvoted do not turn the others back halfway.
-                back = names_of(self._routes[step.place])[0] == self._left
-                yield Vote(precedent, self._routes[step.place], carry * tuning.BAND**back, ahead, "walk")
+                move = search.routes[step.place][1]
+                yield Vote(precedent, move, carry * tuning.BAND ** (names_of(move)[0] == search.left), ahead, "walk")
                 return
             fit, action = matcher.best(step)
+            # What it has another use for is no stand-in.
+            nouns = {slot.noun for one in precedent.steps for slot in one.slots}
+            if any(new.main[-1] in nouns and not self._asked.issuperset(old) for old, new in _replaced(step, action)):
+                fit = 0
             need = 0 if self._is_done(step) else matcher.need(step)
-            if fit > 1 / 2 and self._is_hidden(step, action) and (reveal := self._reveal()):
+            if fit > 1 / 2 and self._is_hidden(step, action) and (reveal := search.reveal(search.place)):
                 yield Vote(precedent, reveal, carry * fit, ahead, "reveal")
-            elif fit and (not precedent.searched or fit > tuning.REPEAT):
+            elif fit > (tuning.REPEAT if precedent.searching or step.paid else tuning.BAND):
                 yield Vote(precedent, action, carry * fit ** (1 - need / 2), ahead, "take")
-            if need and fit < 1 / 2 and (remedy := self._remedy(precedent, step)):
+            if need and fit < 1 / 2 and (remedy := self._if_missing(precedent, step)):
                 yield Vote(precedent, remedy[0], carry * need / 2, at - 1 if remedy[1] == "wait" else ahead, remedy[1])
             carry *= (1 - need * tuning.SURE) * (1 - fit * tuning.SURE) * tuning.SURE
-            if carry < tuning.NOISE / FEW or fit > 1 / 2:
+            if carry < tuning.NOISE / FEW or fit > 1 / 2 or step.paid:
                 return
 
     def _is_hidden(self, step: Step, action: str) -> bool:
         """The mission's thing is listed but not to be seen, as it was in the precedent."""
         pairs = zip(step.slots, names_of(action, step.link), strict=True)
-        return any(
-            slot.shown and set(name) <= set(self._mission) and not self.watch.about(name) for slot, name in pairs
-        )
-
-    def _reveal(self) -> str:
-        """An untried action of the kind that has most often brought things to light."""
-        head = max(self._atlas.revealing, key=self._atlas.revealing.__getitem__, default="")
-        return next(
-            (one for one in self.watch.listing.by_head.get(head, ()) if (self.place, one) not in self._done), ""
-        )
+        return any(slot.shown and set(name) <= self._asked and not self.history.about(name) for slot, name in pairs)
 
     def _is_done(self, step: Step) -> bool:
         """It is no longer listed, as it was taken here before its turn."""
-        names = tuple(slot.name for slot in step.slots)
         return any(
-            place == self.place and head_of(action) == step.head and action not in self.watch.listing.actions
-            for place, action in self._done
-            if names_of(action, step.link) == names
+            (place, head_of(action), names_of(action, step.link)) == (self.search.place, step.head, step.names)
+            for place, action in self.search.done
+            if action not in self.history.listing.actions
         )
 
-    def _remedy(self, precedent: Precedent, step: Step) -> tuple[str, str] | None:
+    def _if_missing(self, precedent: Precedent, step: Step) -> tuple[str, str] | None:
         """For a step that is not listed: wait on if it waited for this, or else look for the thing."""
-        listing, previous = self.watch.listing, precedent.steps[precedent.at - 1]
+        listing, previous = self.history.listing, precedent.steps[precedent.at - 1]
         if precedent.at and previous.times > 1 and precedent.last in listing.actions:
-            return (precedent.last, "wait") if precedent.times < FEW * MOST_WAITED else None
-        missing = {word for slot in step.slots for word in slot.name if word in self._mission}
-        unknown = {word for word in missing if not self.watch.knows(word)}
-        # A thing that was used, and is still here in part of its name, has changed its state.
-        missing = unknown if unknown == missing or not unknown <= self._used else set()
-        places = [place for place in self._routes if place != self.place and place not in precedent.searched]
-        if not missing or not self._routes:
-            return None
-        if known := [place for place in places if missing <= self._seen.get(place, frozenset())]:
-            return self._routes[known[0]], "search"
-        if reveal := self._reveal():
-            return reveal, "search"
-        named = [place for place in places if find(place, self._mission) >= 0]
-        places = named or [place for place in places if place in self._atlas.exits]
-        return (self._routes[places[0]], "search") if places else None
+            return (precedent.last, "wait") if precedent.times < (MOST_WAITED if step.paid else FEW) else None
+        failed = any(head_of(one) == step.head for one in self.history.failed)
+        if failed and (action := self.search.reveal(self.search.place)):
+            return action, "reveal"
+        goal = any(step is one for one in precedent.steps[-2:]) and any(map(self._is_used, self._matcher.asked(step)))
+        if goal and precedent.times < 2 * FEW and self._map.pause in listing.actions:
+            return self._map.pause, "wait"
+        # A thing that was used and is no longer listed has changed its state.
+        for name in self._matcher.asked(step) if step.paid or not step.idle else ():
+            absent = not listing.has(name) if name in step.names else not listing.words.issuperset(name)
+            if absent and not self._is_used(name) and (action := self.search.towards(name, step.place)):
+                return action, "search"
+        return None
 
-    def _align(self, precedent: Precedent, action: str, vote: Vote | None) -> int | None:
-        """The step of a precedent that an action was, if any."""
-        if vote and vote.action == action:
+    def _is_used(self, name: Words) -> bool:
+        return any(set(name) <= set(one) for one in self._used)
+
+    def _align(self, precedent: Precedent, transition: Transition, vote: Vote | None, *, waited: bool) -> int | None:
+        """The step of a precedent that an action was, if any. One way to wait is as good as another."""
+        action = transition.action
+        if vote and (vote.action == action or (waited and vote.idles)):
             return vote.at if vote.way in ("take", "wait") else None
         best, found, head = tuning.REPEAT, None, head_of(action)
         for at, step in enumerate(precedent.steps[: precedent.at + MOST_AHEAD]):
             if step.head == head and (at >= precedent.at or (at == precedent.at - 1 and step.idle)):
                 fit = self._matcher.fit(step, names_of(action, step.link)) * tuning.WALK ** abs(at - precedent.at)
-                if fit > best:
+                swapped = (old for old, _ in _replaced(step, action) if self.history.listing.has(old))
+                if fit > best and not any(swapped):
                     best, found = fit, at
+            if at >= precedent.at and step.paid:
+                # The same verb has earned the same reward.
+                return at if step.head == head and transition.reward > step.paid / 2 else found
         return found
 
-    def _advance(self, precedent: Precedent, at: int, action: str) -> None:
-        step, rest = precedent.steps[at], precedent.steps[at + 1 :]
-        if at >= precedent.at:
-            pairs = zip(step.slots, names_of(action, step.link), strict=True)
-            rest = reworded(rest, {old: new for slot, name in pairs for old, new in binding(slot.name, name).items()})
-            # What it went on to do with a thing is done where that turned up.
-            for later, other in enumerate(rest if precedent.searched and step.slots else ()):
-                if other.place != step.place or (other.slots and other.slots[0].name != step.slots[0].name):
-                    break
-                rest[later] = structs.replace(other, place=self.place)
-            precedent.steps[at + 1 :], precedent.at, precedent.times, precedent.searched = rest, at + 1, 0, set()
-        precedent.times, precedent.last = precedent.times + 1, action
-        patience = MOST_WAITED if step.until and self._uses("waiting") else min(step.times, MOST_WAITED)
-        precedent.waiting = precedent.times < patience and not (precedent.times > 1 and step.until & self.watch.news)
 
-
-def _cues(vote: Vote) -> frozenset[str]:
-    return vote.precedent.steps[vote.at].cues
-
-
-def _odds(cues: frozenset[str], *sides: Sequence[tuple[float, frozenset[str]]]) -> float:
-    """The odds for the first of two groups of precedents, by the news that best tell them apart."""
-    totals, counts = [sum(weight for weight, _ in side) for side in sides], [Counter[str](), Counter[str]()]
-    for count, side in zip(counts, sides, strict=True):
-        for weight, own in side:
-            count.update(dict.fromkeys(own, weight))
-    rates = {
-        cue: [
-            (count[cue] + tuning.BAND) / (total + 2 * tuning.BAND) for count, total in zip(counts, totals, strict=True)
-        ]
-        for cue in sorted(counts[0] | counts[1])
-    }
-    widest = max((abs(one - other) for one, other in rates.values()), default=0)
-    telling = {cue: pair for cue, pair in rates.items() if abs(pair[0] - pair[1]) >= max(widest - tuning.NOISE, 1 / 2)}
-    ratios = [one / other if cue in cues else (1 - one) / (1 - other) for cue, (one, other) in telling.items()]
-    return prod(ratio ** (1 / len(ratios)) for ratio in ratios)
+def _replaced(step: Step, action: str) -> list[tuple[Words, Name]]:
+    """The step's names that have no word in common with the action's."""
+    pairs = zip(step.names, names_of(action, step.link), strict=False)
+    return [(old, new) for old, new in pairs if set(old).isdisjoint(new)]

@@ -12,19 +12,18 @@ from aec.agents.general import tuning
 from aec.agents.general.options import GeneralOptions
 from aec.agents.general.trees import Floats
 from aec.agents.procedures.analogy import closest
-from aec.agents.procedures.atlas import Atlas
 from aec.agents.procedures.following import Following
-from aec.agents.procedures.listing import listing_of
+from aec.agents.procedures.listing import listing_of, parted_words
+from aec.agents.procedures.places import PlaceMap
 from aec.agents.procedures.player import Player
 from aec.agents.procedures.procedure import Procedure, summarise
 from aec.agents.step import Roles
 from aec.core.protocols import Start
 from aec.core.records import Percept, Recording
 from aec.memory import AgentMemory
-from aec.world.text.tokens import words
 
 WORLD = "procedures"
-CACHE = "procedures 1"
+CACHE = "procedures 2"
 """Raise the number when a change to the code alters what is derived."""
 FEWEST_ACTIONS = 200
 FEWEST_HEADS = 10
@@ -36,7 +35,7 @@ class Domain(msgspec.Struct):
     """What is known of one world, which is told by the `heads` of its actions."""
 
     heads: set[str] = set()
-    atlas: Atlas = msgspec.field(default_factory=Atlas)
+    place_map: PlaceMap = msgspec.field(default_factory=PlaceMap)
     procedures: list[Procedure] = []
 
 
@@ -59,7 +58,7 @@ class Library:
         domain = self._domain(opening)
         return any(
             weight > tuning.BAND**5
-            for weight, *_ in closest(domain.procedures if domain else (), words(opening.mission))
+            for weight, *_ in closest(domain.procedures if domain else (), parted_words(opening.mission))
         )
 
     def takes(self, opening: Percept, now: Percept) -> bool:
@@ -71,7 +70,7 @@ class Library:
     def roles(self, start: Start) -> Roles:
         def follow() -> Following:
             domain = self._domain(start.percept) or Domain()
-            return Following(start.percept, domain.procedures, domain.atlas, self._embed, self._options.uses_prior)
+            return Following(start.percept, domain.procedures, domain.place_map, self._embed, self._options.uses_prior)
 
         player = Player(start.percept, follow, self._memory)
         return Roles(player, player, player, player, self._commit, self._lock, player)
@@ -121,7 +120,7 @@ class Library:
             if (domain := self._find(recording.first)) is None:
                 self._snapshot.domains.append(domain := Domain())
             domain.heads.update(listing_of(recording.first.actions).by_head)
-            procedure = summarise(recording, number, domain.atlas, self._likeness)
+            procedure = summarise(recording, number, domain.place_map, self._likeness)
             domain.procedures = [*domain.procedures[1 - MOST_PROCEDURES :], procedure]
 
     def _embed(self, texts: Sequence[str]) -> Floats | None:

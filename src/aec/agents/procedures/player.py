@@ -13,6 +13,7 @@ WAYS = {
     "take": "it is their next step",
     "walk": "it leads to where they took their next step",
     "wait": "they kept this up until something changed",
+    "pause": "none of them has a step that can be taken",
     "search": "their next step needs a thing that is not here",
     "reveal": "their next step needs a thing that is not in sight",
 }
@@ -24,14 +25,14 @@ class Player:
     def __init__(self, opening: Percept, follow: Callable[[], Following], memory: AgentMemory) -> None:
         self._percept, self._follow, self._memory = opening, follow, memory
         self._unseen: list[Transition] = []
-        self._ballot: dict[str, tuple[float, list[Vote]]] = {}
+        self._tally: dict[str, tuple[float, list[Vote]]] = {}
 
     def augment(self) -> State:
         while self._unseen:
             self._following.update(self._unseen.pop(0))
-        self._ballot = self._following.ballot()
-        place = " ".join(self._following.place) or "an unnamed place"
-        return State(self._percept, f"in {place}", [Option(action, action) for action in self._ballot])
+        self._tally = self._following.tally()
+        place = " ".join(self._following.search.place) or "an unnamed place"
+        return State(self._percept, f"in {place}", [Option(action, action) for action in self._tally])
 
     def update(self, transition: Transition) -> None:
         self._unseen.append(transition)
@@ -42,7 +43,7 @@ class Player:
 
     def estimate(self, state: State) -> Sequence[Estimate]:
         """The confidence is Laplace's rule over the precedents, of which too few vote for it ever to be sure."""
-        pairs = zip(state.options, self._ballot.values(), strict=True)
+        pairs = zip(state.options, self._tally.values(), strict=True)
         return [
             Estimate(option, share, share * (len(votes) + 1) / (len(votes) + 2)) for option, (share, votes) in pairs
         ]
@@ -57,7 +58,7 @@ class Player:
         if not estimates:
             return None
         option = estimates[0].option
-        ways = [vote.way for vote in self._ballot.get(option.action, (0, []))[1]]
+        ways = [vote.way for vote in self._tally.get(option.action, (0, []))[1]]
         agreed = ways.count("take") + ways.count("wait") >= tuning.FEW
         return Choice(option, "recall" if agreed else "plan" if "walk" in ways else "prior")
 
@@ -65,11 +66,13 @@ class Player:
         total = len(self._following.precedents)
         return [
             Recalled(WAYS[votes[0].way], action, share, f"{len(votes)} of {total} like episodes vote for it")
-            for action, (share, votes) in list(self._ballot.items())[: tuning.FEW]
+            for action, (share, votes) in list(self._tally.items())[: tuning.FEW]
         ]
 
     def examples(self, count: int) -> Sequence[Example]:
-        numbers = [one.number for one in sorted(self._following.precedents, key=lambda one: -one.weight)[:count]]
+        numbers = [
+            one.procedure.number for one in sorted(self._following.precedents, key=lambda one: -one.weight)[:count]
+        ]
         stored = self._memory.recordings(numbers)
         return [Example(self._memory.episode_id(number), stored[number]) for number in numbers if number in stored]
 

@@ -1,6 +1,6 @@
 """The places that demonstrations went to, and the ways between them."""
 
-from collections.abc import Iterator
+from statistics import mode
 
 from msgspec import Struct
 
@@ -9,34 +9,46 @@ from aec.agents.procedures.listing import Listing, head_of
 from aec.world.text.tokens import Words, find
 
 
-class Atlas(Struct):
+class PlaceMap(Struct):
     """`head` is that of a move. `revealing` counts the times that a head brought to light a thing that was used."""
 
     head: str = ""
     pause: str = ""
     """An action without names that was repeated."""
     exits: dict[Words, list[Words]] = {}
+    contents: dict[Words, set[str]] = {}
+    """The words that came into the list on entering each place."""
     revealing: dict[str, int] = {}
+    synonyms: dict[str, list[str]] = {}
+    """For a head that is typed and never listed, those that it was taken for."""
 
-    def add(self, place: Words, listing: Listing) -> None:
+    @property
+    def revealer(self) -> str:
+        return max(self.revealing, key=self.revealing.__getitem__, default="")
+
+    def respelt(self, action: str) -> str:
+        head, meant = head_of(action), self.synonyms.get(head_of(action), ())
+        return mode(meant) + action[len(head) :] if len(meant) >= tuning.FEW**2 else action
+
+    def add(self, place: Words, before: Listing, listing: Listing) -> None:
         self.exits[place] = list(dict.fromkeys([*self.exits.get(place, ()), *self.moves(listing)]))
+        self.contents.setdefault(place, set()).update(listing.words - before.words)
 
     def moves(self, listing: Listing) -> dict[Words, str]:
-        return {names[0]: action for action, names in listing.parsed(self.head).items() if names}
+        return {tuple(names[0]): action for action, names in listing.parsed(self.head).items() if names}
 
     def locate(self, text: Words) -> Words:
         """The place that a text names first."""
         named = ((find(place, text), place) for exits in (self.exits, *self.exits.values()) for place in exits)
         return min((one for one in named if one[0] >= 0), default=(0, ()))[1]
 
-    def routes(self, listing: Listing) -> Iterator[tuple[Words, str]]:
-        """Each place that can be reached, the nearest first, with the first move towards it."""
-        queue = list(self.moves(listing).items())
-        met = {place for place, _ in queue}
-        for place, move in queue:
-            yield place, move
-            queue += [(onward, move) for onward in self.exits.get(place, ()) if onward not in met]
-            met.update(self.exits.get(place, ()))
+    def routes(self, listing: Listing) -> dict[Words, tuple[int, str]]:
+        """Each place that can be reached, with how many moves away it is and the first of them."""
+        routes = {place: (1, move) for place, move in self.moves(listing).items()}
+        for place in (queue := list(routes)):
+            queue += (onward := [one for one in self.exits.get(place, ()) if one not in routes])
+            routes |= dict.fromkeys(onward, (routes[place][0] + 1, routes[place][1]))
+        return routes
 
 
 def moves_by(action: str, before: Listing, after: Listing) -> str:
