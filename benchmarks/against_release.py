@@ -78,10 +78,10 @@ def desk(aec, frames):
 
 
 def training(aec, env, first, frames):
-    """The `first` frames load the libraries, and are not timed."""
+    """The `first` frames load the libraries, and are not timed. A seed that was used before needs no model calls."""
     with closing(Timed(env)) as env, aec.Agent() as agent:
         agent.learn(env, first, 0)
-        spent, result = per_step(lambda: agent.learn(env, frames, 1), env)
+        spent, result = per_step(lambda: agent.learn(env, frames, arguments.seed), env)
         return spent | {"model_calls": result.model_calls}
 
 
@@ -111,6 +111,7 @@ if __name__ == "__main__":
     parser.add_argument("release", type=Path, help="a checkout of 0.1.0")
     parser.add_argument("measures", nargs="+", choices=MEASURES)
     parser.add_argument("--versions", nargs="+", choices=["0.1.0", "now"], default=["0.1.0", "now"])
+    parser.add_argument("--seed", type=int, default=1, help="of the timed training in actions and sorting")
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if not (arguments.release / "src" / "aec").is_dir():
@@ -124,4 +125,5 @@ if __name__ == "__main__":
             elif version == "now" or measure != "ALFWorld":  # 0.1.0 has no ALFWorld.
                 paths = (ROOT if version == "now" else arguments.release) / "src", ROOT / "examples"
                 command = [sys.executable, __file__, arguments.release, measure, "--versions", version, "--worker"]
+                command += ["--seed", str(arguments.seed)]
                 subprocess.run(command, env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}, check=True)
