@@ -54,6 +54,7 @@ def test_only_listed_actions_are_taken_and_each_has_its_episodes(memory):
             _, reward, done, _, info = reply = env.step(advice.action)
             episode.observe(*reply, action=advice.action)
     assert reward == 1
+    assert f'their next step was "{advice.action}"' in advice.reason
 
 
 def test_practice_adds_precedents_and_forgetting_removes_them(memory, run, tmp_path):

@@ -137,8 +137,9 @@ class Following:
             self._matcher = Matcher(self.history, upcoming, self._asked, self._used, self.search.place, self._embed)
             best = (max(self._proposals(one), key=lambda vote: vote.strength, default=None) for one in self.precedents)
             self._votes = [vote for vote in best if vote and vote.strength > 0]
-        if not self._votes and self.precedents and self._map.pause in self.history.listing.actions:
-            first = max(self.precedents, key=lambda one: one.weight)
+        started = [one for one in self.precedents if one.steps]
+        if not self._votes and started and self._map.pause in self.history.listing.actions:
+            first = max(started, key=lambda one: one.weight)
             self._votes = [Vote(first, self._map.pause, 1, max(first.at - 1, 0), "pause")]
         return self._votes
 

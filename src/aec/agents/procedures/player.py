@@ -4,18 +4,19 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from aec.agents.general import tuning
-from aec.agents.procedures.following import Following, Vote
+from aec.agents.procedures.following import Following
+from aec.agents.procedures.votes import Vote
 from aec.agents.step import Choice, Estimate, Option, State
 from aec.core.records import Example, GraphView, Percept, Recalled, Transition
 from aec.memory import AgentMemory
 
 WAYS = {
-    "take": "it is their next step",
-    "walk": "it leads to where they took their next step",
-    "wait": "they kept this up until something changed",
-    "pause": "none of them has a step that can be taken",
-    "search": "their next step needs a thing that is not here",
-    "reveal": "their next step needs a thing that is not in sight",
+    "take": 'their next step was "{}"',
+    "walk": 'it leads to where they took their next step, "{}"',
+    "wait": 'they waited after "{}" until something changed',
+    "pause": 'none of them has a step that can be taken after "{}"',
+    "search": 'their next step, "{}", needs a thing that is not here',
+    "reveal": 'their next step, "{}", needs a thing that is not in sight',
 }
 
 
@@ -65,17 +66,22 @@ class Player:
     def recalled(self) -> Sequence[Recalled]:
         total = len(self._following.precedents)
         return [
-            Recalled(WAYS[votes[0].way], action, share, f"{len(votes)} of {total} like episodes vote for it")
+            Recalled(_reason(votes[0]), action, share, f"{len(votes)} of {total} like episodes vote for it")
             for action, (share, votes) in list(self._tally.items())[: tuning.FEW]
         ]
 
     def examples(self, count: int) -> Sequence[Example]:
-        numbers = [
-            one.procedure.number for one in sorted(self._following.precedents, key=lambda one: -one.weight)[:count]
-        ]
+        """Those that voted for the best action come first."""
+        voters = [vote.precedent for _, votes in self._tally.values() for vote in votes]
+        numbers = [one.procedure.number for one in dict.fromkeys(voters + self._following.precedents)][:count]
         stored = self._memory.recordings(numbers)
         return [Example(self._memory.episode_id(number), stored[number]) for number in numbers if number in stored]
 
     @cached_property
     def _following(self) -> Following:
         return self._follow()
+
+
+def _reason(vote: Vote) -> str:
+    step = vote.step
+    return WAYS[vote.way].format(f"{step.head} {f' {step.link} '.join(map(' '.join, step.names))}".strip())
