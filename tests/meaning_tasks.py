@@ -1,6 +1,9 @@
 """Tasks that no text gives the answer to. Training and testing have different things, so only their meaning helps."""
 
-from tool_tasks import Screen, shuffled
+from functools import partial
+
+import gymnasium
+from tool_tasks import Screen, Scripted, shuffled
 
 ALIVE = (
     "dove wolf tulip salmon beetle oak frog horse fern sparrow goat cactus whale moth daisy lizard rabbit willow "
@@ -50,3 +53,19 @@ def switchboard(rng, *, new=False):
     complaint = rng.choice(part(COMPLAINTS[team].split("|"), new))
     action = yield Screen("Pass the caller on.", f"Caller: {complaint}.", ["red line", "blue line", "green line"])
     return action.split()[0] == {"billing": "red", "shipping": "blue", "security": "green"}[team]
+
+
+class HeldOut(Scripted):
+    """Evaluation, whose seeds are odd, has the new things."""
+
+    def __init__(self, task):
+        super().__init__(task)
+        self.task = task
+
+    def reset(self, *, seed=None, options=None):
+        self.script = partial(self.task, new=bool(seed % 2))
+        return super().reset(seed=seed)
+
+
+for task in (census, unpacking, switchboard):
+    gymnasium.register(f"{task.__name__}-v0", partial(HeldOut, task))

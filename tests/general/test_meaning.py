@@ -1,8 +1,6 @@
-from functools import partial
-
 import pytest
 from doubles import RuleReader
-from meaning_tasks import ALIVE, census, switchboard, unpacking
+from meaning_tasks import ALIVE, HeldOut, census, switchboard, unpacking
 from tool_tasks import Scripted, recorded
 
 import aec
@@ -13,8 +11,8 @@ from aec.language.reading import open_prose_reader
 
 def success_on_new_things(task, **options):
     with aec.Agent(reader=RuleReader(), **options) as player:
-        player.learn(Scripted(task), 400)
-        return aec.evaluate(player, Scripted(partial(task, new=True)), 60).success
+        player.learn(HeldOut(task), 400)
+        return aec.evaluate(player, HeldOut(task), 60).success
 
 
 @pytest.mark.parametrize(("task", "least"), [(census, 0.85), (unpacking, 0.85), (switchboard, 0.7)])
@@ -30,7 +28,7 @@ def test_demonstrations_are_precedents_and_are_kept(tmp_path):
     with aec.Agent(memory=tmp_path / "m.db", reader=RuleReader()) as player:
         player.learn_from(recorded(Scripted(census), teacher, 60))
     with aec.Agent(memory=tmp_path / "m.db", reader=RuleReader()) as reopened:
-        assert aec.evaluate(reopened, Scripted(partial(census, new=True)), 60).success >= 0.85
+        assert aec.evaluate(reopened, HeldOut(census), 60).success >= 0.85
 
 
 def test_the_model_says_once_where_a_thing_belongs():

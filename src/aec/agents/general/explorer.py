@@ -16,7 +16,6 @@ from aec.agents.step import Choice, Estimate, Option, State
 from aec.core.errors import InputError
 from aec.world.features import Feature, Situation
 from aec.world.meaning import FIT
-from aec.world.places.world import PlaceWorld
 
 if TYPE_CHECKING:
     from aec.agents.general.session import Session
@@ -78,7 +77,7 @@ class CuriousExplorer:
 
     def _search(self, state: Situation, valuation: Valuation) -> Choice:
         """Nothing seems worth doing. What is of a kind that has paid comes first, the less risky the sooner."""
-        world, pairs = self._session.world, zip(state.options, valuation.known, strict=True)
+        pairs = zip(state.options, valuation.known, strict=True)
         usual = [cell.mean * tuning.WALK**one.distance * (not one.tries) for one, cell in pairs]
         bounds = np.maximum(np.maximum(valuation.scores, usual), self._bonuses(state, valuation))
         bounds *= [one.description.features.get(FIT, 1) for one in state.options]
@@ -87,10 +86,6 @@ class CuriousExplorer:
         possible = (bounds > tuning.NOISE / FEW) & ~useless
         worth = np.where(possible, bounds + valuation.values.clip(max=0) / tuning.LOSS, -np.inf)
         option = state.options[int((worth if possible.any() else valuation.scores - useless * tuning.LOSS).argmax())]
-        places = world.revisits() if isinstance(world, PlaceWorld) and self._session.uses("revisits") else []
-        if places and (worth.max() < tuning.NOISE or option.distance):
-            name, move = places[0]
-            return Choice(Option(move, f"go back to {name}, which may offer more now"), "plan")
         return Choice(option, "plan" if option.distance else "prior")
 
     def _bonuses(self, state: Situation, valuation: Valuation) -> Floats:

@@ -13,7 +13,6 @@ Prior = Literal[
     "freshness",
     "discovery",
     "nearness",
-    "revisits",
     "meaning",
     "sense",
     "pairings",

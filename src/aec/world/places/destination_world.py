@@ -55,9 +55,6 @@ class DestinationWorld(PlaceWorld):
         forms = frozenset(self.unlocked) - unlocked
         return structs.replace(effect, new_place=False, new_things=len(self._known) > known, new_forms=forms)
 
-    def revisits(self) -> list[tuple[str, str]]:
-        return []
-
     def graph(self) -> GraphView:
         """Each place with the things that its commands named, and the moves that were made."""
         elsewhere = self.inventory.fixed | self.inventory.held.keys()

@@ -1,10 +1,9 @@
 """What could be done in the other places."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from aec.world.places.contents import CONTAINER, DOOR
+from aec.world.places.contents import DOOR
 from aec.world.places.graph import Place
 from aec.world.places.names import alike
 from aec.world.text.commands import Command
@@ -43,22 +42,3 @@ def with_things_in_hand(world: "PlaceWorld", place: Place) -> Iterator[Command]:
                     yield command
             for form in knowledge.key_forms if is_new and alike(held, other) else ():
                 yield world.parse(form.replace("‹1›", spelt).replace("‹2›", text))
-
-
-def revisits(world: "PlaceWorld") -> list[tuple[str, str]]:
-    """The places that may offer more now, the nearest first, each with the first move to it.
-
-    They were left before the last reward, or have something shut and were left before the last thing was taken.
-    """
-    paid = max((past.step for past in world.transcript.history if past.reward > 0), default=-1)
-    taken = max((past.step for past in world.inventory.held.values()), default=-1)
-    routes, places = world.map.routes(), world.map.places
-    shut = [name for name in routes if places[name].left < taken and _has_something_shut(places[name])]
-    return [(name, routes[name][1]) for name in shut or [name for name in routes if places[name].left < paid]]
-
-
-def _has_something_shut(place: Place) -> bool:
-    """Whether it has a door or a container that shows nothing, and that just one command names."""
-    uses = Counter(one.names[0].words for one in place.commands if one.names)
-    kinds, inside = place.contents.kinds, place.contents.inside
-    return any(uses[name] == 1 and name not in inside for name, kind in kinds.items() if kind in (DOOR, CONTAINER))

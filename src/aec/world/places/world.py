@@ -93,9 +93,6 @@ class PlaceWorld(CommandWorld):
     def describe(self, command: Command, shown: Container[str]) -> Candidate:
         return self._describe(command, self.map.here)
 
-    def revisits(self) -> list[tuple[str, str]]:
-        return remote.revisits(self)
-
     def update(self, transition: Transition) -> Effect:
         command, after, origin = self.parse(transition.action), transition.percept, self.map.here
         needs, earlier = self._needs(command, origin), self.dependencies.last_changes(command, origin)
