@@ -35,7 +35,7 @@ from aec.world.text.commands import BARE, Parser
 from aec.world.text.tokens import words
 
 WORLD = "text"
-CACHE = "learner 6"
+CACHE = "learner 7"
 """Raise the number when a change to the code alters what is derived, so that it is derived again."""
 MOST_TASKS = 64
 MOST_UNSAVED = 200
