@@ -30,6 +30,9 @@ from aec.world.text.tokens import Words, find, words
 WINDOW = 8
 """How many words on each side of a name in view describe it."""
 PATIENCE = 8
+"""After so many steps with no news, a search has stalled."""
+NAMED_ALIKE = "‹named like another›"
+_UNTOLD = relations.OTHER, NAMED_ALIKE
 
 
 @dataclass
@@ -204,7 +207,8 @@ class PlaceWorld(CommandWorld):
                 features[Feature("exit", 0, "", "a known place")] = features[Feature("exit", 0, "", beyond)] = 1
                 features |= relations.in_mission(self.notes, 0, words(beyond) or (beyond,))
                 role += " again"
-            if len(command.names) == 2 and command.names[0].words in self.inventory.portable:
+            # Where a text tells of a thing, a likeness would only blur what it says.
+            if len(names) == 2 and command.names[0].words in self.inventory.portable and names[0][1] in _UNTOLD:
                 features |= self._meaning(command.form, *(" ".join(name.words) for name in command.names))
             known[command] = structs.replace(
                 option, role=role, description=Description(features, keys, [option.description])
@@ -259,7 +263,7 @@ class PlaceWorld(CommandWorld):
             features |= {Feature("kind", slot, "", kind): 1 for kind, holds in kinds.items() if holds}
             role = relations.shortened(relations.origin(self.notes, common_name(self.notes, thing)))
             alike = slot == 1 and role == relations.OTHER and kinds["named like another"]
-            known[thing, slot] = Description(features, (), parts), "‹named like another›" if alike else role
+            known[thing, slot] = Description(features, (), parts), NAMED_ALIKE if alike else role
         return known[thing, slot]
 
     def _news_in(self, text: str, reply: Sequence[str]) -> list[Line]:
