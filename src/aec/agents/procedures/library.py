@@ -23,7 +23,7 @@ from aec.core.records import Percept, Recording
 from aec.memory import AgentMemory
 
 WORLD = "procedures"
-CACHE = "procedures 2"
+CACHE = "procedures 3"
 """Raise the number when a change to the code alters what is derived."""
 FEWEST_ACTIONS = 200
 FEWEST_HEADS = 10
