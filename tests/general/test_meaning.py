@@ -36,3 +36,10 @@ def test_the_model_says_once_where_a_thing_belongs():
     odds = open_prose_reader(Settings(), Usage()).odds("put milk in", places)
     assert odds[0] == max(odds)
     assert open_prose_reader(Settings(), Usage(max_calls=0)).odds("put milk in", places[::-1]) == odds[::-1]
+
+
+def test_the_model_is_asked_about_any_name():
+    odds = open_prose_reader(Settings(), Usage()).odds(
+        f"put \ud83d {'very ' * 50_000}old milk in", ["\ud83d", "", "箱"]
+    )
+    assert len(odds) == 3

@@ -1,6 +1,6 @@
 """What goes with what, when no text says: by the encoder, by like things that paid, and by the model's common sense."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -93,8 +93,8 @@ class Associator:
 
     def __init__(self, meaning: Meaning, known: Associations) -> None:
         self._meaning, self._known = meaning, known
-        self._paid: list[tuple[Situation, Candidate]] = []
-        self._taught: list[tuple[Situation, Candidate]] = []
+        self._paid = deque[tuple[Situation, Candidate]](maxlen=MOST_PRECEDENTS)
+        self._taught = self._paid.copy()
 
     def describe(self, state: Situation) -> Situation:
         """The same options in the same order, with more features."""
@@ -111,14 +111,14 @@ class Associator:
 
     def update(self, state: Situation, taken: Candidate, transition: Transition) -> None:
         if transition.reward > 0 or transition.success:
-            self._paid += [(state, taken), *self._taught * transition.success]
+            self._paid += [*(self._taught if transition.success else ()), (state, taken)]
         elif transition.source == "teacher":
             self._taught.append((state, taken))
 
     def learn(self) -> bool:
         """Take in the episode. True if that changes which choices are described."""
         precedents, records, telling = self._known.precedents, self._known.records, self._known.telling()
-        for state, taken in self._paid[-MOST_PRECEDENTS:]:
+        for state, taken in self._paid:
             for kind, compared in self._choices(state, self._is_on_trial):
                 if taken.action in compared:
                     # Where a word told the answer, meaning earned nothing.
@@ -190,8 +190,9 @@ class Use(NamedTuple):
 
 
 def _uses(option: Candidate, mission: str, text: str) -> Iterator[Use]:
-    if any(map(str.isdigit, option.action)):
+    if len(option.action) > LONGEST_TEXT or any(map(str.isdigit, option.action)):
         return
+    mission = mission[:LONGEST_TEXT]
     if text:
         yield Use(("the text", "", ""), option.action, text, option.action)
     if option.form == BARE or option.role.endswith(ASKED):

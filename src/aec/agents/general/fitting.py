@@ -177,7 +177,7 @@ def _returns(
 
 def _numbered(names: Iterable[str]) -> Integers:
     """Equal names get equal numbers, in the order met."""
-    return np.array([*map(defaultdict(count().__next__).__getitem__, names)])
+    return np.array([*map(defaultdict[str, int](count().__next__).__getitem__, names)])
 
 
 def _cells(names: Iterable[list[str]], tried: Sequence[bool], targets: Floats, fitted: Floats) -> dict[str, Cell]:

@@ -17,9 +17,9 @@ from aec.memory import Evidence, Step
 
 
 class PaperPolicy(SteppingPolicy):
-    def __init__(self, parts: Parts, options: PaperOptions, cast: Callable[["PaperPolicy", Start], "PaperRoles"]):
+    def __init__(self, parts: Parts, options: PaperOptions, make_roles: Callable[["PaperPolicy", Start], "PaperRoles"]):
         super().__init__(parts, options)
-        self.options, self._cast = options, cast
+        self.options, self._make_roles = options, make_roles
         self.table = EpisodicTable(self.memory, options)
         self.calls_per_frame = 0
         self.lock: AbstractContextManager[object] = nullcontext()
@@ -27,8 +27,8 @@ class PaperPolicy(SteppingPolicy):
 
     def roles(self, start: Start) -> Roles:
         with self.lock:
-            cast = self._cast(self, start)
-        return self.with_own_parts(Roles(cast, self.table, cast, cast, cast.commit, self.lock))
+            own = self._make_roles(self, start)
+        return self.with_own_parts(Roles(own, self.table, own, own, own.commit, self.lock))
 
     def begin(self, start: Start) -> ControlledEpisode:
         return ControlledEpisode(start, self.roles(start))

@@ -100,8 +100,8 @@ class PromptedRoles(PaperRoles):
 
 
 def build(parts: Parts, options: Options) -> PaperPolicy:
-    cast = partial(PromptedRoles, parts.chat, Prompts(options.prompts), options)
-    policy = PaperPolicy(parts, options, cast)
+    make_roles = partial(PromptedRoles, parts.chat, Prompts(options.prompts), options)
+    policy = PaperPolicy(parts, options, make_roles)
     policy.lanes = lanes_for(parts.settings)
     policy.calls_per_frame = 1 + options.augment + options.working_memory
     return policy

@@ -10,6 +10,7 @@ from aec.language.reading.tags import ROLE, Tags
 from aec.language.reading.words import NUMBER, Words
 
 MOST_ENDINGS = 200
+LONGEST_STEM = 200
 
 
 class ProseReader:
@@ -47,6 +48,8 @@ class ProseReader:
 
     def odds(self, stem: str, endings: Sequence[str]) -> list[float] | None:
         """The log-odds that a command goes on with each ending's first word. None if the model had no answer."""
+        # The tokenizer refuses half an emoji.
+        stem, *endings = (text[:LONGEST_STEM].encode(errors="replace").decode() for text in (stem, *endings))
         key, firsts = f"next: {stem}", [ending.partition(" ")[0] for ending in endings]
         with self._lock:
             self._endings |= dict.fromkeys(firsts)
