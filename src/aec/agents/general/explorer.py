@@ -14,13 +14,11 @@ from aec.agents.general.values import Valuation
 from aec.agents.general.worlds import OwnExplorer
 from aec.agents.step import Choice, Estimate, Option, State
 from aec.core.errors import InputError
-from aec.world.features import Feature, Situation
+from aec.world.features import Situation
 from aec.world.meaning import FIT
 
 if TYPE_CHECKING:
     from aec.agents.general.session import Session
-
-_SAID = {Feature("asked", 1): 1, Feature("asked", 2): 1, Feature("verb", 0, "the mission"): 1 / 2}
 
 
 class CuriousExplorer:
@@ -99,10 +97,6 @@ class CuriousExplorer:
             matters = option.role in fit.decisive or fit.usual.get(option.role, 0) > tuning.SHORTFALL
             if matters and (paired := list(map(self._pairing_bonus, session.pairings(option)))):
                 bonuses[at] = max(paired) * (max(paired) * min(paired)) ** 0.5
-        for at, option in enumerate(state.options if session.learning and session.uses("mission") else ()):
-            # The more of it that the mission says, the more slowly it is given up.
-            if not option.tries and (said := sum(_SAID[one] for one in _SAID if one in option.description.features)):
-                bonuses[at] = max(bonuses[at], valuation.known[at].doubt ** (1 / (1 + said)))
         return bonuses * tuning.REPEAT**tries * tuning.WALK ** (distances / FEW)
 
     def _pairing_bonus(self, pairing: str) -> float:

@@ -17,7 +17,6 @@ Prior = Literal[
     "sense",
     "pairings",
     "destinations",
-    "mission",
     "precedent",
     "elements",
     "practice",
