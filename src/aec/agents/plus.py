@@ -105,6 +105,7 @@ class PlusEpisode(ControlledEpisode):
         try:
             super().observe(transition)
             if self._on_grid:
+                self._settled = True
                 return
             self._settled |= len(self.transitions) > SECOND_LOOKS
             self._settled |= percept.actions != self.start.percept.actions
